@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "gdr/limits.hpp"
+
+namespace gdr {
+
+// Follows the nesting of JSON text without parsing it: to find where a value ends, and to refuse one that is past
+// the limits before a parser builds it.
+class JsonShape {
+ public:
+  // Throws std::invalid_argument.
+  void step(char c) {
+    if (in_string_) {
+      in_string_ = escaped_ || c != '"';
+      escaped_ = !escaped_ && c == '\\';
+    } else if (c == '"') {
+      in_string_ = true;
+    } else if (c == '}' || c == ']') {
+      --depth_;
+    } else if (c == '{' || c == '[' || c == ',') {
+      depth_ += c == ',' ? 0 : 1;
+      if (depth_ > limits::json_depth)
+        throw std::invalid_argument(say("is nested deeper than the limit of {}", limits::json_depth));
+      if (++values_ > limits::json_values)
+        throw std::invalid_argument(say("has more values than the limit of {}", limits::json_values));
+    }
+  }
+
+  int depth() const { return depth_; }
+
+ private:
+  int depth_ = 0;
+  std::size_t values_ = 0;
+  bool in_string_ = false, escaped_ = false;
+};
+
+}  // namespace gdr
