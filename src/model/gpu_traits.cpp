@@ -1,0 +1,57 @@
+// What a GPU's name and PCI id say of it.
+#include "gdr/algorithms.hpp"
+#include "gdr/node.hpp"
+
+namespace gdr {
+namespace {
+
+constexpr int first_turing_id = 0x1e00, first_ampere_id = 0x2000, late_turing_ids = 0x21;
+
+}  // namespace
+
+bool is_consumer_gpu(const Gpu& gpu) { return contains(gpu.name, "GeForce") || has(words(gpu.name), "GB10"); }
+
+// The name ends in a profile: A30-8C, A100-4-20C, T4-16Q.
+bool is_vgpu(const Gpu& gpu) {
+  const std::string_view profile = std::string_view(gpu.name).substr(gpu.name.rfind('-') + 1);
+  return contains(gpu.name, "-") && profile.size() > 1 && contains("ABCQ", profile.substr(profile.size() - 1)) &&
+         parse_integer(profile.substr(0, profile.size() - 1));
+}
+
+bool predates_turing(const Node& node, const Gpu& gpu) {
+  const int id = node.function(gpu.pci).device;
+  return id != 0 && id < first_turing_id;
+}
+
+bool predates_ampere(const Node& node, const Gpu& gpu) {
+  const int id = node.function(gpu.pci).device;
+  return id != 0 && (id < first_ampere_id || id >> 8 == late_turing_ids);
+}
+
+// A Grace host can also carry an ordinary PCIe card, so the GPU decides.
+bool is_coherent(const Node& node, const Gpu& gpu) {
+  constexpr std::array superchip_ids{0x2342, 0x2348, 0x2941, 0x31c2};
+  const auto superchip = [](const std::string& word) { return is_one_of(word, {"GH200", "GB200", "GB300"}); };
+  return has(superchip_ids, node.function(gpu.pci).device) || std::ranges::any_of(words(gpu.name), superchip) ||
+         (node.platform.power9 && contains(gpu.name, "SXM2"));
+}
+
+bool bound_to_nvidia(const Node& node, const Gpu& gpu) {
+  return gpu.known_to_driver || node.function(gpu.pci).driver.is("nvidia");
+}
+
+bool lacks_driver(const Node& node, const Gpu& gpu) {
+  if (bound_to_nvidia(node, gpu)) return false;
+  const Answer& driver = node.function(gpu.pci).driver;
+  const auto bound = [&](const Gpu& other) { return bound_to_nvidia(node, other); };
+  // A copied tree may have lost all of its driver links.
+  const bool links_kept = node.mode != Mode::sysroot || std::ranges::any_of(node.gpus, bound);
+  return node.module("nvidia").unloaded() || driver.known() || (driver.absent() && links_kept);
+}
+
+bool topology_hidden(const Node& node) {
+  const auto below_switch = [&](const Gpu& gpu) { return node.function(gpu.pci).bridges.size() > 1; };
+  return node.platform.virtual_machine && std::ranges::none_of(node.gpus, below_switch);
+}
+
+}  // namespace gdr
