@@ -1,0 +1,40 @@
+#pragma once
+
+#include "gdr/check.hpp"
+
+// Fixes and findings that several checks share.
+namespace gdr::checks {
+
+struct Packages {
+  const char *apt, *dnf, *zypper;
+};
+// The command for this distribution. Inside a container, the host's is not known.
+Strings install(const Node& node, Scope scope, const Packages& packages);
+Strings rebuild_initramfs(const Node& node);
+// Now and at every boot.
+Strings load_module(const Node& node, const std::string& name);
+Strings add_kernel_argument(const Node& node, const std::string& argument);
+
+// A library is the image's business in a container, and the node's otherwise.
+inline Scope library_scope(const Node& node) { return node.platform.container ? Scope::process : Scope::node; }
+
+template <class T>
+Finding not_seen(const std::string& what, const Observed<T>& fact) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .message = say("{} could not be seen.", what),
+          .evidence = {{fact.source().empty() ? what : fact.source(),
+                        fact.known() ? "incomplete" : std::string(name_of(fact.gap()))}}};
+}
+
+Evidence module_evidence(const Node& node, const std::string& name);
+inline Evidence call_evidence(const CallResult& result) { return {result.call, result.text()}; }
+Strings pci_addresses(const std::vector<const Gpu*>& gpus);
+Strings nic_names(const std::vector<const Nic*>& nics);
+
+// The function at this address is nearer to some GPU than the NICs which that GPU has to use.
+bool would_be_nearest(const Facts& facts, const std::string& address);
+// fail where no NIC is left, warn where the loss costs a GPU its nearest, else info.
+Status loss_of(const Facts& facts, const Nic& nic, bool none_left);
+
+}  // namespace gdr::checks

@@ -1,0 +1,35 @@
+#include "advice.hpp"
+
+namespace gdr::checks {
+
+void memlock(const Facts& facts, CheckResult& out) {
+  const Node& node = facts.node;
+  if (!node.process.known()) out.skipped = "limits were not seen";
+  const auto limit = node.memlock_limit();
+  if (limit.value_or(GiB) >= GiB) return;
+  Finding finding{
+      .code = Code::memlock_low,
+      .status = Status::warn,
+      .scope = Scope::process,
+      .message = say("Locked memory is limited to {}, which is enough for the probe and will stop a real job.",
+                     size_text(*limit)),
+      .evidence = {
+          {"RLIMIT_MEMLOCK", size_text(*limit) + (node.account.known() ? ", inherited from the caller" : "")}}};
+  if (!facts.live())
+    finding.message = say("Locked memory is limited to {}, which will stop a real job.", size_text(*limit));
+  for (const auto& [key, trial] : facts.trials.pairs) {
+    if (control_fault(facts, trial.host) != Code::memlock_low) continue;
+    finding.status = Status::fail;
+    finding.message =
+        say("Locked memory is limited to {}, so even host memory does not register. The GPU is not to blame.",
+            size_text(*limit));
+    add_once(finding.evidence, call_evidence(trial.host.result));
+  }
+  if (node.platform.container) {
+    finding.fix.steps = {"# Start the container with --ulimit memlock=-1. In Kubernetes, set LimitMEMLOCK=infinity",
+                         "# in containerd's unit; IPC_LOCK helps only a pod that runs as root."};
+  }
+  out.add(finding);
+}
+
+}  // namespace gdr::checks

@@ -1,0 +1,26 @@
+#include "advice.hpp"
+
+namespace gdr::checks {
+
+void nic_present(const Facts& facts, CheckResult& out) {
+  const Node& node = facts.node;
+  const bool listing_seen = node.nics_listed.known() || node.nics_listed.absent();
+  out.nothing_left = node.nics.empty() && (node.rdma_cards.empty() || !listing_seen);
+  out.summary = tally(collect(node.nics, [](const Nic& nic) {
+    const Port* port = nic.best_port();
+    const std::string name = !nic.product.empty()                ? nic.product
+                             : nic.family == NicFamily::no_route ? "software device"
+                                                                 : "RDMA device";
+    return port && port->gigabits ? say("{} at {:g} Gb/s", name, *port->gigabits) : name;
+  }));
+  if (!out.nothing_left) return;
+  if (!listing_seen || (!node.nics_listed.known() && !node.bus_identified.is(true))) {
+    return out.add(not_seen("The list of RDMA devices", node.nics_listed));
+  }
+  out.add({.code = Code::no_rdma_nic,
+           .status = Status::fail,
+           .message = "This node has no RDMA-capable NIC.",
+           .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}});
+}
+
+}  // namespace gdr::checks

@@ -1,0 +1,29 @@
+#include "advice.hpp"
+
+namespace gdr::checks {
+
+void proof_control(const Facts& facts, CheckResult& out) {
+  if (!facts.live()) out.skipped = "no driver was called";
+  std::size_t passed = 0;
+  for (const Nic* nic : facts.plan.openable) {
+    const auto trials = facts.trials.of_nic(nic->name);
+    const auto works = [](const PairTrial* trial) { return trial->host.outcome == Outcome::works; };
+    passed += std::ranges::any_of(trials, works) ? 1U : 0U;
+    for (const PairTrial* trial : trials) {
+      const Attempt& host = trial->host;
+      if (control_fault(facts, host) != Code::host_loopback_failed) continue;
+      const std::string call = host.result.failed() ? host.result.call : "RDMA write";
+      out.add(
+          {.code = Code::host_loopback_failed,
+           .status = Status::unknown,
+           .subjects = {nic->name},
+           .message = say(
+               "Loopback fails on host memory too, at {}. That is no fault of the GPU, and leaves GDR unproven.", call),
+           .evidence = {{call + " on host memory", host.text()}},
+           .minor = true});
+    }
+  }
+  if (passed > 0) out.summary = "host memory on " + counted(passed, "NIC");
+}
+
+}  // namespace gdr::checks

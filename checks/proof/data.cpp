@@ -1,0 +1,30 @@
+#include "closed_route.hpp"
+
+namespace gdr::checks {
+
+void proof_data(const Facts& facts, CheckResult& out) {
+  if (!facts.live()) out.skipped = "no driver was called";
+  if (auto closed = closed_by(facts, Code::data_corrupt, Blame::both)) {
+    closed->finding.message =
+        "Every call succeeded, and the bytes differ. Jobs on this node would compute on wrong data.";
+    for (const PairState* pair : closed->pairs) {
+      for (const std::string& bridge : redirecting_bridges(facts.node, *pair))
+        add_once(closed->finding.evidence, Evidence{"ACS on " + bridge, "redirects"});
+      if (iommu_translates(facts.node, *pair->nic)) add_once(closed->finding.evidence, Evidence{"IOMMU", "translates"});
+    }
+    out.add(closed->finding);
+  }
+  for (const Nic* nic : facts.plan.openable) {
+    for (const PairTrial* trial : facts.trials.of_nic(nic->name)) {
+      if (control_fault(facts, trial->host) != Code::data_corrupt) continue;
+      out.add({.code = Code::data_corrupt,
+               .status = Status::fail,
+               .subjects = {nic->name},
+               .message =
+                   "Every call succeeded, and even host memory arrives with wrong bytes. Suspect the NIC or its slot.",
+               .evidence = {{"RDMA write on host memory", trial->host.text()}}});
+    }
+  }
+}
+
+}  // namespace gdr::checks

@@ -1,0 +1,29 @@
+#include "advice.hpp"
+
+namespace gdr::checks {
+
+void proof_vmm(const Facts& facts, CheckResult& out) {
+  out.skipped = "no cuMemCreate memory was tried";
+  for (const Gpu* gpu : facts.plan.gpus) {
+    const auto& allocation = facts.trials.gpu(gpu->pci).vmm_allocation;
+    // An old driver, or a full GPU, says nothing about this kind of memory.
+    if (!allocation || allocation->code == CallResult::missing || allocation->code == cuda_result::out_of_memory)
+      continue;
+    out.skipped.clear();
+    for (const PairState& pair : facts.pairs_of(*gpu)) {
+      const PairTrial& trial = facts.trial(pair);
+      for (const Route route : both_routes) {
+        if (!trial.routes[route].registered || !(allocation->failed() || trial.vmm[route].failed())) continue;
+        const CallResult& failure = allocation->failed() ? *allocation : trial.vmm[route].result;
+        out.add({.code = Code::vmm_registration_failed,
+                 .status = Status::warn,
+                 .subjects = {gpu->pci, pair.nic->name},
+                 .message = "Plain GPU memory registers, and memory from cuMemCreate does not. PyTorch's expandable "
+                            "segments are of that kind.",
+                 .evidence = {call_evidence(failure)}});
+      }
+    }
+  }
+}
+
+}  // namespace gdr::checks

@@ -1,0 +1,16 @@
+#include "advice.hpp"
+
+namespace gdr::checks {
+
+void peermem_legacy(const Facts& facts, CheckResult& out) {
+  if (!facts.node.module("nv_peer_mem").loaded()) return;
+  const bool both = facts.node.module("nvidia_peermem").loaded();
+  out.add({.code = Code::peermem_legacy,
+           .status = Status::warn,
+           .subjects = {"nv_peer_mem"},
+           .message = both ? "The retired nv_peer_mem is loaded beside nvidia_peermem; only one of them should be."
+                           : "The retired nv_peer_mem is in use; nvidia-peermem replaces it from driver 470 on.",
+           .evidence = {module_evidence(facts.node, "nv_peer_mem")}});
+}
+
+}  // namespace gdr::checks

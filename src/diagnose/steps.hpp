@@ -1,0 +1,13 @@
+#pragma once
+
+#include "gdr/report.hpp"
+
+// The steps of diagnose(), after the checks have run.
+namespace gdr {
+
+// --require, --ignore and --fail.
+void apply_policy(Report& report);
+void decide_verdict(Report& report);
+std::string summarise(const Report& report);
+
+}  // namespace gdr
