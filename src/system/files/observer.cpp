@@ -1,0 +1,138 @@
+#include "system/files/observer.hpp"
+
+#include <endian.h>
+
+#include <cstring>
+
+#include "gdr/fields.hpp"
+#include "gdr/limits.hpp"
+#include "model/excerpts.hpp"
+#include "model/pci_config.hpp"
+#include "system/files/lookups.hpp"
+#include "system/workers/worker.hpp"
+
+namespace gdr {
+namespace {
+
+Pass pass_of(Kind kind) {
+  if (kind == Kind::pci_config || kind == Kind::symbols) return Pass::registers;
+  return kind < Kind::pci_config ? Pass::layout : Pass::software;
+}
+
+class Machine {
+ public:
+  explicit Machine(const Examination& examination) : examination_(examination), tree_(examination.sysroot) {}
+
+  Answer answer(Kind kind, const std::string& key) {
+    switch (kind) {
+      case Kind::file: return file(key);
+      case Kind::list: return tree_.list(key);
+      case Kind::path: return tree_.resolve(key);
+      case Kind::status: return tree_.status(key);
+      case Kind::access: return std::to_string(refusal(key));
+      case Kind::process: return key == "limits" ? look_up_limits(tree_) : environment();
+      case Kind::account: return account();
+      case Kind::pci_config: return pci_config(key);
+      case Kind::symbols: return symbols(key);
+      case Kind::pci_name: return look_up_pci_name(key);
+      case Kind::module: return look_up_module(tree_, key);
+      case Kind::library: return look_up_library(tree_, key);
+      case Kind::settings:
+        return users_file(key).then([](const std::string& text) { return std::optional(excerpt_settings(text)); });
+      case Kind::topology_file: return users_file(key).then(excerpt_topology);
+      case Kind::trial: break;
+    }
+    return Gap::not_captured;
+  }
+
+  // access() goes by the real ids, so root keeps its own reach for everything else.
+  void ask_access_as(const Account& account) {
+    if (geteuid() == 0 && examination_.mode != Mode::sysroot) assume_real_ids(account);
+  }
+
+ private:
+  Answer file(const std::string& path) {
+    if (path == "/proc/cpuinfo") return first_processor(path);
+    const Answer text = tree_.read(path);
+    return text.known() ? Answer(excerpt_file(path, *text)) : text;
+  }
+
+  // The kernel asks each CPU for its clock, so reading all of a large machine's is slow.
+  Answer first_processor(const std::string& path) {
+    const auto [fd, gap] = tree_.open_file(path);
+    if (!fd) return gap;
+    std::string text;
+    read_all(fd.get(), 4 * KiB,
+             [&](std::string_view piece) { return !contains(text.append(piece), "\n\n") && text.size() < 64 * KiB; });
+    return excerpt_file(path, text);
+  }
+
+  // It also consults the device cgroup, without the side effects of opening a device.
+  static int refusal(const std::string& path) {
+    return access(path.c_str(), R_OK | W_OK) != 0 && (errno == EACCES || errno == EPERM) ? errno : 0;
+  }
+
+  static Answer environment() {
+    Strings entries;
+    for (char** entry = environ; entry && *entry; ++entry) entries.emplace_back(*entry);
+    return excerpt_environment(entries);
+  }
+
+  Answer account() {
+    if (examination_.policy.user.empty()) return Gap::absent;
+    return look_up_account(examination_.mode == Mode::sysroot ? &tree_ : nullptr, examination_.policy.user);
+  }
+
+  Answer pci_config(const std::string& path) {
+    const auto opened = tree_.open_file(path);
+    if (!opened.first) return opened.second;
+    return excerpt_config([&](int offset) -> std::optional<std::uint32_t> {
+      std::uint32_t dword = 0;
+      if (pread(opened.first.get(), &dword, sizeof dword, offset) != sizeof dword) return std::nullopt;
+      return le32toh(dword);
+    });
+  }
+
+  // Only whether they are there: the addresses stay out of the recording.
+  Answer symbols(const std::string& path) {
+    Fields found;
+    bool any_symbol = false;
+    const auto gap = tree_.scan(path, limits::kallsyms, [&](std::string_view block) {
+      any_symbol = any_symbol || contains(block, " T ") || contains(block, " t ");
+      for (const char* name : {peer_api_symbol, dmabuf_symbol}) {
+        if (memmem(block.data(), block.size(), name, std::strlen(name))) found.set(name, "present");
+      }
+    });
+    return gap || !any_symbol ? Answer(gap.value_or(Gap::malformed)) : Answer(found.encode());
+  }
+
+  // What the job's user may not read does not exist for the job's libraries either.
+  Answer users_file(const std::string& path) {
+    const char* home = std::getenv("HOME");
+    if (path.starts_with("~/") && !home) return Gap::absent;
+    const Answer text = tree_.read(path.starts_with("~/") ? home + path.substr(1) : path);
+    return !text.known() && text.gap() == Gap::denied && examination_.mode != Mode::sysroot ? Answer(Gap::absent)
+                                                                                            : text;
+  }
+
+  const Examination& examination_;
+  FileTree tree_;
+};
+
+}  // namespace
+
+void observe(Channel& channel, const Examination& examination, Recording known, Pass pass) {
+  Machine machine(examination);
+  read_node(examination.mode, [&](Kind kind, const std::string& key) -> Answer {
+    if (!known.answers.contains({kind, key}) && pass_of(kind) == pass) {
+      channel.announce_question(kind, key);
+      channel.record_later(kind, key, known.answers[{kind, key}] = machine.answer(kind, key));
+    }
+    Answer answer = known.ask(kind, key);
+    if (kind == Kind::account && answer.known() && pass == Pass::layout)
+      machine.ask_access_as(decode<Account>(*answer));
+    return answer;
+  });
+}
+
+}  // namespace gdr

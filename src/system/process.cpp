@@ -1,0 +1,59 @@
+#include <fcntl.h>
+
+#include <csignal>
+#include <ctime>
+
+#include "gdr/system.hpp"
+#include "system/handles.hpp"
+
+namespace gdr {
+namespace {
+
+std::array<char, 512> last_words;
+std::size_t last_words_size = 0;
+int last_status = 0;
+
+void expire(int /*signal*/) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, last_words.data(), last_words_size);
+  _exit(last_status);
+}
+
+}  // namespace
+
+void normalise_process() {
+  // Or the next file that is opened would become standard output.
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+  (void)std::signal(SIGCHLD, SIG_DFL);
+  // These should be errors of write, which have an exit status.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+// A read from a dead NFS server wakes for no signal but a fatal one, so SIGKILL follows the alarm.
+Watchdog::Watchdog(Seconds limit, int status, const std::string& message) {
+  last_words_size = say("gdr-doctor: {}\n", printable(message)).copy(last_words.data(), last_words.size());
+  last_status = status;
+  (void)std::signal(SIGALRM, expire);
+  for (const auto& [signal, delay] : {std::pair{SIGALRM, limit}, {SIGKILL, limit + Seconds(0.25)}}) {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = signal;
+    const auto nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(delay).count();
+    const itimerspec when{.it_value = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000}};
+    timer_t timer = nullptr;
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) continue;
+    timers_.push_back(timer);
+    timer_settime(timer, 0, &when, nullptr);
+  }
+}
+
+Watchdog::~Watchdog() {
+  for (timer_t timer : timers_) timer_delete(timer);
+}
+
+}  // namespace gdr

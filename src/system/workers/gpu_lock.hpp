@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "gdr/system.hpp"
+#include "system/handles.hpp"
+
+namespace gdr {
+
+// One probe per GPU at a time, across runs. It is two locks on one file: the run holds the first, and its workers
+// inherit the second. So the second without the first is a worker that outlived its run, stuck in the driver.
+class GpuLock {
+ public:
+  enum class State { acquired, held_by_run, held_by_orphan };
+
+  // Where the file cannot be written, there is no lock and it is always acquired.
+  explicit GpuLock(const std::string& pci);
+
+  State try_acquire();
+  int for_workers() const { return workers_.get(); }
+  void mark_orphaned();
+  Seconds orphan_age() const;
+  const std::string& path() const { return path_; }
+
+ private:
+  bool lock_for_run(short type);
+
+  std::string path_;
+  Fd run_, workers_;
+};
+
+}  // namespace gdr
