@@ -1,0 +1,70 @@
+#include <nlohmann/json.hpp>
+
+#include "base/json_shape.hpp"
+#include "gdr/algorithms.hpp"
+#include "gdr/capture.hpp"
+
+namespace gdr {
+namespace {
+
+using nlohmann::json;
+
+[[noreturn]] void reject(const std::string& why) { throw std::invalid_argument(why); }
+
+json parse(std::string_view text) {
+  if (trim(text).empty()) reject("is empty");
+  if (!trim(text).starts_with('{')) reject("is not a gdr-doctor capture: it does not start with {");
+  JsonShape shape;
+  for (const char c : text) shape.step(c);
+  if (shape.depth() > 0) reject(say("is cut off after {} bytes", text.size()));
+  try {
+    return json::parse(text);
+  } catch (const json::parse_error& error) {
+    reject(say("is not valid JSON, at byte {}", error.byte));
+  }
+}
+
+void check_schema(const json& file) {
+  const std::string schema = file.contains("schema") && file["schema"].is_string() ? file["schema"] : "";
+  if (schema == capture_schema) return;
+  if (schema.starts_with("gdr-doctor.report/")) reject("is a report, not a capture; make one with gdr-doctor capture");
+  if (!schema.starts_with("gdr-doctor.capture/")) reject("is not a gdr-doctor capture");
+  reject(say("has the later format {}; this gdr-doctor reads {}, so update it", schema.substr(0, 40), capture_schema));
+}
+
+template <class Enum>
+Enum named(const json& value) {
+  const auto found = from_name<Enum>(value.get<std::string>());
+  if (!found) reject(say("is a damaged capture: it has the unknown word '{}'", value.get<std::string>().substr(0, 40)));
+  return *found;
+}
+
+}  // namespace
+
+Capture load_capture(std::string_view text) {
+  try {
+    const json file = parse(text);
+    check_schema(file);
+    Capture capture{.recording = {.mode = named<Mode>(file.at("mode")), .time = file.at("time")},
+                    .policy = file.at("policy").get<PolicyOptions>(),
+                    .redacted = file.at("redacted")};
+    const auto time = parse_time(capture.recording.time);
+    if (!time) reject("is a damaged capture: its time is not a time");
+    capture.recording.time = format_time(*time);
+    parse_policy(capture.policy);
+    for (const auto& [kind_name, answers] : file.at("observed").get_ref<const json::object_t&>()) {
+      // A later release may ask more without changing the format.
+      const auto kind = from_name<Kind>(kind_name);
+      if (!kind) continue;
+      for (const auto& [key, answer] : answers.get_ref<const json::object_t&>()) {
+        capture.recording.answers[{*kind, key}] =
+            answer.is_string() ? Answer(answer.get<std::string>()) : Answer(named<Gap>(answer.at("gap")));
+      }
+    }
+    return capture;
+  } catch (const json::exception& error) {
+    reject(say("is a damaged capture: {}", trim(cut(error.what(), ']').second).substr(0, 200)));
+  }
+}
+
+}  // namespace gdr

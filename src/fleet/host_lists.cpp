@@ -1,0 +1,119 @@
+#include <stdexcept>
+#include <tuple>
+
+#include "gdr/fleet.hpp"
+#include "gdr/limits.hpp"
+
+namespace gdr {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+
+bool is_host_name(std::string_view name) {
+  return !name.empty() && name.size() <= 253 && std::ranges::all_of(name, [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_';
+  });
+}
+
+struct Numbered {
+  std::string prefix, number, suffix;
+};
+
+// By the last number in the name's first label.
+std::optional<Numbered> split_number(const std::string& host) {
+  const auto last = host.find_last_of(digits, host.find('.'));
+  if (last == host.npos || !is_host_name(host)) return std::nullopt;
+  const std::size_t first = host.find_last_not_of(digits, last) + 1;
+  if (first == 0 || last - first >= 9) return std::nullopt;
+  return Numbered{host.substr(0, first), host.substr(first, last + 1 - first), host.substr(last + 1)};
+}
+
+// A range has one width, unless it has no padding at all.
+bool follows(const std::string& previous, const std::string& next) {
+  return say("{:0{}}", parse_integer(previous).value_or(0) + 1, previous.size()) == next;
+}
+
+std::string fold_numbers(const Strings& numbers) {
+  Strings ranges;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && follows(numbers[last], numbers[last + 1])) ++last;
+    ranges.push_back(first == last ? numbers[first] : numbers[first] + "-" + numbers[last]);
+  }
+  return numbers.size() == 1 ? numbers[0] : "[" + join(ranges, ",") + "]";
+}
+
+void expand(const std::string& done, std::string_view rest, Strings& hosts) {
+  if (!contains(rest, "[") || done.size() > 253) {
+    if (!is_host_name(hosts.emplace_back(done + std::string(rest)))) throw std::invalid_argument("is not a host name");
+    if (hosts.size() > limits::hosts)
+      throw std::invalid_argument(say("takes the list past the limit of {} hosts", limits::hosts));
+    return;
+  }
+  const auto [prefix, after] = cut(rest, '[');
+  const auto [ranges, suffix] = cut(after, ']');
+  if (!contains(after, "]") || split(ranges, ",").empty()) throw std::invalid_argument("has a bracket without a range");
+  for (const std::string& range : split(ranges, ",")) {
+    const auto [low, high] = cut(range, '-');
+    const auto from = parse_integer(low), to = contains(range, "-") ? parse_integer(high) : from;
+    if (!from || !to || *to < *from || *to == INT64_MAX)
+      throw std::invalid_argument("has a range that is not LOW-HIGH");
+    for (std::int64_t number = *from; number <= *to; ++number)
+      expand(say("{}{}{:0{}}", done, prefix, number, low.size()), suffix, hosts);
+  }
+}
+
+// At the commas that are not inside brackets.
+Strings items_of(std::string_view line) {
+  std::string text(line);
+  bool inside = false;
+  for (char& c : text) {
+    inside = c == '[' || (inside && c != ']');
+    if ((c == ',' || c == ';') && !inside) c = '\n';
+  }
+  return split(text, "\n");
+}
+
+}  // namespace
+
+std::string fold_hosts(Strings hosts) {
+  std::ranges::sort(hosts, natural_less);
+  std::map<std::tuple<std::string, std::string, bool>, Strings> families;
+  for (const std::string& host : hosts) {
+    const auto parts = split_number(host);
+    if (parts) families[{parts->prefix, parts->suffix, true}].push_back(parts->number);
+    if (!parts) families[{is_host_name(host) ? host : shell_word(host), "", false}];
+  }
+  return join(collect(families,
+                      [](const auto& family) {
+                        const auto& [prefix, suffix, numbered] = family.first;
+                        return numbered ? prefix + fold_numbers(family.second) + suffix : prefix;
+                      }),
+              ",");
+}
+
+Strings parse_host_list(std::string_view text) {
+  Strings hosts;
+  for (int number = 1; !text.empty(); ++number) {
+    const auto [whole, rest] = cut(text, '\n');
+    text = rest;
+    const std::string_view line = trim(cut(whole, '#').first);
+    const bool heading = hosts.empty() && is_one_of(lower(line), {"nodelist", "hostnames", "hostname", "hosts", "host",
+                                                                  "nodes", "name"});
+    if (heading || line.starts_with('[')) continue;  // sinfo's heading, Ansible's groups
+    for (const std::string& item : items_of(line)) {
+      // Behind a name may come settings, as in MPI's and Ansible's files.
+      const Strings parts = filter(split(item, " \t\""), [](const std::string& word) { return !contains(word, "="); });
+      try {
+        if (parts.size() > 1)
+          throw std::invalid_argument("is not one host; separate hosts by commas or lines, and start a title with #");
+        if (!parts.empty()) expand("", parts[0], hosts);
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(say("line {}: '{}' {}", number, item.substr(0, 60), error.what()));
+      }
+    }
+  }
+  if (hosts.empty()) throw std::invalid_argument("names no host");
+  return hosts;
+}
+
+}  // namespace gdr
