@@ -8,7 +8,7 @@ void proof_bandwidth(const Facts& facts, CheckResult& out) {
     const auto& rates = facts.trial(pair).bandwidth;
     if (!rates) continue;
     ++timed;
-    if (std::min(rates->to_gpu, rates->from_gpu) >= rates->host / 2) continue;
+    if (!rates->low()) continue;
     out.add({.code = Code::bandwidth_low,
              .status = Status::warn,
              .subjects = {pair.gpu->pci, pair.nic->name},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "gdr/recording.hpp"
@@ -67,6 +68,7 @@ struct Bandwidth {
   Route route = Route::dmabuf;
   std::int64_t to_gpu = 0, from_gpu = 0, host = 0;  // Mb/s
 
+  bool low() const { return std::min(to_gpu, from_gpu) < host / 2; }
   void fields(auto visit) {
     visit("route", route), visit("to-gpu", to_gpu), visit("from-gpu", from_gpu), visit("host", host);
   }

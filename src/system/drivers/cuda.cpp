@@ -5,7 +5,8 @@
 namespace gdr {
 namespace {
 
-std::string name_result(const SharedLibrary& library, int code) {
+std::string name_result(Channel& channel, const SharedLibrary& library, int code) {
+  channel.announce(cu::error_name.name);
   const char* name = nullptr;
   auto* look_up = library[cu::error_name];
   return look_up && look_up(code, &name) == 0 && name ? name : "";

@@ -20,13 +20,13 @@ std::string plain_name(std::string_view name) {
 }  // namespace
 
 DriverLibrary::DriverLibrary(Channel& channel, const char* soname, NameResult name_result)
-    : channel_(channel), library_(load(channel, soname)), name_result_(std::move(name_result)) {}
+    : channel_(channel), library_(load(channel, soname)), name_result_(name_result) {}
 
 CallResult DriverLibrary::guarded(const char* name, const std::function<int()>& call) {
   CallResult result{.call = plain_name(name)};
   channel_.announce(result.call, nic_);
   result.code = call();
-  if (result.code > 0 && name_result_) result.name = name_result_(library_, result.code);
+  if (result.code > 0 && name_result_) result.name = name_result_(channel_, library_, result.code);
   if (result.failed()) channel_.record(trial_key::failed_call(result), result);
   return result;
 }

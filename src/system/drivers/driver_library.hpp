@@ -14,7 +14,7 @@ struct CallFailed {
 // The way into CUDA, NVML, verbs and NCCL: every call is announced, and every failure is recorded.
 class DriverLibrary {
  public:
-  using NameResult = std::function<std::string(const SharedLibrary&, int)>;
+  using NameResult = std::string (*)(Channel&, const SharedLibrary&, int);
 
   // Throws CallFailed where it cannot be loaded.
   DriverLibrary(Channel& channel, const char* soname, NameResult name_result = nullptr);

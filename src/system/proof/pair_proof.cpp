@@ -154,12 +154,18 @@ void PairProof::time_transfers(GpuMemory& memory) {
     const Region gpu = register_by(*route, memory, timing_size);
     Connection connection(*adapter_, *address_);
     const Release turn = channel_.take_turn();
-    const auto rate = [&](const Region& from, const Region& to) {
-      return measure_rate(connection, from, to, timing_size, patience_);
+    Bandwidth best{*route};
+    const auto improve = [&](std::int64_t& rate, const Region& from, const Region& to) {
+      const auto measured = measure_rate(connection, from, to, timing_size, patience_);
+      rate = std::max(rate, measured.value_or(0));
+      return measured.has_value();
     };
-    const auto baseline = rate(host, other), to_gpu = baseline ? rate(host, gpu) : std::nullopt,
-               from_gpu = to_gpu ? rate(gpu, host) : std::nullopt;
-    if (from_gpu) record("bandwidth", Bandwidth{*route, *to_gpu, *from_gpu, *baseline});
+    // A busy CPU can spoil a whole round, so a bad result must repeat.
+    const auto start = Clock::now();
+    do {
+      if (!improve(best.host, host, other) || !improve(best.to_gpu, host, gpu) || !improve(best.from_gpu, gpu, host)) return;
+    } while (best.low() && Clock::now() - start < Seconds(0.5));
+    record("bandwidth", best);
   } catch (const CallFailed&) {
     return;  // the report lists the call, and says that the pair was not timed
   }

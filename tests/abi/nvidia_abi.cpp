@@ -1,0 +1,114 @@
+// Compiles only if our declarations agree with NVIDIA's headers. tests/abi/check fetches those.
+#include <cuda.h>
+#include <nvml.h>
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "gdr/trials.hpp"
+#include "system/drivers/cuda_api.hpp"
+#include "system/drivers/nvml_api.hpp"
+
+namespace gdr {
+namespace {
+
+// Passed alike: integers and enums of one size, or pointers to things that are.
+template <class Ours, class Theirs>
+constexpr bool alike() {
+  if constexpr (std::is_void_v<Ours>) {
+    return true;
+  } else if constexpr (std::is_pointer_v<Ours>) {
+    return std::is_pointer_v<Theirs> && alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
+  } else {
+    return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Theirs> && std::is_class_v<Ours> == std::is_class_v<Theirs>;
+  }
+}
+
+template <class Result, class... Ours, class TheirResult, class... Theirs>
+constexpr bool same(Symbol<Result(Ours...)> symbol, TheirResult (* /*function*/)(Theirs...), std::string_view name) {
+  return name == symbol.name && alike<Result, TheirResult>() && (alike<Ours, Theirs>() && ...);
+}
+
+#define SAME(symbol, function) static_assert(same(symbol, function, #function))
+#define SAME_PLACE(Ours, member, Theirs, their_member) static_assert(offsetof(Ours, member) == offsetof(Theirs, their_member))
+
+SAME(cu::init, cuInit);
+SAME(cu::driver_version, cuDriverGetVersion);
+SAME(cu::error_name, cuGetErrorName);
+SAME(cu::device_get, cuDeviceGet);
+SAME(cu::device_by_address, cuDeviceGetByPCIBusId);
+SAME(cu::device_attribute, cuDeviceGetAttribute);
+SAME(cu::retain_context, cuDevicePrimaryCtxRetain);
+SAME(cu::release_context, cuDevicePrimaryCtxRelease_v2);
+SAME(cu::set_context, cuCtxSetCurrent);
+SAME(cu::synchronize, cuCtxSynchronize);
+SAME(cu::allocate, cuMemAlloc_v2);
+SAME(cu::free, cuMemFree_v2);
+SAME(cu::copy_in, cuMemcpyHtoD_v2);
+SAME(cu::copy_out, cuMemcpyDtoH_v2);
+SAME(cu::set_pointer_attribute, cuPointerSetAttribute);
+SAME(cu::flush_writes, cuFlushGPUDirectRDMAWrites);
+SAME(cu::export_range, cuMemGetHandleForAddressRange);
+SAME(cu::granularity, cuMemGetAllocationGranularity);
+SAME(cu::create, cuMemCreate);
+SAME(cu::release, cuMemRelease);
+SAME(cu::reserve, cuMemAddressReserve);
+SAME(cu::unreserve, cuMemAddressFree);
+SAME(cu::map, cuMemMap);
+SAME(cu::unmap, cuMemUnmap);
+SAME(cu::set_access, cuMemSetAccess);
+SAME(nvml::init, nvmlInit_v2);
+SAME(nvml::by_address, nvmlDeviceGetHandleByPciBusId_v2);
+SAME(nvml::by_uuid, nvmlDeviceGetHandleByUUID);
+SAME(nvml::parent_of_instance, nvmlDeviceGetDeviceHandleFromMigDeviceHandle);
+SAME(nvml::pci_info, nvmlDeviceGetPciInfo_v3);
+SAME(nvml::bar1, nvmlDeviceGetBAR1MemoryInfo);
+SAME(nvml::virtualization, nvmlDeviceGetVirtualizationMode);
+SAME(nvml::mig_mode, nvmlDeviceGetMigMode);
+SAME(nvml::processes[0], nvmlDeviceGetComputeRunningProcesses_v3);
+
+static_assert(cu::attribute_rdma_supported == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED);
+static_assert(cu::attribute_flush_options == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS);
+static_assert(cu::attribute_writes_ordering == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING);
+static_assert(cu::attribute_dmabuf_supported == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED);
+static_assert(cu::pointer_sync_memops == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
+static_assert(cu::handle_type_dmabuf == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD);
+static_assert(cu::flush_option_host == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST);
+static_assert(cu::flush_target_current_context == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX);
+static_assert(cu::ordered_for_owner == CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER);
+static_assert(cu::ordered_for_owner == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_OWNER);
+static_assert(cu::allocation_pinned == CU_MEM_ALLOCATION_TYPE_PINNED);
+static_assert(cu::location_device == CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(cu::access_read_write == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+static_assert(cu::granularity_minimum == CU_MEM_ALLOC_GRANULARITY_MINIMUM);
+static_assert(cuda_result::out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(cuda_result::stub_library == CUDA_ERROR_STUB_LIBRARY);
+static_assert(cuda_result::device_unavailable == CUDA_ERROR_DEVICE_UNAVAILABLE);
+static_assert(cuda_result::no_device == CUDA_ERROR_NO_DEVICE);
+static_assert(cuda_result::invalid_device == CUDA_ERROR_INVALID_DEVICE);
+static_assert(cuda_result::ecc_uncorrectable == CUDA_ERROR_ECC_UNCORRECTABLE);
+static_assert(cuda_result::nvlink_uncorrectable == CUDA_ERROR_NVLINK_UNCORRECTABLE);
+static_assert(cuda_result::system_not_ready == CUDA_ERROR_SYSTEM_NOT_READY);
+static_assert(cuda_result::driver_mismatch == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
+static_assert(cuda_result::compat_not_supported == CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE);
+static_assert(nvml::insufficient_size == NVML_ERROR_INSUFFICIENT_SIZE);
+static_assert(nvml::gpu_is_lost == NVML_ERROR_GPU_IS_LOST);
+static_assert(nvml::virtualization_vgpu == NVML_GPU_VIRTUALIZATION_MODE_VGPU);
+static_assert(nvml::mig_enabled == NVML_DEVICE_MIG_ENABLE);
+
+SAME_PLACE(cu::Location, type, CUmemLocation, type);
+SAME_PLACE(cu::Location, id, CUmemLocation, id);
+SAME_PLACE(cu::AllocationProperties, type, CUmemAllocationProp, type);
+SAME_PLACE(cu::AllocationProperties, handle_types, CUmemAllocationProp, requestedHandleTypes);
+SAME_PLACE(cu::AllocationProperties, location, CUmemAllocationProp, location);
+SAME_PLACE(cu::AllocationProperties, rdma_capable, CUmemAllocationProp, allocFlags.gpuDirectRDMACapable);
+SAME_PLACE(cu::AccessDescription, location, CUmemAccessDesc, location);
+SAME_PLACE(cu::AccessDescription, flags, CUmemAccessDesc, flags);
+SAME_PLACE(nvml::Bar1, free, nvmlBAR1Memory_t, bar1Free);
+SAME_PLACE(nvml::PciInfo, domain, nvmlPciInfo_t, domain);
+SAME_PLACE(nvml::PciInfo, bus, nvmlPciInfo_t, bus);
+SAME_PLACE(nvml::PciInfo, device, nvmlPciInfo_t, device);
+
+}  // namespace
+}  // namespace gdr

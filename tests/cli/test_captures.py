@@ -1,0 +1,75 @@
+import json
+
+import pytest
+from harness import CAPTURES, EXIT, outcome, report_of, run, valid
+
+pytestmark = pytest.mark.files
+HEALTHY = CAPTURES / "ready/staged-roce.json"
+
+
+@pytest.mark.parametrize("path", sorted(CAPTURES.glob("*/*.json")), ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_kept_capture(path):
+    """VERDICT/NAME.json, or VERDICT/ROOT-CAUSE.NAME.json."""
+    valid("capture", path.read_text())
+    verdict, cause = outcome(report_of(run("--from", path, "--json")))
+    assert verdict == path.parent.name and verdict in EXIT
+    assert "." not in path.stem or cause == path.stem.split(".")[0]
+    assert run("topo", "--from", path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda text: text[:5000], "cut off"),
+        (lambda text: "", "empty"),
+        (lambda text: "Hello,\n" + text, "not a gdr-doctor capture"),
+        (lambda text: '{"name": "x"}', "not a gdr-doctor capture"),
+        (lambda text: text.replace("capture/1", "capture/2"), "later format"),
+        (lambda text: text.replace("capture/1", "report/1"), "a report, not a capture"),
+        (lambda text: text.replace('"live"', "7"), "damaged"),
+        (lambda text: text.replace(":", ";", 1), "not valid JSON"),
+    ],
+)
+def test_bad_capture_is_refused_with_its_cause(change, cause):
+    result = run("--from", "-", input=change(HEALTHY.read_text()))
+    assert (result.returncode, result.stdout) == (65, "") and cause in result.stderr
+
+
+def test_capture_as_windows_saves_it(scratch):
+    (scratch / "a").write_bytes(b"\xef\xbb\xbf" + HEALTHY.read_bytes().replace(b"\n", b"\r\n"))
+    assert run("--from", scratch / "a").stdout == run("--from", HEALTHY).stdout
+    (scratch / "b").write_text(HEALTHY.read_text(), encoding="utf-16")
+    assert "UTF-16" in run("--from", scratch / "b").stderr
+
+
+def test_a_replay_can_be_narrowed_and_judged_anew():
+    broken = CAPTURES / "not-ready/acs-redirect.staged-dgx-a100.json"
+    assert outcome(report_of(run("--from", broken, "--json", "--gpu", "7"))) == ("ready", None)
+    assert outcome(report_of(run("--from", broken, "--json", "--gpu", "0", "--nic", "mlx5_9")))[0] == "unknown"
+
+
+def test_nothing_private_is_collected(tree):
+    secrets = {
+        "proc/modules": "nvidia 100 0 - Live 0xffffffffc0de0000 (OE)\n",
+        "proc/kallsyms": "ffffffffc0de0000 T ib_umem_dmabuf_get\n",
+        "proc/cmdline": "root=UUID=c0de0000-1111-2222-3333-444444444444 ip=192.0.2.9 iommu=pt\n",
+        "etc/nccl.conf": "NCCL_COMM_ID=192.0.2.9:1\n# c0de0000\n",
+    }
+    root = tree(write=secrets)
+    config = root / "sys/bus/pci/devices/0000:17:00.0/config"
+    space = bytearray(config.read_bytes())
+    space[0x100:0x10C] = bytes.fromhex("03008114" + "0000dec0" * 2)  # a serial number, then ACS
+    config.write_bytes(space)
+    capture = run("capture", "--no-redact", "--sysroot", root).stdout
+    assert "c0de0000" not in capture and "192.0.2.9" not in capture and "148=" in capture
+
+
+def test_redaction_keeps_references_whole(staged):
+    machine = staged("dgx-a100", hostname="trainer7.corp.example")
+    gpu = machine.report("--passive")["gpus"][2]
+    env = {"CUDA_VISIBLE_DEVICES": gpu["uuid"][:12], "HOME": "/nfs/people/alice", "NCCL_TOPO_FILE": "/nfs/people/alice/trainer7.xml", "NCCL_CONF_FILE": "/home/bob/n.conf"}
+    capture = machine.run("capture", env=env).stdout
+    assert [word for word in ("trainer7", "corp.example", "alice", "bob", gpu["uuid"][4:12]) if word in capture] == []
+    replay = json.loads(run("--from", "-", "--json", input=capture).stdout)
+    assert replay["selection"]["gpus"] == [gpu["pci"]] and replay["verdict"] == "ready"
+    assert "no such file" in json.dumps(replay["findings"])

@@ -1,0 +1,115 @@
+import json
+import re
+
+import node
+import pytest
+from harness import alarms, finding, outcome, report_of, run, valid
+from scenarios import FROM_FILES, LIVE
+
+
+def check_answer(scenario, report):
+    verdict, *codes = scenario.answer.split()
+    cause = next((code for code in codes if not code.startswith("+")), None)
+    assert outcome(report) == (verdict, cause)
+    assert alarms(report) - {cause} == {code[1:] for code in codes if code.startswith("+")}
+    for library, expected in scenario.consumers.items():
+        assert report["consumers"][library]["uses_gdr"] == expected
+    if cause:
+        fix = json.dumps(finding(report)["fix"])
+        assert re.search(scenario.advises, fix) and not re.search(scenario.never, fix)
+        assert not scenario.subjects or tuple(finding(report)["subjects"]) == scenario.subjects
+
+
+def identifiers(tree):
+    """Host name, UUIDs, GUIDs, GIDs and MAC addresses, as the node's files have them."""
+    patterns = ["sys/class/net/*/address", "sys/class/infiniband/*/node_guid", "sys/class/infiniband/*/ports/*/gids/*"]
+    found = {path.read_text().strip() for pattern in patterns for path in tree.glob(pattern)}
+    for path in tree.glob("proc/driver/nvidia/gpus/*/information"):
+        found.update(re.findall(r"GPU-(\w{8})", path.read_text()))
+    return {text for text in found if text.strip("0:")} | {"node01", "192.0.2.", "c000:02", "ff:fe00"}
+
+
+def judgement(report):
+    """Without UUIDs, which redaction replaces."""
+    return re.sub(r"\w{8}(-\w{4}){3}-\w{12}", "UUID", json.dumps([report[key] for key in ("findings", "pairs", "consumers")]))
+
+
+def check_replay(report, capture, tree):
+    valid("capture", capture)
+    replay = report_of(run("--from", "-", "--json", input=capture))
+    redacted = run("capture", "--from", "-", input=capture).stdout
+    assert [text for text in identifiers(tree) if text in redacted] == []
+    for other in replay, report_of(run("--from", "-", "--json", input=redacted)):
+        assert outcome(other) == outcome(report) and other["source"] == "capture"
+        if report["policy"]["bandwidth"]:  # two runs measure different rates
+            assert alarms(other) == alarms(report)
+        else:
+            assert judgement(other) == judgement(report)
+
+
+def check_text(capture, report):
+    """The last ten lines say what is wrong and what to do."""
+    lines = run("--from", "-", input=capture).stdout.splitlines()
+    tail = "\n".join(lines[-10:])
+    assert report["verdict"].upper().replace("-", " ") in tail
+    if report["root_cause"]:
+        assert report["root_cause"] in tail and "Fix:" in tail
+    elif not alarms(report):
+        assert len(lines) <= 20
+
+
+@pytest.mark.files
+@pytest.mark.parametrize("scenario", FROM_FILES, ids=lambda scenario: scenario.name)
+def test_from_files(tree, scenario):
+    root = tree(scenario.machine, **scenario.node)
+    arguments = ("--sysroot", root, *scenario.args)
+    report = report_of(run("--json", *arguments, env=scenario.env))
+    check_answer(scenario, report)
+    capture = run("capture", "--no-redact", *arguments, env=scenario.env).stdout
+    check_replay(report, capture, root)
+    check_text(capture, report)
+
+
+@pytest.mark.parametrize("scenario", LIVE, ids=lambda scenario: scenario.name)
+def test_live(staged, scenario):
+    machine = staged(scenario.machine, *scenario.stage, **scenario.node)
+    report = machine.report(*scenario.args, env=scenario.env)
+    check_answer(scenario, report)
+    capture = machine.run("capture", "--no-redact", *scenario.args, env=scenario.env).stdout
+    check_replay(report, capture, machine.tree)
+    check_text(capture, report)
+
+
+@pytest.mark.files
+@pytest.mark.parametrize("name", ["dgx-a100", "xe9680-h100", "asus-esc8000a", "oci-gb200"])
+def test_distances_are_those_that_nvidia_smi_printed(tree, name):
+    pairs = json.loads(run("topo", "--json", "--sysroot", tree(name)).stdout)["pairs"]
+    matrix = dict(node.load(name)["matrix"])
+    nics = matrix.pop("nics").split()
+    assert len(pairs) == len(matrix) * len(nics)
+    for pair in pairs:
+        assert pair["distance"] in matrix[pair["gpu"]].split()[nics.index(pair["nic"])].split("|")
+
+
+def test_a_mig_instance_is_probed_on_its_own_gpu(staged):
+    machine = staged("dgx-a100", "--fault", "mig=1,gpu=3", "--fault", "transfer=corrupt,gpu=0")
+    gpu = machine.report("--passive")["gpus"][3]
+    report = machine.report(env={"CUDA_VISIBLE_DEVICES": gpu["uuid"].replace("GPU-", "MIG-")})
+    assert report["verdict"] == "ready" and report["selection"]["gpus"] == [gpu["pci"]]
+
+
+def test_eight_gpus_with_one_fault_give_one_finding(staged):
+    report = staged("dgx-a100", "--fault", "cuInit=802").report()
+    assert [len(item["subjects"]) for item in report["findings"] if item["status"] == "fail"] == [8]
+
+
+def test_a_failed_transfer_has_its_direction_and_status(staged):
+    route = staged("one-switch", "--fault", "transfer=unreachable,route=gpu,direction=from-gpu").report()["pairs"][0]["routes"]["dmabuf"]
+    assert (route["direction"], route["wc_status"], route["vendor_err"]) == ("from-gpu", 4, 0x51)
+
+
+def test_bandwidth_follows_the_rate_of_each_direction(staged):
+    machine = staged("one-switch", "--fault", "transfer=cap:1,route=gpu,direction=from-gpu")
+    rates = machine.report("--bandwidth")["pairs"][0]["bandwidth"]
+    assert 0 < rates["from_gpu_gbps"] <= 1 < min(rates["to_gpu_gbps"], rates["host_gbps"])
+    assert "not line rate" in machine.run("--bandwidth").stdout

@@ -1,0 +1,84 @@
+// libnvidia-ml.so.1: inventory calls. A handle is the GPU itself. CUDA_VISIBLE_DEVICES has no effect here.
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "node.h"
+
+using namespace standin;
+
+namespace {
+
+enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
+       DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15, VERSION_MISMATCH = 18 };
+struct Sizes { unsigned long long total, free, used; };
+struct Process { unsigned pid; unsigned long long memory; unsigned gpu_instance, compute_instance; };
+struct PciInfo { char short_id[16]; unsigned domain, bus, device, device_id, subsystem_id; char id[32]; };
+
+std::atomic<int> users = 0;
+
+template <class T, class V> int give(T* out, V value) { return out ? (*out = value, SUCCESS) : INVALID_ARGUMENT; }
+template <class Test> int give_first(Gpu** out, Test matches, int otherwise) {
+  for (Gpu& gpu : gpus())
+    if (gpu.visible && matches(gpu)) return give(out, &gpu);
+  return otherwise;
+}
+
+}  // namespace
+
+#define ENTER(gpu)                  \
+  if (!users) return UNINITIALIZED; \
+  if (int error = inject(__func__, {gpu})) return error
+#define ON_DEVICE(gpu) if (!gpu) return INVALID_ARGUMENT; ENTER(gpu)
+
+extern "C" {
+
+int nvmlInit_v2() {
+  if (int error = inject(__func__)) return error;
+  if (!loaded("nvidia") || !exists("/dev/nvidiactl")) return DRIVER_NOT_LOADED;
+  if (!can_open("/dev/nvidiactl")) return NO_PERMISSION;
+  return library_version("libcuda") == driver_version() ? (++users, SUCCESS) : VERSION_MISMATCH;
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* id, Gpu** out) {
+  ENTER();
+  return give_first(out, [&](Gpu& gpu) { return &gpu == find_gpu(id); }, NOT_FOUND);
+}
+int nvmlDeviceGetHandleByUUID(const char* uuid, Gpu** out) {
+  ENTER();
+  return give_first(out, [&](Gpu& gpu) { return gpu.uuid == uuid || is_instance_of(uuid, gpu); }, NOT_FOUND);
+}
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Gpu* gpu, Gpu** out) { ON_DEVICE(gpu); return give(out, gpu); }
+
+int nvmlDeviceGetBAR1MemoryInfo(Gpu* gpu, Sizes* out) {
+  ON_DEVICE(gpu);
+  return give(out, Sizes{gpu->bar1, gpu->bar1 - gpu->bar1_used, gpu->bar1_used});
+}
+int nvmlDeviceGetVirtualizationMode(Gpu* gpu, int* out) {  // none, pass-through or vGPU
+  ON_DEVICE(gpu);
+  return give(out, gpu->vgpu ? 2 : contains(read_file("/proc/cpuinfo"), " hypervisor"));
+}
+int nvmlDeviceGetMigMode(Gpu* gpu, unsigned* now, unsigned* pending) {
+  ON_DEVICE(gpu);
+  if (gpu->vgpu || gpu->generation < 8 || contains(gpu->name, "GeForce")) return NOT_SUPPORTED;
+  return give(now, setting("mig", {gpu}, 0)) | give(pending, setting("mig", {gpu}, 0));
+}
+int nvmlDeviceGetComputeRunningProcesses_v3(Gpu* gpu, unsigned* count, Process* out) {
+  ON_DEVICE(gpu);
+  const unsigned room = *count;
+  if ((*count = setting("processes", {gpu}, 0)) > room) return INSUFFICIENT_SIZE;
+  for (unsigned i = 0; i < *count; ++i) out[i] = {4242 + i, 1024 * MiB, ~0u, ~0u};
+  return SUCCESS;
+}
+int nvmlDeviceGetPciInfo_v3(Gpu* gpu, PciInfo* out) {
+  ON_DEVICE(gpu);
+  const std::string path = "/sys/bus/pci/devices/" + gpu->pci;
+  sscanf(gpu->pci.c_str(), "%x:%x:%x", &out->domain, &out->bus, &out->device);
+  snprintf(out->short_id, sizeof out->short_id, "%04X:%02X:%02X.0", out->domain, out->bus, out->device);
+  snprintf(out->id, sizeof out->id, "%08X:%02X:%02X.0", out->domain, out->bus, out->device);
+  out->device_id = read_number(path + "/device") << 16 | read_number(path + "/vendor");
+  out->subsystem_id = read_number(path + "/subsystem_device") << 16 | read_number(path + "/subsystem_vendor");
+  return SUCCESS;
+}
+
+}  // extern "C"

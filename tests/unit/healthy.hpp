@@ -1,0 +1,69 @@
+#pragma once
+
+#include <fstream>
+#include <sstream>
+
+#include "catch.hpp"
+#include "gdr/capture.hpp"
+#include "gdr/report.hpp"
+
+namespace gdr {
+
+inline std::string read_test_file(const std::string& path) {
+  std::stringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+inline Recording kept_recording(const std::string& name) { return load_capture(read_test_file(GDR_TESTS_DIR "/captures/" + name)).recording; }
+
+// "verdict root-cause", then "+code" for each other warning or failure.
+inline std::string answer_of(const Report& report) {
+  std::string answer(name_of(report.verdict));
+  if (report.root_cause()) answer += say(" {}", name_of(report.root_cause()->code));
+  for (const Finding& finding : report.findings) {
+    if (finding.status >= Status::warn && &finding != report.root_cause()) answer += say(" +{}", name_of(finding.code));
+  }
+  return answer;
+}
+
+// One H100 and one ConnectX-7 on one switch, on which both routes moved their bytes. A test changes one fact.
+struct Healthy {
+  static const Recording& recording() {
+    static const Recording kept = kept_recording("ready/staged-roce.json");
+    return kept;
+  }
+
+  Node node = read_node(recording());
+  Trials trials = read_trials(recording());
+  Policy policy;
+
+  Gpu& gpu() { return node.gpus.at(0); }
+  Nic& nic() { return node.nics.at(0); }
+  PciFunction& bridge_above_nic() { return node.pci.at(node.function(nic().pci).bridges.back()); }
+  GpuTrial& gpu_trial() { return trials.gpus.at(gpu().pci); }
+  PairTrial& pair_trial() { return trials.pairs.at({nic().name, gpu().pci}); }
+  void set(const std::string& variable, const std::string& value) { node.settings.environment[variable] = value; }
+
+  void be_passive() {
+    node.mode = Mode::passive;
+    trials = {};
+  }
+  void refuse(Route route, int error) {
+    pair_trial().routes[route] = {.outcome = Outcome::fails, .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error}};
+  }
+  void fail_transfers() {
+    for (const Route route : both_routes) pair_trial().routes[route] = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
+  }
+
+  Report report() const { return diagnose(node, trials, policy); }
+  std::string answer() const { return answer_of(report()); }
+  Finding finding(Code code) const {
+    const auto found = filter(report().findings, [&](const Finding& one) { return one.code == code; });
+    REQUIRE(!found.empty());
+    return found[0];
+  }
+  std::string fix(Code code) const { return join(finding(code).fix.steps, "\n"); }
+};
+
+}  // namespace gdr

@@ -1,0 +1,87 @@
+#include "healthy.hpp"
+
+namespace gdr {
+
+TEST_CASE_METHOD(Healthy, "NCCL's levels") {
+  const std::map<std::string, std::string> answers{
+      {"LOC", "ready +env-disables-gdr"}, {"0", "ready +env-disables-gdr"}, {"NVL", "ready +env-disables-gdr"}, {"PIX", "ready"}, {"1", "ready"}, {"9", "ready"},
+      {"NODE", "ready +env-value-ignored"}, {"sys", "ready +env-value-ignored"}, {"\"LOC\"", "ready +env-value-ignored"}};
+  for (const auto& [level, expected] : answers) {
+    set("NCCL_NET_GDR_LEVEL", level);
+    CHECK(level + " " + answer() == level + " " + expected);
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "NCCL_IB_HCA") {
+  const std::map<std::string, bool> admits{{"mlx5", true}, {"=mlx5", false}, {"=mlx5_0:1", true}, {"mlx5_0:2", false}, {"^mlx5_0", false}, {"^=mlx5,mlx4", true}, {"", true}};
+  for (const auto& [list, admitted] : admits) {
+    set("NCCL_IB_HCA", list);
+    CAPTURE(list);
+    CHECK((report().facts->nccl.uses_gdr == UsesGdr::yes) == admitted);
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "NCCL reads a word as 0") {
+  set("NCCL_IB_DISABLE", "true");
+  CHECK(answer() == "ready +env-value-ignored");
+  CHECK(report().facts->nccl.uses_gdr == UsesGdr::yes);
+}
+
+TEST_CASE_METHOD(Healthy, "the environment wins over nccl.conf") {
+  node.settings.nccl_files = {{"/etc/nccl.conf", true, {"NCCL_IB_DISABLE=1"}}};
+  CHECK(finding(Code::env_disables_gdr).scope == Scope::node);
+  set("NCCL_IB_DISABLE", "0");
+  CHECK(answer() == "ready");
+}
+
+TEST_CASE_METHOD(Healthy, "lines of nccl.conf that NCCL passes over") {
+  for (const char* line : {"export NCCL_IB_DISABLE=1", "NCCL_IB_DISABLE = 1", "nccl_ib_disable=1", "\xEF\xBB\xBFNCCL_IB_DISABLE=1"}) {
+    node.settings.nccl_files = {{"/etc/nccl.conf", true, {line}}};
+    CHECK(answer() == "ready +env-value-ignored");
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "NCCL drops a carriage return only from 2.30 on") {
+  node.settings.nccl_files = {{"/etc/nccl.conf", true, {"NCCL_NET_GDR_LEVEL=LOC\r"}}};
+  CHECK(contains(finding(Code::env_value_ignored).message, "CRLF"));
+  trials.nccl_version = "2.30.3";
+  CHECK(answer() == "ready +env-disables-gdr");
+}
+
+TEST_CASE_METHOD(Healthy, "GDR for receives alone is partly, which a requirement does not accept") {
+  set("NCCL_NET_GDR_READ", "0");
+  CHECK(report().facts->nccl.uses_gdr == UsesGdr::partly);
+  policy.required = {Feature::nccl};
+  CHECK(answer() == "not-ready env-disables-gdr");
+}
+
+TEST_CASE_METHOD(Healthy, "one library's requirement leaves another's warning alone") {
+  set("NCCL_NET", "Socket");
+  set("UCX_IB_GPU_DIRECT_RDMA", "n");
+  policy.required = {Feature::ucx};
+  CHECK(report().root_cause()->check == "jobs.ucx");
+}
+
+TEST_CASE_METHOD(Healthy, "a requirement that no finding explains has its own code") {
+  set("NVSHMEM_IB_ENABLE_IBGDA", "0");
+  policy.required = {Feature::ibgda};
+  CHECK(answer() == "not-ready job-without-gdr");
+}
+
+TEST_CASE_METHOD(Healthy, "UCX_TLS") {
+  const std::map<std::string, bool> allows{{"all", true}, {"rc,cuda", true}, {"dc_x,cuda_copy,sm", true}, {"rc,sm", false}, {"tcp,cuda", false}, {"^ib", false}, {"^ud,gdr_copy", true}, {"^cuda", false}};
+  for (const auto& [list, allowed] : allows) {
+    set("UCX_TLS", list);
+    CAPTURE(list);
+    CHECK((report().facts->ucx.uses_gdr == UsesGdr::yes) == allowed);
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "a section of ucx.conf for another CPU does not count") {
+  node.settings.ucx_files = {{"/etc/ucx/ucx.conf", true, {"[section]", "CPU vendor=Fujitsu ARM", "UCX_TLS=tcp"}}};
+  CHECK(answer() == "ready");
+  append(node.settings.ucx_files[0].lines, {"[section]", "UCX_NET_DEVICES=eth0"});
+  CHECK(answer() == "ready +env-disables-gdr");
+}
+
+}  // namespace gdr
