@@ -42,9 +42,9 @@ if(NOT GDR_SANITIZE)
   target_link_options(gdr-doctor PRIVATE -static-libstdc++ -static-libgcc)
 endif()
 
-include(packaging/install.cmake OPTIONAL)
+include(packaging/install.cmake)
 
-if(GDR_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+if(GDR_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -15,8 +15,10 @@ Strings install(const Node& node, Scope scope, const Packages& packages) {
     case Packager::apt: return {say("{}apt-get install {}", sudo, packages.apt)};
     case Packager::dnf: return {say("{}dnf install {}", sudo, packages.dnf)};
     case Packager::zypper: return {say("{}zypper install {}", sudo, packages.zypper)};
-    default: return {say("# Install {} (Debian, Ubuntu) or {} (RHEL).", packages.apt, packages.dnf)};
+    default: break;
   }
+  if (std::string_view(packages.apt) == packages.dnf) return {say("# Install the package {}.", packages.apt)};
+  return {say("# Install {} (Debian, Ubuntu) or {} (RHEL).", packages.apt, packages.dnf)};
 }
 
 Strings rebuild_initramfs(const Node& node) {

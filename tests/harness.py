@@ -64,7 +64,9 @@ def valid(name, text):
 def report_of(result):
     assert result.stdout, result.stderr
     report = valid("report", result.stdout)
-    assert report["summary"].startswith(report["root_cause"] or report["verdict"]) or report["policy"]["fail_on"] == "warn"
+    assert (
+        report["summary"].startswith(report["root_cause"] or report["verdict"]) or report["policy"]["fail_on"] == "warn"
+    )
     if report["policy"]["fail_on"] == "fail":
         assert result.returncode == EXIT[report["verdict"]]
     if report["verdict"] == "ready":

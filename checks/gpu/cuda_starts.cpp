@@ -60,7 +60,7 @@ bool word(const Node& node, const CallResult& failure, Finding& finding) {
       break;
     case Code::gpu_hidden:
       finding.scope = Scope::process;
-      finding.message = "The GPU's device node is there, and CUDA does not see the GPU.";
+      finding.message = "The driver holds the GPU, and CUDA in this process does not see it.";
       finding.fix.steps = {
           "nvidia-smi -L",
           "# If that lists none even for root on the host, the driver could not start it:", "sudo dmesg | grep NVRM"};

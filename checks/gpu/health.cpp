@@ -9,7 +9,7 @@ void gpu_health(const Facts& facts, CheckResult& out) {
     Finding finding{.code = Code::gpu_error, .status = Status::fail, .subjects = {gpu->pci}, .fix = {.reboot = true}};
     const bool gone = gpu->off_the_bus || trial.state.lost;
     finding.message =
-        gone ? "A GPU has fallen off the bus." : say("A GPU reports a fatal error: {}.", trial.cuda.failure.text());
+        gone ? "A GPU has fallen off the bus." : say("A GPU has failed, with {}.", trial.cuda.failure.text());
     if (gpu->off_the_bus) finding.evidence.push_back({"PCI config space of " + gpu->pci, "reads as all ones"});
     if (trial.state.lost) finding.evidence.push_back({"NVML", "GPU is lost"});
     if (trial.cuda.failure.failed()) finding.evidence.push_back(call_evidence(trial.cuda.failure));

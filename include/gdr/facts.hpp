@@ -15,7 +15,7 @@ struct RouteState {
   bool proven = false;       // a call showed it; otherwise only files do
   Status status = Status::info;
   bool dearer = false;     // no route works, and the other one is cheaper to mend
-  bool incurable = false;  // only other hardware would open it
+  bool incurable = false;  // no fix of its own would open it
 
   bool closed() const { return state == State::closed; }
   bool open() const { return state != State::closed && state != State::unseen; }

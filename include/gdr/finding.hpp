@@ -25,6 +25,14 @@ struct Fix {
   Strings steps;  // safe to paste: commands, and prose behind "# "; the catalogue's where a check gives none
   bool reboot = false;
   Strings alternative;  // the other way out
+
+  // Where the steps do not speak of it themselves.
+  Strings steps_with_reboot() const {
+    Strings all = steps;
+    const std::string text = join(steps, " ");
+    if (reboot && !contains(text, "reboot") && !contains(text, "power")) all.emplace_back("# Then reboot.");
+    return all;
+  }
 };
 
 struct Finding {

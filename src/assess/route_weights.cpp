@@ -13,7 +13,7 @@ enum class Cost {
   build_module,
   change_gpu_driver,
   change_stack,
-  new_hardware
+  out_of_reach
 };
 
 Cost cost(const Facts& facts, const Pair& pair, Code cause) {
@@ -26,14 +26,15 @@ Cost cost(const Facts& facts, const Pair& pair, Code cause) {
       return may_load ? Cost::load_module : Cost::change_stack;
     }
     case dmabuf_library_too_old: return Cost::update_library;
-    case peermem_not_installed: return efa ? Cost::change_stack : Cost::build_module;  // Amazon's wants the open driver
+    case peermem_not_installed:  // Amazon's module works only with the open driver.
+      return efa && node.driver.flavour.is(Flavour::proprietary) ? Cost::out_of_reach : Cost::build_module;
     case peermem_needs_rebuild: return Cost::build_module;
     case driver_proprietary:
     case dmabuf_export_unsupported:
-      return predates_turing(node, *pair.gpu) || node.platform.power9 ? Cost::new_hardware : Cost::change_gpu_driver;
-    case dmabuf_nic_unsupported: return pair.nic->family == NicFamily::mlx4 ? Cost::new_hardware : Cost::change_stack;
+      return predates_turing(node, *pair.gpu) || node.platform.power9 ? Cost::out_of_reach : Cost::change_gpu_driver;
+    case dmabuf_nic_unsupported: return pair.nic->family == NicFamily::mlx4 ? Cost::out_of_reach : Cost::change_stack;
     case gpu_unsupported:
-    case nic_unsupported: return Cost::new_hardware;
+    case nic_unsupported: return Cost::out_of_reach;
     default: return Cost::change_stack;
   }
 }
@@ -63,7 +64,7 @@ void weigh_dead_pair(const Facts& facts, PairState& pair) {
   RouteState &cheaper = dmabuf_first ? dmabuf : peermem, &dearer = dmabuf_first ? peermem : dmabuf;
   cheaper.status = Status::fail;
   dearer.dearer = !dearer.broke && dearer.causes != cheaper.causes;
-  dearer.incurable = total_cost(facts, pair, dearer).first == Cost::new_hardware;
+  dearer.incurable = total_cost(facts, pair, dearer).first == Cost::out_of_reach;
   // What merely is not set up is no fault of the node beside a breakage, or beside an image's old library.
   const bool image_at_fault = facts.node.platform.container && cheaper.causes == std::vector{dmabuf_library_too_old};
   dearer.status = dearer.dearer && (cheaper.broke || image_at_fault) ? Status::info : Status::fail;

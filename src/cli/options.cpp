@@ -187,7 +187,8 @@ PolicyOptions parse_config(const std::string& text) {
       throw std::invalid_argument(say("'{}' is not a policy option; lines are NAME = VALUE, and comments start with #",
                                       item.name.substr(0, 60)));
     // CLI11 reads a name on its own as "true".
-    if (option->placeholder && item.inputs == Strings{"true"}) throw std::invalid_argument(say("'{}' needs a value", name));
+    if (option->placeholder && item.inputs == Strings{"true"})
+      throw std::invalid_argument(say("'{}' needs a value", name));
     const bool again = options.contains(name);
     if (again && !option->is_list()) throw std::invalid_argument(say("'{}' is given twice", name));
     options[name] += (again ? "," : "") + join(item.inputs, ",");

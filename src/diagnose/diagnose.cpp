@@ -50,7 +50,7 @@ void offer_the_other_way(Report& report) {
     const RouteState& own = pair.routes.dmabuf.dearer ? pair.routes.peermem : pair.routes.dmabuf;
     if (!other.dearer || other.incurable || own.broke || !has(own.causes, root.code)) continue;
     for (const Finding& finding : report.findings) {
-      if (has(other.causes, finding.code)) append(root.fix.alternative, finding.fix.steps);
+      if (has(other.causes, finding.code)) append(root.fix.alternative, finding.fix.steps_with_reboot());
       if (has(own.causes, finding.code) && &finding != &root) append(root.fix.steps, finding.fix.steps);
     }
     return;

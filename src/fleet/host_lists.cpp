@@ -1,5 +1,4 @@
 #include <stdexcept>
-#include <tuple>
 
 #include "gdr/fleet.hpp"
 #include "gdr/limits.hpp"
@@ -15,17 +14,14 @@ bool is_host_name(std::string_view name) {
   });
 }
 
-struct Numbered {
-  std::string prefix, number, suffix;
-};
-
-// By the last number in the name's first label.
-std::optional<Numbered> split_number(const std::string& host) {
-  const auto last = host.find_last_of(digits, host.find('.'));
-  if (last == host.npos || !is_host_name(host)) return std::nullopt;
-  const std::size_t first = host.find_last_not_of(digits, last) + 1;
-  if (first == 0 || last - first >= 9) return std::nullopt;
-  return Numbered{host.substr(0, first), host.substr(first, last + 1 - first), host.substr(last + 1)};
+// Slurm knows nodes by their short names.
+void drop_common_domain(Strings& hosts) {
+  const auto domain = [](const std::string& host) { return cut(host, '.').second; };
+  const auto shares_it = [&](const std::string& host) {
+    return domain(host) == domain(hosts[0]) && !parse_integer(cut(host, '.').first);
+  };
+  if (!std::ranges::all_of(hosts, shares_it)) return;
+  for (std::string& host : hosts) host.resize(cut(host, '.').first.size());
 }
 
 // A range has one width, unless it has no padding at all.
@@ -75,18 +71,22 @@ Strings items_of(std::string_view line) {
 
 }  // namespace
 
+// Only a number at the end is folded: scontrol takes nothing after a bracket.
 std::string fold_hosts(Strings hosts) {
+  constexpr std::size_t most_digits = 9;
+  drop_common_domain(hosts);
   std::ranges::sort(hosts, natural_less);
-  std::map<std::tuple<std::string, std::string, bool>, Strings> families;
+  std::map<std::pair<std::string, bool>, Strings> families;
   for (const std::string& host : hosts) {
-    const auto parts = split_number(host);
-    if (parts) families[{parts->prefix, parts->suffix, true}].push_back(parts->number);
-    if (!parts) families[{is_host_name(host) ? host : shell_word(host), "", false}];
+    const std::size_t split_at = host.find_last_not_of(digits) + 1;
+    const bool numbered =
+        is_host_name(host) && split_at > 0 && split_at < host.size() && host.size() - split_at <= most_digits;
+    families[{numbered ? host.substr(0, split_at) : shell_word(host), numbered}].push_back(host.substr(split_at));
   }
   return join(collect(families,
                       [](const auto& family) {
-                        const auto& [prefix, suffix, numbered] = family.first;
-                        return numbered ? prefix + fold_numbers(family.second) + suffix : prefix;
+                        const auto& [prefix, numbered] = family.first;
+                        return numbered ? prefix + fold_numbers(family.second) : prefix;
                       }),
               ",");
 }

@@ -130,6 +130,20 @@ class TextReport {
     }
   }
 
+  // GPUs, then NICs, then the rest, and a few of each.
+  std::string subjects(const Finding& finding) const {
+    std::map<int, Strings> kinds;
+    for (const std::string& subject : finding.subjects) {
+      const bool gpu = std::ranges::count(facts_.node.gpus, subject, &Gpu::pci) > 0;
+      kinds[gpu ? 0 : parse_pci_address(subject) ? 2 : 1].push_back(subject);
+    }
+    return join(collect(kinds,
+                        [&](const auto& kind) {
+                          return some_of(kind.second, verbose_ ? 64 : kinds.size() > 1 ? 1 : 3);
+                        }),
+                "; ");
+  }
+
   void details(const Finding& finding) {
     const bool root = &finding == report_.root_cause();
     constexpr std::array kinds{"", "", "Note", "Unknown", "Warning", "Also failing"};
@@ -142,7 +156,7 @@ class TextReport {
     page_.paragraph("  ", finding.message);
     const auto unnamed =
         filter(finding.subjects, [&](const std::string& subject) { return !contains(finding.message, subject); });
-    if (!unnamed.empty()) page_.paragraph("  On:   ", some_of(finding.subjects, verbose_ ? 64 : 3));
+    if (!unnamed.empty()) page_.paragraph("  On:   ", subjects(finding));
     const std::size_t shown =
         verbose_ ? finding.evidence.size() : std::min<std::size_t>(finding.evidence.size(), root ? 3 : 1);
     for (std::size_t i = 0; i < shown; ++i)
@@ -150,9 +164,7 @@ class TextReport {
                       say("{}: {}", finding.evidence[i].source, finding.evidence[i].value));
     // The dearer route's fix is the root cause's other way out.
     if (finding.minor && finding.status == Status::fail && !root && !verbose_) return;
-    Strings steps = finding.fix.steps;
-    if (finding.fix.reboot && !contains(lower(join(steps, " ")), "reboot")) steps.emplace_back("# Then reboot.");
-    page_.steps("  Fix:  ", steps);
+    page_.steps("  Fix:  ", finding.fix.steps_with_reboot());
     page_.steps("  Or:   ", finding.fix.alternative);
   }
 

@@ -21,7 +21,8 @@ constexpr bool alike() {
   } else if constexpr (std::is_pointer_v<Ours>) {
     return std::is_pointer_v<Theirs> && alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
   } else {
-    return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Theirs> && std::is_class_v<Ours> == std::is_class_v<Theirs>;
+    return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Theirs> &&
+           std::is_class_v<Ours> == std::is_class_v<Theirs>;
   }
 }
 
@@ -31,7 +32,8 @@ constexpr bool same(Symbol<Result(Ours...)> symbol, TheirResult (* /*function*/)
 }
 
 #define SAME(symbol, function) static_assert(same(symbol, function, #function))
-#define SAME_PLACE(Ours, member, Theirs, their_member) static_assert(offsetof(Ours, member) == offsetof(Theirs, their_member))
+#define SAME_PLACE(Ours, member, Theirs, their_member) \
+  static_assert(offsetof(Ours, member) == offsetof(Theirs, their_member))
 
 SAME(cu::init, cuInit);
 SAME(cu::driver_version, cuDriverGetVersion);

@@ -67,7 +67,12 @@ def test_nothing_private_is_collected(tree):
 def test_redaction_keeps_references_whole(staged):
     machine = staged("dgx-a100", hostname="trainer7.corp.example")
     gpu = machine.report("--passive")["gpus"][2]
-    env = {"CUDA_VISIBLE_DEVICES": gpu["uuid"][:12], "HOME": "/nfs/people/alice", "NCCL_TOPO_FILE": "/nfs/people/alice/trainer7.xml", "NCCL_CONF_FILE": "/home/bob/n.conf"}
+    env = {
+        "CUDA_VISIBLE_DEVICES": gpu["uuid"][:12],
+        "HOME": "/nfs/people/alice",
+        "NCCL_TOPO_FILE": "/nfs/people/alice/trainer7.xml",
+        "NCCL_CONF_FILE": "/home/bob/n.conf",
+    }
     capture = machine.run("capture", env=env).stdout
     assert [word for word in ("trainer7", "corp.example", "alice", "bob", gpu["uuid"][4:12]) if word in capture] == []
     replay = json.loads(run("--from", "-", "--json", input=capture).stdout)

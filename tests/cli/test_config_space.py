@@ -25,7 +25,11 @@ def test_decoder_agrees_with_lspci(tree, scratch, dump):
     assert decoded
     for address, block in functions(dump, "-xxxx").items():
         space = bytes.fromhex("".join(re.findall(r"^[0-9a-f]+: (.*)$", block, re.M)))
-        acs, *offsets = map(int, execute([Path(BINARY).parent / "tests/decode-config"], input=space, text=False).stdout.split())
+        acs, *offsets = map(
+            int, execute([Path(BINARY).parent / "tests/decode-config"], input=space, text=False).stdout.split()
+        )
         assert offsets == [int(at, 16) for at in re.findall(r"Capabilities: \[(\w+)", decoded[address])], address
         control = re.search(r"ACSCtl:(.*)", decoded[address])
-        assert acs == (sum(1 << bit for bit, name in enumerate(ACS_BITS) if f"{name}+" in control[1]) if control else -1), address
+        assert acs == (
+            sum(1 << bit for bit, name in enumerate(ACS_BITS) if f"{name}+" in control[1]) if control else -1
+        ), address

@@ -30,15 +30,40 @@ INSTANCE = {"CUDA_VISIBLE_DEVICES": f"MIG-{uuid.uuid5(uuid.NAMESPACE_OID, GPU)}"
 PRECONDITIONS = {
     "cuFlushGPUDirectRDMAWrites": (faults("attribute118=0"), {}, {}),
     "cuGetErrorName": (faults("cuPointerSetAttribute=801"), {}, {}),
-    "cuDeviceGetByPCIBusId": ((), {"write": {f"proc/driver/nvidia/gpus/{GPU}/information": "Model: H100\nDevice Minor: 0\n"}}, {}),
+    "cuDeviceGetByPCIBusId": (
+        (),
+        {"write": {f"proc/driver/nvidia/gpus/{GPU}/information": "Model: H100\nDevice Minor: 0\n"}},
+        {},
+    ),
     "ibv_query_gid": ((), {"link_layer": {"all": "Ethernet"}}, {}),
     "ncclGetVersion": (("--unnumbered", "libnccl"), {}, {}),
-    **dict.fromkeys(["nvmlDeviceGetHandleByUUID", "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", "nvmlDeviceGetPciInfo"], (faults("mig=1"), {}, INSTANCE)),
+    **dict.fromkeys(
+        ["nvmlDeviceGetHandleByUUID", "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", "nvmlDeviceGetPciInfo"],
+        (faults("mig=1"), {}, INSTANCE),
+    ),
 }
 # They come after the proof, which must survive them.
-LATE_CALLS = {"cuMemFree", "cuDevicePrimaryCtxRelease", "cuMemCreate", "cuMemMap", "cuMemUnmap", "ibv_close_device", "ibv_dealloc_pd", "nvmlInit"}
+LATE_CALLS = {
+    "cuMemFree",
+    "cuDevicePrimaryCtxRelease",
+    "cuMemCreate",
+    "cuMemMap",
+    "cuMemUnmap",
+    "ibv_close_device",
+    "ibv_dealloc_pd",
+    "nvmlInit",
+}
 CANNOT_REPORT_FAILURE = {"ibv_free_device_list", "cuGetErrorName"}
-NEEDED = {"cuInit", "cuMemAlloc", "cuMemcpyHtoD", "cuMemcpyDtoH", "ibv_open_device", "ibv_reg_mr", "ibv_post_send", "ibv_poll_cq"}
+NEEDED = {
+    "cuInit",
+    "cuMemAlloc",
+    "cuMemcpyHtoD",
+    "cuMemcpyDtoH",
+    "ibv_open_device",
+    "ibv_reg_mr",
+    "ibv_post_send",
+    "ibv_poll_cq",
+}
 
 
 def survivors(mark):
@@ -104,16 +129,23 @@ def test_a_library_path_that_blocks(staged):
 @pytest.mark.parametrize("user", [(), ("--user", "nobody")])
 def test_workers_die_with_their_parent(staged, scratch, ending, user):
     mark = str(uuid.uuid4())
-    command = staged("one-switch", *faults("context=hang")).command(BINARY, *user, "--timeout", "100", "-o", scratch / "report")
+    command = staged("one-switch", *faults("context=hang")).command(
+        BINARY, *user, "--timeout", "100", "-o", scratch / "report"
+    )
     before = set(os.listdir(scratch))
 
     def holds_a_lock_and_cuda(pid):
         try:
-            return "libcuda" in Path(f"/proc/{pid}/maps").read_text() and "FLOCK" in Path(f"/proc/{pid}/fdinfo/3").read_text()
+            return (
+                "libcuda" in Path(f"/proc/{pid}/maps").read_text()
+                and "FLOCK" in Path(f"/proc/{pid}/fdinfo/3").read_text()
+            )
         except OSError:
             return False
 
-    with subprocess.Popen(command, env=environment({"MARK": mark}), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as parent:
+    with subprocess.Popen(
+        command, env=environment({"MARK": mark}), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as parent:
         wait_until(lambda: any(map(holds_a_lock_and_cuda, survivors(mark))))
         parent.send_signal(ending)
     assert parent.returncode == -ending
@@ -136,7 +168,13 @@ def test_64_runs_at_once_probe_one_at_a_time(staged):
 
 @pytest.mark.parametrize(
     "launch",
-    ["env -i $GDR", "$GDR <&- >&- 2>&-", "env --ignore-signal=CHLD $GDR", "env --block-signal $GDR", "mount -o remount,ro,bind / && $GDR"],
+    [
+        "env -i $GDR",
+        "$GDR <&- >&- 2>&-",
+        "env --ignore-signal=CHLD $GDR",
+        "env --block-signal $GDR",
+        "mount -o remount,ro,bind / && $GDR",
+    ],
 )
 def test_hostile_surroundings(staged, launch):
     result = staged().shell(f"{launch} --json -o /dev/shm/report && cat /dev/shm/report")

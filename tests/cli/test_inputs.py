@@ -40,7 +40,17 @@ def test_wrong_usage(words, mistake):
 
 
 @pytest.mark.files
-@pytest.mark.parametrize("words", ["--sysroot /etc/passwd", "--sysroot /none", "--from /none", "--config /none", "explain --log /none", "fleet /none"])
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--sysroot /etc/passwd",
+        "--sysroot /none",
+        "--from /none",
+        "--config /none",
+        "explain --log /none",
+        "fleet /none",
+    ],
+)
 def test_missing_input(words):
     result = run(*words.split())
     assert result.returncode == 65 and words.split()[-1] in result.stderr
@@ -60,14 +70,23 @@ def test_config_as_people_write_it(scratch, text):
     report = report_of(run("--from", HEALTHY, "--json", "--config", scratch / "conf"))
     assert (report["policy"]["ignore"], report["policy"]["all_pairs"]) == (["acs-redirect", "topology-far"], True)
     assert report["root_cause"] == "device-count-low"
-    flags_win = report_of(run("--from", HEALTHY, "--json", "--config", scratch / "conf", "--expect-gpus", "1", "--all-pairs=false"))
+    flags_win = report_of(
+        run("--from", HEALTHY, "--json", "--config", scratch / "conf", "--expect-gpus", "1", "--all-pairs=false")
+    )
     assert (flags_win["verdict"], flags_win["policy"]["all_pairs"]) == ("ready", False)
 
 
 @pytest.mark.files
 @pytest.mark.parametrize(
     "text, word",
-    [("ignor = a", "ignor"), ("ignore = acs-redirct", "acs-redirct"), ("[site]\ngpu = 0", "site"), ("sysroot = /", "sysroot"), ("timeout = 1\nscope = node\ntimeout = 2", "twice"), ("user", "user")],
+    [
+        ("ignor = a", "ignor"),
+        ("ignore = acs-redirct", "acs-redirct"),
+        ("[site]\ngpu = 0", "site"),
+        ("sysroot = /", "sysroot"),
+        ("timeout = 1\nscope = node\ntimeout = 2", "twice"),
+        ("user", "user"),
+    ],
 )
 def test_bad_config_names_the_file_and_the_word(scratch, text, word):
     (scratch / "site.conf").write_text(text)
@@ -85,7 +104,11 @@ def test_default_config_applies_to_this_machine_only(staged):
 @pytest.mark.files
 def test_fail_on():
     warned = ("--from", CAPTURES / "not-ready/acs-redirect.staged-dgx-a100.json", "--format", "line")
-    assert [run(*warned, "--gpu", "7", "--fail-on", level).returncode for level in ("fail", "warn", "never")] == [0, 1, 0]
+    assert [run(*warned, "--gpu", "7", "--fail-on", level).returncode for level in ("fail", "warn", "never")] == [
+        0,
+        1,
+        0,
+    ]
     assert run(*warned, "--gpu", "7", "--fail-on", "warn").stdout.startswith("acs-redirect")
     assert run(*warned, "--fail-on", "never").returncode == 0
 

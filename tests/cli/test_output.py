@@ -12,7 +12,9 @@ HEALTHY = ("--from", CAPTURES / "ready/staged-roce.json")
 
 def on_terminal(command, **env):
     ours, theirs = pty.openpty()
-    with subprocess.Popen([str(word) for word in command], stdout=theirs, stderr=theirs, env=environment({"TERM": "xterm"} | env)):
+    with subprocess.Popen(
+        [str(word) for word in command], stdout=theirs, stderr=theirs, env=environment({"TERM": "xterm"} | env)
+    ):
         os.close(theirs)
         shown = b""
         try:
@@ -25,9 +27,16 @@ def on_terminal(command, **env):
 
 def test_colour_and_layout_follow_the_terminal():
     assert "\x1b[32m" in on_terminal([BINARY, *HEALTHY])
-    assert "\x1b" not in on_terminal([BINARY, *HEALTHY], NO_COLOR="0") + on_terminal([BINARY, *HEALTHY], TERM="dumb") + run(*HEALTHY).stdout
+    assert (
+        "\x1b"
+        not in on_terminal([BINARY, *HEALTHY], NO_COLOR="0")
+        + on_terminal([BINARY, *HEALTHY], TERM="dumb")
+        + run(*HEALTHY).stdout
+    )
     assert "\x1b" in run(*HEALTHY, "--color", "always", env={"NO_COLOR": "1"}).stdout
-    assert on_terminal([BINARY, *HEALTHY, "--json"]).count("\n") > 100 and run(*HEALTHY, "--json").stdout.count("\n") == 1
+    assert (
+        on_terminal([BINARY, *HEALTHY, "--json"]).count("\n") > 100 and run(*HEALTHY, "--json").stdout.count("\n") == 1
+    )
 
 
 def test_a_slow_run_shows_progress_on_a_terminal_only(staged):
@@ -55,7 +64,9 @@ def test_a_full_disk_leaves_the_old_file(staged):
 
 def test_a_mount_point_is_written_in_place(staged, scratch):
     (scratch / "log").write_text("a longer old text, " * 9)
-    staged().shell(f"touch /dev/termination-log; mount --bind {scratch}/log /dev/termination-log; $GDR --format line -o /dev/termination-log")
+    staged().shell(
+        f"touch /dev/termination-log; mount --bind {scratch}/log /dev/termination-log; $GDR --format line -o /dev/termination-log"
+    )
     assert (scratch / "log").read_text() == "ready: bytes compared on 1 GPU\n"
 
 

@@ -31,7 +31,9 @@ def identifiers(tree):
 
 def judgement(report):
     """Without UUIDs, which redaction replaces."""
-    return re.sub(r"\w{8}(-\w{4}){3}-\w{12}", "UUID", json.dumps([report[key] for key in ("findings", "pairs", "consumers")]))
+    return re.sub(
+        r"\w{8}(-\w{4}){3}-\w{12}", "UUID", json.dumps([report[key] for key in ("findings", "pairs", "consumers")])
+    )
 
 
 def check_replay(report, capture, tree):
@@ -104,7 +106,9 @@ def test_eight_gpus_with_one_fault_give_one_finding(staged):
 
 
 def test_a_failed_transfer_has_its_direction_and_status(staged):
-    route = staged("one-switch", "--fault", "transfer=unreachable,route=gpu,direction=from-gpu").report()["pairs"][0]["routes"]["dmabuf"]
+    route = staged("one-switch", "--fault", "transfer=unreachable,route=gpu,direction=from-gpu").report()["pairs"][0][
+        "routes"
+    ]["dmabuf"]
     assert (route["direction"], route["wc_status"], route["vendor_err"]) == ("from-gpu", 4, 0x51)
 
 

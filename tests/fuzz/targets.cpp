@@ -26,7 +26,8 @@ void expect_harmless(std::string_view text) {
 void judge(const Recording& recording, const Policy& policy) {
   const Report report = diagnose(recording, policy);
   expect(report.summary.size() <= 80 && (report.root_cause() != nullptr) == (report.verdict > Verdict::likely_ready));
-  for (const std::string& text : {report_text(report, {}), report_json(report, {}), report_prometheus(report), topology_text(report, {}), topology_dot(report)}) {
+  for (const std::string& text : {report_text(report, {}), report_json(report, {}), report_prometheus(report),
+                                  topology_text(report, {}), topology_dot(report)}) {
     expect_harmless(text);
   }
 }
@@ -54,7 +55,8 @@ void node_text(std::string_view input) {
   for (const std::string& piece : split(input, {"\0", 1})) {
     if (piece.size() < 2) continue;
     const std::size_t which = static_cast<unsigned char>(piece[0]) * 256U + static_cast<unsigned char>(piece[1]);
-    auto& [question, answer] = *std::next(recording.answers.begin(), static_cast<int>(which % recording.answers.size()));
+    auto& [question, answer] =
+        *std::next(recording.answers.begin(), static_cast<int>(which % recording.answers.size()));
     const std::string text = piece.substr(2);
     switch (question.first) {
       case Kind::file: answer = excerpt_file(question.second, text); break;
@@ -101,7 +103,8 @@ void fleet(std::string_view input) {
   }
   hosts.resize(std::min<std::size_t>(hosts.size(), 100));
   const FleetSummary summary = nodes.summarise(hosts, 0);
-  for (const std::string& text : {fleet_text(summary, {}), fleet_json(summary, {}), fleet_csv(summary)}) expect_harmless(text);
+  for (const std::string& text : {fleet_text(summary, {}), fleet_json(summary, {}), fleet_csv(summary)})
+    expect_harmless(text);
 }
 
 void worker_messages(std::string_view input) {
@@ -112,7 +115,8 @@ void worker_messages(std::string_view input) {
       append_message(bytes, *message);
       std::string_view view = bytes;
       const auto again = take_message(view);
-      expect(again && view.empty() && again->key == message->key && again->answer.optional() == message->answer.optional());
+      expect(again && view.empty() && again->key == message->key &&
+             again->answer.optional() == message->answer.optional());
       recording.answers[{message->kind, message->key}] = message->answer;
     }
   } catch (const std::invalid_argument&) {
@@ -124,8 +128,12 @@ void worker_messages(std::string_view input) {
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> all{{"config-space", config_space}, {"node-text", node_text}, {"capture", capture},
-                                                 {"log", log}, {"fleet", fleet}, {"worker-messages", worker_messages}};
+  static const std::map<std::string, Target> all{{"config-space", config_space},
+                                                 {"node-text", node_text},
+                                                 {"capture", capture},
+                                                 {"log", log},
+                                                 {"fleet", fleet},
+                                                 {"worker-messages", worker_messages}};
   return all;
 }
 

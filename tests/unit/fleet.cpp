@@ -27,8 +27,10 @@ std::string hosts_of(const FleetSummary& summary) {
 }  // namespace
 
 TEST_CASE_METHOD(Reports, "reports among prefixes, banners and errors") {
-  const std::string text = "Welcome {to} the cluster\r\n" + json("n1") + "n2: " + json("n2") + "ssh: connect to host n9 port 22: No route\n 3: " +
-                           replace_all(json("n3"), "\n", "\r\n") + "[" + json("n4", true) + "," + json("n5") + "]" + json("n6").substr(0, 900) + "\n" + json("n7");
+  const std::string text = "Welcome {to} the cluster\r\n" + json("n1") + "n2: " + json("n2") +
+                           "ssh: connect to host n9 port 22: No route\n 3: " + replace_all(json("n3"), "\n", "\r\n") +
+                           "[" + json("n4", true) + "," + json("n5") + "]" + json("n6").substr(0, 900) + "\n" +
+                           json("n7");
   const FleetSummary summary = read(text);
   CHECK(hosts_of(summary) == "n[1-5,7]");
   CHECK(contains(summary.unreadable.at(0).reason, "cut off"));
@@ -38,14 +40,16 @@ TEST_CASE_METHOD(Reports, "reports among prefixes, banners and errors") {
 TEST_CASE_METHOD(Reports, "pretty reports of two hosts, interleaved") {
   const Strings a = split(json("a", true), "\n"), b = split(json("b", true), "\n");
   std::string text;
-  for (std::size_t i = 0; i < a.size(); ++i) text += say("a: {}\r\nb: {}\r\n{}", a[i], b[i], i == 9 ? "a: Warning: low disk\n" : "");
+  for (std::size_t i = 0; i < a.size(); ++i)
+    text += say("a: {}\r\nb: {}\r\n{}", a[i], b[i], i == 9 ? "a: Warning: low disk\n" : "");
   CHECK(hosts_of(read(text)) == "a,b");
 }
 
 TEST_CASE_METHOD(Reports, "lines that srun has broken") {
   const std::string a = json("a"), b = json("b");
   std::string text;
-  for (std::size_t at = 0; at + 1 < a.size(); at += 7) text += say("0: {}\n1: {}\n", cut(a.substr(at, 7), '\n').first, cut(b.substr(at, 7), '\n').first);
+  for (std::size_t at = 0; at + 1 < a.size(); at += 7)
+    text += say("0: {}\n1: {}\n", cut(a.substr(at, 7), '\n').first, cut(b.substr(at, 7), '\n').first);
   CHECK(hosts_of(read(text)) == "a,b");
 }
 
@@ -86,9 +90,13 @@ TEST_CASE_METHOD(Reports, "no cell can become a formula") {
 }
 
 TEST_CASE("host lists fold and unfold") {
-  for (const char* list : {"gpu[001-017,042]", "n[8-11]", "n[098-101]", "login,r1n[1-2],r2n1", "g[1-2]-ib.site7.example"}) CHECK(fold_hosts(parse_host_list(list)) == list);
-  CHECK(parse_host_list("NODELIST\r\n\r\n[gpu]\r\nr[1-2]n[1] # racks\r\nx slots=8,y\r\n") == Strings{"r1n1", "r2n1", "x", "y"});
-  for (const char* wrong : {"", "n[3-1]", "n[1", "Our GPU nodes", "$(x)"}) CHECK_THROWS_AS(parse_host_list(wrong), std::invalid_argument);
+  for (const char* list : {"gpu[001-017,042]", "n[8-11]", "n[098-101]", "login,r1n[1-2],r2n1", "g1-ib,g2-ib"})
+    CHECK(fold_hosts(parse_host_list(list)) == list);
+  CHECK(parse_host_list("NODELIST\r\n\r\n[gpu]\r\nr[1-2]n[1] # racks\r\nx slots=8,y\r\n") ==
+        Strings{"r1n1", "r2n1", "x", "y"});
+  for (const char* wrong : {"", "n[3-1]", "n[1", "Our GPU nodes", "$(x)"})
+    CHECK_THROWS_AS(parse_host_list(wrong), std::invalid_argument);
+  CHECK(fold_hosts({"g1.site7.example", "g2.site7.example"}) == "g[1-2]");
   CHECK(fold_hosts({"a;reboot"}) == "'a;reboot'");
 }
 

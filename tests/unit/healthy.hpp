@@ -15,7 +15,9 @@ inline std::string read_test_file(const std::string& path) {
   return text.str();
 }
 
-inline Recording kept_recording(const std::string& name) { return load_capture(read_test_file(GDR_TESTS_DIR "/captures/" + name)).recording; }
+inline Recording kept_recording(const std::string& name) {
+  return load_capture(read_test_file(GDR_TESTS_DIR "/captures/" + name)).recording;
+}
 
 // "verdict root-cause", then "+code" for each other warning or failure.
 inline std::string answer_of(const Report& report) {
@@ -50,10 +52,12 @@ struct Healthy {
     trials = {};
   }
   void refuse(Route route, int error) {
-    pair_trial().routes[route] = {.outcome = Outcome::fails, .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error}};
+    pair_trial().routes[route] = {.outcome = Outcome::fails,
+                                  .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error}};
   }
   void fail_transfers() {
-    for (const Route route : both_routes) pair_trial().routes[route] = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
+    for (const Route route : both_routes)
+      pair_trial().routes[route] = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
   }
 
   Report report() const { return diagnose(node, trials, policy); }

@@ -3,9 +3,15 @@
 namespace gdr {
 
 TEST_CASE_METHOD(Healthy, "NCCL's levels") {
-  const std::map<std::string, std::string> answers{
-      {"LOC", "ready +env-disables-gdr"}, {"0", "ready +env-disables-gdr"}, {"NVL", "ready +env-disables-gdr"}, {"PIX", "ready"}, {"1", "ready"}, {"9", "ready"},
-      {"NODE", "ready +env-value-ignored"}, {"sys", "ready +env-value-ignored"}, {"\"LOC\"", "ready +env-value-ignored"}};
+  const std::map<std::string, std::string> answers{{"LOC", "ready +env-disables-gdr"},
+                                                   {"0", "ready +env-disables-gdr"},
+                                                   {"NVL", "ready +env-disables-gdr"},
+                                                   {"PIX", "ready"},
+                                                   {"1", "ready"},
+                                                   {"9", "ready"},
+                                                   {"NODE", "ready +env-value-ignored"},
+                                                   {"sys", "ready +env-value-ignored"},
+                                                   {"\"LOC\"", "ready +env-value-ignored"}};
   for (const auto& [level, expected] : answers) {
     set("NCCL_NET_GDR_LEVEL", level);
     CHECK(level + " " + answer() == level + " " + expected);
@@ -13,7 +19,9 @@ TEST_CASE_METHOD(Healthy, "NCCL's levels") {
 }
 
 TEST_CASE_METHOD(Healthy, "NCCL_IB_HCA") {
-  const std::map<std::string, bool> admits{{"mlx5", true}, {"=mlx5", false}, {"=mlx5_0:1", true}, {"mlx5_0:2", false}, {"^mlx5_0", false}, {"^=mlx5,mlx4", true}, {"", true}};
+  const std::map<std::string, bool> admits{{"mlx5", true},      {"=mlx5", false},   {"=mlx5_0:1", true},
+                                           {"mlx5_0:2", false}, {"^mlx5_0", false}, {"^=mlx5,mlx4", true},
+                                           {"", true}};
   for (const auto& [list, admitted] : admits) {
     set("NCCL_IB_HCA", list);
     CAPTURE(list);
@@ -35,7 +43,8 @@ TEST_CASE_METHOD(Healthy, "the environment wins over nccl.conf") {
 }
 
 TEST_CASE_METHOD(Healthy, "lines of nccl.conf that NCCL passes over") {
-  for (const char* line : {"export NCCL_IB_DISABLE=1", "NCCL_IB_DISABLE = 1", "nccl_ib_disable=1", "\xEF\xBB\xBFNCCL_IB_DISABLE=1"}) {
+  for (const char* line :
+       {"export NCCL_IB_DISABLE=1", "NCCL_IB_DISABLE = 1", "nccl_ib_disable=1", "\xEF\xBB\xBFNCCL_IB_DISABLE=1"}) {
     node.settings.nccl_files = {{"/etc/nccl.conf", true, {line}}};
     CHECK(answer() == "ready +env-value-ignored");
   }
@@ -69,7 +78,9 @@ TEST_CASE_METHOD(Healthy, "a requirement that no finding explains has its own co
 }
 
 TEST_CASE_METHOD(Healthy, "UCX_TLS") {
-  const std::map<std::string, bool> allows{{"all", true}, {"rc,cuda", true}, {"dc_x,cuda_copy,sm", true}, {"rc,sm", false}, {"tcp,cuda", false}, {"^ib", false}, {"^ud,gdr_copy", true}, {"^cuda", false}};
+  const std::map<std::string, bool> allows{{"all", true},          {"rc,cuda", true},   {"dc_x,cuda_copy,sm", true},
+                                           {"rc,sm", false},       {"tcp,cuda", false}, {"^ib", false},
+                                           {"^ud,gdr_copy", true}, {"^cuda", false}};
   for (const auto& [list, allowed] : allows) {
     set("UCX_TLS", list);
     CAPTURE(list);

@@ -10,8 +10,15 @@ namespace {
 // A bridge with PCI Express at 0x40, and ACS behind another extended capability.
 Capabilities decode_bridge(int size, const std::map<int, std::uint32_t>& changes = {}) {
   std::map<int, std::uint32_t> space = changes;
-  space.insert({{0x00, 0xc0301000}, {0x04, 0x00100000}, {0x34, 0x40}, {0x40, 0x10}, {0x100, 0x14810001}, {0x148, 0x0001000d}, {0x14c, 0x001d005f}});
-  return decode_excerpt(excerpt_config([&](int offset) { return offset < size ? std::optional(space[offset]) : std::nullopt; }));
+  space.insert({{0x00, 0xc0301000},
+                {0x04, 0x00100000},
+                {0x34, 0x40},
+                {0x40, 0x10},
+                {0x100, 0x14810001},
+                {0x148, 0x0001000d},
+                {0x14c, 0x001d005f}});
+  return decode_excerpt(
+      excerpt_config([&](int offset) { return offset < size ? std::optional(space[offset]) : std::nullopt; }));
 }
 
 }  // namespace
@@ -34,13 +41,17 @@ TEST_CASE("a virtual function's ids are all ones, and it has not fallen off the 
 }
 
 TEST_CASE("addresses as different tools write them") {
-  for (const char* text : {"0000:1b:00.0", "1B:00.0", "00000000:1B:00.0"}) CHECK(parse_pci_address(text) == "0000:1b:00.0");
+  for (const char* text : {"0000:1b:00.0", "1B:00.0", "00000000:1B:00.0"})
+    CHECK(parse_pci_address(text) == "0000:1b:00.0");
   CHECK(parse_pci_address("10000:e1:00.0") == "10000:e1:00.0");
-  for (const char* text : {"", "3", "mlx5_0:1", "0000:1b:00", "0000:1b:20.0", "0:1b:00:0"}) CHECK(!parse_pci_address(text));
+  for (const char* text : {"", "3", "mlx5_0:1", "0000:1b:00", "0000:1b:20.0", "0:1b:00:0"})
+    CHECK(!parse_pci_address(text));
 }
 
 TEST_CASE("distances") {
-  const auto at = [](const char* root, const Strings& bridges, int numa) { return PciFunction{.root = root, .bridges = bridges, .numa = numa}; };
+  const auto at = [](const char* root, const Strings& bridges, int numa) {
+    return PciFunction{.root = root, .bridges = bridges, .numa = numa};
+  };
   const PciFunction gpu = at("a", {"root", "up", "down0"}, 0);
   CHECK(distance(gpu, at("a", {"root", "up", "down1"}, 0)) == Distance::pix);
   CHECK(distance(gpu, at("a", {"root", "up", "down1", "up2", "down2"}, 0)) == Distance::pxb);
@@ -52,7 +63,8 @@ TEST_CASE("distances") {
 }
 
 TEST_CASE("an NCCL topology file") {
-  CHECK(excerpt_topology("<system>\r\n<cpu numaid=\"1\"><!-- <pci busid=\"0:1:0.0\"> --><pci busid=\"ffff:ff:01.0\">\r\n<pci busid=\"0001:00:00.0\"/></pci></cpu></system>") ==
+  CHECK(excerpt_topology("<system>\r\n<cpu numaid=\"1\"><!-- <pci busid=\"0:1:0.0\"> --><pci "
+                         "busid=\"ffff:ff:01.0\">\r\n<pci busid=\"0001:00:00.0\"/></pci></cpu></system>") ==
         "0001:00:00.0=1 ffff:ff:01.0\nffff:ff:01.0=1 \n");
   CHECK(!excerpt_topology("hello"));
 }

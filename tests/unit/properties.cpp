@@ -7,7 +7,9 @@
 namespace gdr {
 namespace {
 
-std::mt19937 seeded() { return std::mt19937(20261225); }  // NOLINT(cert-msc32-c,cert-msc51-cpp): so that a failure repeats
+std::mt19937 seeded() {
+  return std::mt19937(20261225);
+}  // NOLINT(cert-msc32-c,cert-msc51-cpp): so that a failure repeats
 
 Recording with_trial(Recording recording, const std::string& step, const std::string& value) {
   recording.answers.at({Kind::trial, "pair 0000:18:00.0 mlx5_0 " + step}) = value;
@@ -19,7 +21,8 @@ std::vector<Recording> nodes() {
   const std::string unreachable = "outcome=fails\nregistered=1\nwc-status=4\n";
   return {healthy, with_trial(healthy, "peermem", "outcome=fails\ncall=ibv_reg_mr\ncode=14\n"),
           with_trial(healthy, "peermem", "outcome=fails\nregistered=1\nwrong-bytes=1\n"),
-          with_trial(with_trial(healthy, "peermem", unreachable), "dmabuf", unreachable), kept_recording("not-ready/acs-redirect.staged-dgx-a100.json")};
+          with_trial(with_trial(healthy, "peermem", unreachable), "dmabuf", unreachable),
+          kept_recording("not-ready/acs-redirect.staged-dgx-a100.json")};
 }
 
 // Swaps the NICs' names round and shuffles every listing.
@@ -63,7 +66,8 @@ TEST_CASE("the order and the names of devices never change the verdict") {
   for (Recording recording : nodes()) {
     for (const Mode mode : {Mode::live, Mode::passive}) {
       recording.mode = mode;
-      if (mode == Mode::passive) std::erase_if(recording.answers, [](const auto& entry) { return entry.first.first == Kind::trial; });
+      if (mode == Mode::passive)
+        std::erase_if(recording.answers, [](const auto& entry) { return entry.first.first == Kind::trial; });
       const std::string expected = answer_of(diagnose(recording, {}));
       for (int round = 0; round < 4; ++round) CHECK(answer_of(diagnose(scrambled(recording, random), {})) == expected);
     }
@@ -76,7 +80,8 @@ TEST_CASE("a replay equals the run") {
     for (int round = 0; round < 4; ++round) {
       const Recording replayed = load_capture(save_capture({recording, {}}, round % 2 == 0)).recording;
       CHECK(report_json(diagnose(replayed, {}), {}) == report_json(diagnose(recording, {}), {}));
-      std::next(recording.answers.begin(), static_cast<int>(random() % recording.answers.size()))->second = static_cast<Gap>(random() % names_of(Gap{}).size());
+      std::next(recording.answers.begin(), static_cast<int>(random() % recording.answers.size()))->second =
+          static_cast<Gap>(random() % names_of(Gap{}).size());
     }
   }
 }

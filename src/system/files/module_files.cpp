@@ -137,6 +137,9 @@ Answer look_up_module(FileTree& tree, const std::string& key) {
   }
   if (found == index->end()) return Gap::absent;
   ModuleFile file{.path = found->second};
+  // It was removed without a depmod. A copied tree may instead have only the index.
+  if (tree.resolve(file.path).absent() && tree.resolve(file.path.substr(0, file.path.rfind('/'))).known())
+    return Gap::absent;
   if (library()) {
     if (tree.open_file(file.path).first) read_information(tree.outside(*tree.resolve(file.path)), name, file);
     read_configuration(tree, name, file);

@@ -27,13 +27,14 @@ struct End {
 };
 
 // The target starts as the pattern's complement, so that no byte is right unless it arrived.
-Attempt move_and_compare(Connection connection, End from, End to, Seconds patience) {
+Attempt move_and_compare(Connection connection, End from, End to, Patience& patience) {
   const Bytes pattern = fresh_pattern();
   Bytes seen(pattern.size());
   std::ranges::transform(pattern, seen.begin(), [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
   to.memory.fill(seen);
   from.memory.fill(pattern);
-  const auto completion = connection.write(from.region, to.region, pattern.size(), patience);
+  const auto completion = connection.write(from.region, to.region, pattern.size(), patience.now());
+  patience.stalled_before = patience.stalled_before || !completion;
   Attempt attempt{.outcome = Outcome::fails, .registered = true, .stalled = !completion};
   if (!completion) return attempt;
   attempt.wc_status = completion->status;
@@ -49,7 +50,7 @@ const Attempt registered_only{.outcome = Outcome::registers, .registered = true}
 
 }  // namespace
 
-PairProof::PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Seconds patience)
+PairProof::PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Patience& patience)
     : channel_(channel), gpu_(std::move(gpu)), nic_(nic), patience_(patience) {
   try {
     adapter_.emplace(verbs, nic);
@@ -97,7 +98,7 @@ void PairProof::run_control() {
       }
       if (!control.failed()) {
         address_ = address;
-        patience_ = std::max<Seconds>(patience_, 2 * (Clock::now() - start));
+        patience_.full = std::max<Seconds>(patience_.full, 2 * (Clock::now() - start));
       }
       if (!control.failed() || control.wrong_bytes > 0) break;
     }
@@ -156,14 +157,15 @@ void PairProof::time_transfers(GpuMemory& memory) {
     const Release turn = channel_.take_turn();
     Bandwidth best{*route};
     const auto improve = [&](std::int64_t& rate, const Region& from, const Region& to) {
-      const auto measured = measure_rate(connection, from, to, timing_size, patience_);
+      const auto measured = measure_rate(connection, from, to, timing_size, patience_.now());
       rate = std::max(rate, measured.value_or(0));
       return measured.has_value();
     };
     // A busy CPU can spoil a whole round, so a bad result must repeat.
     const auto start = Clock::now();
     do {
-      if (!improve(best.host, host, other) || !improve(best.to_gpu, host, gpu) || !improve(best.from_gpu, gpu, host)) return;
+      if (!improve(best.host, host, other) || !improve(best.to_gpu, host, gpu) || !improve(best.from_gpu, gpu, host))
+        return;
     } while (best.low() && Clock::now() - start < Seconds(0.5));
     record("bandwidth", best);
   } catch (const CallFailed&) {

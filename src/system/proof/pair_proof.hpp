@@ -5,11 +5,20 @@
 
 namespace gdr {
 
+// How long a worker waits for a completion. Late is not lost; but once one has not come, the next wait is shorter, so
+// that the remaining pairs get their turn.
+struct Patience {
+  Seconds full;
+  bool stalled_before = false;
+
+  Seconds now() const { return stalled_before ? full / 4 : full; }
+};
+
 // The experiments on one NIC, each recorded as soon as it is done. Only CUDA's failures are thrown.
 class PairProof {
  public:
   // Opens the NIC and runs the control on host memory.
-  PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Seconds patience);
+  PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Patience& patience);
 
   void prove(GpuMemory& memory);
   void register_vmm(GpuMemory& memory);
@@ -28,7 +37,7 @@ class PairProof {
   Channel& channel_;
   std::string gpu_;
   const Nic& nic_;
-  Seconds patience_;
+  Patience& patience_;
   std::optional<Adapter> adapter_;
   std::optional<SelfAddress> address_;  // the one on which the control passed
   PerRoute<Attempt> attempts_;

@@ -73,13 +73,14 @@ class GpuHalf {
 
 }  // namespace
 
-void run_proof(Channel& channel, const Node& node, const Gpu* gpu, const std::string& instance, Seconds patience) {
+void run_proof(Channel& channel, const Node& node, const Gpu* gpu, const std::string& instance, Seconds longest_wait) {
   GpuHalf half(channel, gpu, instance);
   channel.announce("the wait for NVML and libibverbs");
   const Assignment assignment = Assignment::parse(channel.await());
   if (assignment.use_gpu) half.allocate();
 
   std::optional<Verbs> verbs;
+  Patience patience{longest_wait};
   std::list<PairProof> proofs;
   for (const std::string& name : assignment.nics) {
     const auto nic = std::ranges::find(node.nics, name, &Nic::name);

@@ -19,6 +19,6 @@ struct Assignment {
 };
 
 // The live proof for one GPU. Without a GPU, or where CUDA fails, the NICs' half is still done.
-void run_proof(Channel& channel, const Node& node, const Gpu* gpu, const std::string& instance, Seconds patience);
+void run_proof(Channel& channel, const Node& node, const Gpu* gpu, const std::string& instance, Seconds longest_wait);
 
 }  // namespace gdr

@@ -6,7 +6,7 @@
 namespace gdr {
 namespace {
 
-constexpr Seconds stuck_after{60}, orphan_patience{1}, longest_transfer{2};
+constexpr Seconds stuck_after{60}, orphan_patience{1}, longest_transfer{3};
 constexpr std::size_t most_nics_without_gpu = 32;
 
 Assignment assignment_for(const Gpu* gpu, const Plan& plan, const Trials& trials, const Policy& policy) {

@@ -9,6 +9,7 @@ from . import __doc__ as usage
 from . import build, load
 from .state import Json, State
 
+
 def parse(words: Iterable[str]) -> Json:
     """Turn key=value words into overrides."""
     overrides: Json = {}

@@ -116,7 +116,9 @@ def write_rdma(tree: Tree, state: State, fns: list[Json], running: set[str]) -> 
             if rdma_driver == "efa" and "efa_nv_peermem" in running:
                 tree.attrs(fn["path"], p2p="NVIDIA peermem")
     if running & {"rdma_rxe", "siw"}:
-        devices.append({"rdma": f"{state.soft_rdma}0", "net": "eth0", "layer": "Ethernet", "state": "active", "rate": 10})
+        devices.append(
+            {"rdma": f"{state.soft_rdma}0", "net": "eth0", "layer": "Ethernet", "state": "active", "rate": 10}
+        )
     for number, nic in enumerate(devices):
         write_rdma_device(tree, state, nic, number, "ib_uverbs" in running)
     if "ib_core" in running:

@@ -8,6 +8,7 @@ from .modules import MODULES, Module, PEER_API, describe
 from .state import State
 from .tree import Tree
 
+
 def elf_module(module: Module, release: str, arch: str, stale: bool) -> bytes:
     """A relocatable ELF file with module information, symbols and symbol versions, but no code."""
 

@@ -118,7 +118,13 @@ def write_pci(tree: Tree, machine: Json, state: State, fns: list[Json], running:
         regions = bars(fn, number, state)
         rows = (regions.get(slot, (0, 1, 0)) for slot in range(17 if "buses" in fn else 13))
         mask, cpulist = cpus(machine, fn["numa"])
-        fields = (f"0000{vendor}", f"0000{device}", f"0000{subvendor}", f"0000{subdevice}", *re.findall("..", fn["class"]))
+        fields = (
+            f"0000{vendor}",
+            f"0000{device}",
+            f"0000{subvendor}",
+            f"0000{subdevice}",
+            *re.findall("..", fn["class"]),
+        )
         alias = "pci:v{}d{}sv{}sd{}bc{}sc{}i{}".format(*map(str.upper, fields))
         tree.attrs(path, vendor=f"0x{vendor}", device=f"0x{device}", revision="0x00", irq=0, enable=1)
         tree.attrs(path, subsystem_vendor=f"0x{subvendor}", subsystem_device=f"0x{subdevice}", modalias=alias)

@@ -15,37 +15,47 @@
 
 using namespace standin;
 
-#define RESULTS(X)                                                                                                    \
-  X(INVALID_VALUE, 1) X(OUT_OF_MEMORY, 2)                                        \
-  X(NOT_INITIALIZED, 3) X(STUB_LIBRARY, 34)                  \
-  X(DEVICE_UNAVAILABLE, 46) X(NO_DEVICE, 100)     \
-  X(INVALID_DEVICE, 101) X(INVALID_CONTEXT, 201)                  \
-  X(ECC_UNCORRECTABLE, 214) X(OPERATING_SYSTEM, 304)                     \
-  X(NOT_FOUND, 500) X(CONTEXT_IS_DESTROYED, 709)                    \
-  X(NOT_PERMITTED, 800) X(NOT_SUPPORTED, 801)                   \
-  X(SYSTEM_NOT_READY, 802) X(SYSTEM_DRIVER_MISMATCH, 803)            \
-  X(COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) X(UNKNOWN, 999)
+#define RESULTS(X)                                                                                             \
+  X(INVALID_VALUE, 1)                                                                                          \
+  X(OUT_OF_MEMORY, 2)                                                                                          \
+  X(NOT_INITIALIZED, 3) X(STUB_LIBRARY, 34) X(DEVICE_UNAVAILABLE, 46) X(NO_DEVICE, 100) X(INVALID_DEVICE, 101) \
+      X(INVALID_CONTEXT, 201) X(ECC_UNCORRECTABLE, 214) X(OPERATING_SYSTEM, 304) X(NOT_FOUND, 500)             \
+          X(CONTEXT_IS_DESTROYED, 709) X(NOT_PERMITTED, 800) X(NOT_SUPPORTED, 801) X(SYSTEM_NOT_READY, 802)    \
+              X(SYSTEM_DRIVER_MISMATCH, 803) X(COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) X(UNKNOWN, 999)
 
 namespace {
 
 #define ENUMERATOR(name, number) name = number,
 enum { SUCCESS = 0, RESULTS(ENUMERATOR) };
 #define ENTRY(name, number) {number, "CUDA_ERROR_" #name},
-constexpr struct { int number; const char* name; } results[] = {{0, "CUDA_SUCCESS"}, RESULTS(ENTRY)};
+constexpr struct {
+  int number;
+  const char* name;
+} results[] = {{0, "CUDA_SUCCESS"}, RESULTS(ENTRY)};
 
-struct Context { Gpu* gpu; int references; };
-struct Properties { int type, handle_types, location_type, device; void* win32; uint8_t compression, rdma_capable; };
+struct Context {
+  Gpu* gpu;
+  int references;
+};
+struct Properties {
+  int type, handle_types, location_type, device;
+  void* win32;
+  uint8_t compression, rdma_capable;
+};
 
 pid_t initialized_in = 0;  // CUDA does not survive fork
 auto& devices = *new std::vector<Gpu*>;
 auto& primary = *new std::map<Gpu*, Context>;
-auto& physical = *new std::map<uint64_t, Allocation>;             // from cuMemCreate, by handle
+auto& physical = *new std::map<uint64_t, Allocation>;                    // from cuMemCreate, by handle
 auto& queued = *new std::map<Gpu*, std::vector<std::function<void()>>>;  // returned from, but not yet carried out
 thread_local std::vector<Context*> stack;
 
 Context* current() { return stack.empty() ? nullptr : stack.back(); }
 int ordinal(Gpu* gpu) { return std::find(devices.begin(), devices.end(), gpu) - devices.begin(); }
-template <class T, class V> int give(T* out, V value) { return out ? (*out = value, SUCCESS) : INVALID_VALUE; }
+template <class T, class V>
+int give(T* out, V value) {
+  return out ? (*out = value, SUCCESS) : INVALID_VALUE;
+}
 int drain(Gpu* gpu) {
   for (const auto& work : std::exchange(queued[gpu], {})) work();
   return SUCCESS;
@@ -93,7 +103,9 @@ std::vector<Gpu*> visible_devices() {
   std::istringstream list(variable);
   for (std::string entry; getline(list, entry, ',');) {
     size_t i = 0;
-    while (i < all.size() && entry != std::to_string(i) && !(entry.size() > 4 && all[i]->uuid.starts_with(entry)) && !is_instance_of(entry, *all[i])) ++i;
+    while (i < all.size() && entry != std::to_string(i) && !(entry.size() > 4 && all[i]->uuid.starts_with(entry)) &&
+           !is_instance_of(entry, *all[i]))
+      ++i;
     if (i == all.size()) break;
     if (std::count(chosen.begin(), chosen.end(), all[i])) return {};
     chosen.push_back(all[i]);
@@ -110,15 +122,16 @@ int describe(int result, const char** out) {
 }  // namespace
 
 // Each call starts with one of these. They check what it requires, apply its faults, define `gpu`, and lock.
-#define ENTER(problem, which)                                     \
-  if (initialized_in != getpid()) return NOT_INITIALIZED;         \
-  if (int error = problem) return error;                          \
-  Gpu* const gpu = which;                                         \
-  if (int error = inject(__func__, {gpu})) return error;          \
+#define ENTER(problem, which)                             \
+  if (initialized_in != getpid()) return NOT_INITIALIZED; \
+  if (int error = problem) return error;                  \
+  Gpu* const gpu = which;                                 \
+  if (int error = inject(__func__, {gpu})) return error;  \
   const Lock lock
 #define INITIALIZED() ENTER(SUCCESS, nullptr)
 #define ON_DEVICE(n) ENTER(size_t(n) < devices.size() ? SUCCESS : INVALID_DEVICE, devices[n])
-#define IN_CONTEXT() ENTER(!current() ? INVALID_CONTEXT : current()->references ? SUCCESS : CONTEXT_IS_DESTROYED, current()->gpu)
+#define IN_CONTEXT() \
+  ENTER(!current() ? INVALID_CONTEXT : current()->references ? SUCCESS : CONTEXT_IS_DESTROYED, current()->gpu)
 
 extern "C" {
 
@@ -134,12 +147,21 @@ int cuInit(unsigned flags) {
   return SUCCESS;
 }
 
-int cuDriverGetVersion(int* out) { INITIALIZED(); return give(out, cuda_version()); }
-int cuGetErrorName(int result, const char** out) { const int error = inject(__func__); return error ? error : describe(result, out); }
+int cuDriverGetVersion(int* out) {
+  INITIALIZED();
+  return give(out, cuda_version());
+}
+int cuGetErrorName(int result, const char** out) {
+  const int error = inject(__func__);
+  return error ? error : describe(result, out);
+}
 
 // Devices
 
-int cuDeviceGet(int* out, int device) { ON_DEVICE(device); return give(out, device); }
+int cuDeviceGet(int* out, int device) {
+  ON_DEVICE(device);
+  return give(out, device);
+}
 
 int cuDeviceGetByPCIBusId(int* out, const char* id) {
   INITIALIZED();
@@ -149,18 +171,25 @@ int cuDeviceGetByPCIBusId(int* out, const char* id) {
 
 int cuDeviceGetAttribute(int* out, int attribute, int device) {
   ON_DEVICE(device);
-  if (attribute < 1 || attribute > (cuda_version() < 11070 ? 119 : cuda_version() < 13000 ? 143 : 147)) return INVALID_VALUE;
+  if (attribute < 1 || attribute > (cuda_version() < 11070 ? 119 : cuda_version() < 13000 ? 143 : 147))
+    return INVALID_VALUE;
   int domain = 0, bus = 0, slot = 0;
   sscanf(gpu->pci.c_str(), "%x:%x:%x", &domain, &bus, &slot);
-  std::map<int, int> values = {
-      {16 /* MULTIPROCESSOR_COUNT */, 108}, {18 /* INTEGRATED */, gpu->integrated},
-      {19 /* CAN_MAP_HOST_MEMORY */, 1}, {33 /* PCI_BUS_ID */, bus}, {34 /* PCI_DEVICE_ID */, slot},
-      {41 /* UNIFIED_ADDRESSING */, 1}, {50 /* PCI_DOMAIN_ID */, domain},
-      {75 /* COMPUTE_CAPABILITY_MAJOR */, gpu->generation}, {102 /* VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED */, 1},
-      {103 /* HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED */, 1},
-      {110 /* GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED */, gpu->allows_rdma},
-      {116 /* GPU_DIRECT_RDMA_SUPPORTED */, gpu->allows_rdma}, {117 /* GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS */, 1},
-      {118 /* GPU_DIRECT_RDMA_WRITES_ORDERING */, 100}, {124 /* DMA_BUF_SUPPORTED */, gpu->exports}};
+  std::map<int, int> values = {{16 /* MULTIPROCESSOR_COUNT */, 108},
+                               {18 /* INTEGRATED */, gpu->integrated},
+                               {19 /* CAN_MAP_HOST_MEMORY */, 1},
+                               {33 /* PCI_BUS_ID */, bus},
+                               {34 /* PCI_DEVICE_ID */, slot},
+                               {41 /* UNIFIED_ADDRESSING */, 1},
+                               {50 /* PCI_DOMAIN_ID */, domain},
+                               {75 /* COMPUTE_CAPABILITY_MAJOR */, gpu->generation},
+                               {102 /* VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED */, 1},
+                               {103 /* HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED */, 1},
+                               {110 /* GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED */, gpu->allows_rdma},
+                               {116 /* GPU_DIRECT_RDMA_SUPPORTED */, gpu->allows_rdma},
+                               {117 /* GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS */, 1},
+                               {118 /* GPU_DIRECT_RDMA_WRITES_ORDERING */, 100},
+                               {124 /* DMA_BUF_SUPPORTED */, gpu->exports}};
   return give(out, setting("attribute" + std::to_string(attribute), {gpu}, values[attribute]));
 }
 
@@ -169,7 +198,9 @@ int cuDeviceGetAttribute(int* out, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(Context** out, int device) {
   ON_DEVICE(device);
   // The lock lasts until the process ends.
-  if (setting("exclusive", {gpu}, 0) && flock(open(("/dev/shm/" + gpu->pci).c_str(), O_CREAT | O_RDONLY, 0444), LOCK_EX | LOCK_NB) != 0) return DEVICE_UNAVAILABLE;
+  if (setting("exclusive", {gpu}, 0) &&
+      flock(open(("/dev/shm/" + gpu->pci).c_str(), O_CREAT | O_RDONLY, 0444), LOCK_EX | LOCK_NB) != 0)
+    return DEVICE_UNAVAILABLE;
   primary[gpu] = {gpu, primary[gpu].references + 1};
   return give(out, &primary[gpu]);
 }
@@ -183,7 +214,10 @@ int cuCtxSetCurrent(Context* context) {
   if (context) stack.push_back(context);
   return SUCCESS;
 }
-int cuCtxSynchronize() { IN_CONTEXT(); return drain(gpu); }
+int cuCtxSynchronize() {
+  IN_CONTEXT();
+  return drain(gpu);
+}
 
 // Memory
 
@@ -195,9 +229,18 @@ int cuMemAlloc_v2(uint64_t* out, size_t size) {
   memory().allocations[*out] = {gpu, *out, size};
   return SUCCESS;
 }
-int cuMemFree_v2(uint64_t address) { IN_CONTEXT(); return address ? forget(address, false) : SUCCESS; }
-int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t size) { IN_CONTEXT(); return copy_in(to, from, size); }
-int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t size) { IN_CONTEXT(); return copy_out(to, from, size); }
+int cuMemFree_v2(uint64_t address) {
+  IN_CONTEXT();
+  return address ? forget(address, false) : SUCCESS;
+}
+int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t size) {
+  IN_CONTEXT();
+  return copy_in(to, from, size);
+}
+int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t size) {
+  IN_CONTEXT();
+  return copy_out(to, from, size);
+}
 int cuPointerSetAttribute(const unsigned* value, int attribute, uint64_t address) {
   INITIALIZED();
   Allocation* found = find_allocation(address);
@@ -217,14 +260,18 @@ int cuMemGetHandleForAddressRange(int* fd, uint64_t address, size_t size, int ty
   if (!found->gpu->exports || flags == 1 /* PCIe mapping, for coherent platforms */) return NOT_SUPPORTED;
   if (!found->rdma_capable) return INVALID_VALUE;
   struct stat status;
-  if ((*fd = memfd_create("dmabuf", MFD_CLOEXEC)) < 0 || ftruncate(*fd, size) || fstat(*fd, &status)) return OPERATING_SYSTEM;
+  if ((*fd = memfd_create("dmabuf", MFD_CLOEXEC)) < 0 || ftruncate(*fd, size) || fstat(*fd, &status))
+    return OPERATING_SYSTEM;
   memory().exports[status.st_ino] = {*found, address, size};
   return SUCCESS;
 }
 
 // Virtual memory management
 
-int cuMemGetAllocationGranularity(size_t* out, const Properties* wanted, int) { ON_DEVICE(wanted->device); return give(out, 2 * MiB); }
+int cuMemGetAllocationGranularity(size_t* out, const Properties* wanted, int) {
+  ON_DEVICE(wanted->device);
+  return give(out, 2 * MiB);
+}
 int cuMemCreate(uint64_t* handle, size_t size, const Properties* wanted, uint64_t flags) {
   ON_DEVICE(wanted->device);
   if (flags || !size || size % (2 * MiB) || wanted->type != 1 || wanted->location_type != 1) return INVALID_VALUE;
@@ -234,13 +281,19 @@ int cuMemCreate(uint64_t* handle, size_t size, const Properties* wanted, uint64_
   physical[++last] = {gpu, 0, size, true, wanted->rdma_capable != 0, false};
   return give(handle, last);
 }
-int cuMemRelease(uint64_t handle) { INITIALIZED(); return physical.erase(handle) ? SUCCESS : INVALID_VALUE; }
+int cuMemRelease(uint64_t handle) {
+  INITIALIZED();
+  return physical.erase(handle) ? SUCCESS : INVALID_VALUE;
+}
 int cuMemAddressReserve(uint64_t* out, size_t size, size_t alignment, uint64_t, uint64_t flags) {
   INITIALIZED();
   if (flags || !size || size % (2 * MiB) || alignment & (alignment - 1)) return INVALID_VALUE;
   return (*out = reserve_addresses(size, alignment)) ? SUCCESS : OUT_OF_MEMORY;
 }
-int cuMemAddressFree(uint64_t address, size_t) { INITIALIZED(); return find_allocation(address) ? INVALID_VALUE : SUCCESS; }
+int cuMemAddressFree(uint64_t address, size_t) {
+  INITIALIZED();
+  return find_allocation(address) ? INVALID_VALUE : SUCCESS;
+}
 int cuMemMap(uint64_t address, size_t size, size_t offset, uint64_t handle, uint64_t flags) {
   INITIALIZED();
   if (flags || offset || !physical.count(handle) || size != physical[handle].size) return INVALID_VALUE;

@@ -41,8 +41,8 @@ static const char* redirect(const char* path) {
 }
 
 // Exports `function` under a libc name and its large-file twin, whatever the headers declare for those.
-#define REPLACES(name, function)                                                  \
-  extern "C" void as_##name() __asm__(#name) __attribute__((alias(#function)));   \
+#define REPLACES(name, function)                                                \
+  extern "C" void as_##name() __asm__(#name) __attribute__((alias(#function))); \
   extern "C" void as_##name##64() __asm__(#name "64") __attribute__((alias(#function)))
 
 extern "C" {

@@ -33,7 +33,7 @@ struct Gpu {
   uint64_t memory = 0, memory_used = 0, bar1 = 0, bar1_used = 0;
   bool vgpu = false, integrated = false, allows_rdma = false, exports = false, visible = false;
 };
-std::vector<Gpu>& gpus();  // those the driver has bound, by PCI address
+std::vector<Gpu>& gpus();        // those the driver has bound, by PCI address
 Gpu* find_gpu(const char* pci);  // in any case, with a domain of any width or none
 
 // The circumstances of a call, to which a fault can be limited.
@@ -48,7 +48,9 @@ struct Fault {
 };
 const Fault* find_fault(const std::string& what, const std::string& effect, const Where& where);
 uint64_t setting(const std::string& what, const Where& where, uint64_t usual);
-inline bool is_instance_of(const std::string& uuid, Gpu& gpu) { return setting("mig", {&gpu}, 0) && uuid == "MIG" + gpu.uuid.substr(3); }
+inline bool is_instance_of(const std::string& uuid, Gpu& gpu) {
+  return setting("mig", {&gpu}, 0) && uuid == "MIG" + gpu.uuid.substr(3);
+}
 // Sleeps, hangs or crashes if told to, then gives the error that `call` must return, or 0. Call it unlocked.
 int inject(std::string call, const Where& where = {});
 

@@ -9,16 +9,40 @@ using namespace standin;
 
 namespace {
 
-enum { SUCCESS, UNINITIALIZED, INVALID_ARGUMENT, NOT_SUPPORTED, NO_PERMISSION, NOT_FOUND = 6, INSUFFICIENT_SIZE,
-       DRIVER_NOT_LOADED = 9, GPU_IS_LOST = 15, VERSION_MISMATCH = 18 };
-struct Sizes { unsigned long long total, free, used; };
-struct Process { unsigned pid; unsigned long long memory; unsigned gpu_instance, compute_instance; };
-struct PciInfo { char short_id[16]; unsigned domain, bus, device, device_id, subsystem_id; char id[32]; };
+enum {
+  SUCCESS,
+  UNINITIALIZED,
+  INVALID_ARGUMENT,
+  NOT_SUPPORTED,
+  NO_PERMISSION,
+  NOT_FOUND = 6,
+  INSUFFICIENT_SIZE,
+  DRIVER_NOT_LOADED = 9,
+  GPU_IS_LOST = 15,
+  VERSION_MISMATCH = 18
+};
+struct Sizes {
+  unsigned long long total, free, used;
+};
+struct Process {
+  unsigned pid;
+  unsigned long long memory;
+  unsigned gpu_instance, compute_instance;
+};
+struct PciInfo {
+  char short_id[16];
+  unsigned domain, bus, device, device_id, subsystem_id;
+  char id[32];
+};
 
 std::atomic<int> users = 0;
 
-template <class T, class V> int give(T* out, V value) { return out ? (*out = value, SUCCESS) : INVALID_ARGUMENT; }
-template <class Test> int give_first(Gpu** out, Test matches, int otherwise) {
+template <class T, class V>
+int give(T* out, V value) {
+  return out ? (*out = value, SUCCESS) : INVALID_ARGUMENT;
+}
+template <class Test>
+int give_first(Gpu** out, Test matches, int otherwise) {
   for (Gpu& gpu : gpus())
     if (gpu.visible && matches(gpu)) return give(out, &gpu);
   return otherwise;
@@ -29,7 +53,9 @@ template <class Test> int give_first(Gpu** out, Test matches, int otherwise) {
 #define ENTER(gpu)                  \
   if (!users) return UNINITIALIZED; \
   if (int error = inject(__func__, {gpu})) return error
-#define ON_DEVICE(gpu) if (!gpu) return INVALID_ARGUMENT; ENTER(gpu)
+#define ON_DEVICE(gpu)               \
+  if (!gpu) return INVALID_ARGUMENT; \
+  ENTER(gpu)
 
 extern "C" {
 
@@ -48,7 +74,10 @@ int nvmlDeviceGetHandleByUUID(const char* uuid, Gpu** out) {
   ENTER();
   return give_first(out, [&](Gpu& gpu) { return gpu.uuid == uuid || is_instance_of(uuid, gpu); }, NOT_FOUND);
 }
-int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Gpu* gpu, Gpu** out) { ON_DEVICE(gpu); return give(out, gpu); }
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Gpu* gpu, Gpu** out) {
+  ON_DEVICE(gpu);
+  return give(out, gpu);
+}
 
 int nvmlDeviceGetBAR1MemoryInfo(Gpu* gpu, Sizes* out) {
   ON_DEVICE(gpu);

@@ -18,7 +18,7 @@ constexpr uint64_t queue_bytes(uint64_t entries) { return round_up(entries * 64,
 struct Completion {
   ibv_wc wc;
   Clock::time_point due;
-  unsigned frees;           // send queue entries
+  unsigned frees;  // send queue entries
 };
 struct Completions : ibv_cq {
   std::deque<Completion> entries;
@@ -35,8 +35,15 @@ struct QueuePair : ibv_qp {
 };
 auto& pairs = *new std::map<uint32_t, QueuePair>;
 
-struct Status { ibv_wc_status status = IBV_WC_SUCCESS; uint32_t vendor = 0; };
-struct Piece { char* bytes; size_t size; const Region* region; };
+struct Status {
+  ibv_wc_status status = IBV_WC_SUCCESS;
+  uint32_t vendor = 0;
+};
+struct Piece {
+  char* bytes;
+  size_t size;
+  const Region* region;
+};
 using Pieces = std::vector<Piece>;
 
 std::optional<Pieces> resolve(std::span<const ibv_sge> list, ibv_pd* pd, bool remote, unsigned access) {
@@ -81,10 +88,14 @@ bool addressed(const QueuePair& qp, const QueuePair& peer) {
   ibv_port_attr port;
   ibv_gid_entry entry;
   const ibv_ah_attr& to = qp.attr.ah_attr;
-  if (query_port(peer.context, peer.attr.port_num, &port) || port.state != IBV_PORT_ACTIVE || qp.attr.path_mtu > port.active_mtu) return false;
+  if (query_port(peer.context, peer.attr.port_num, &port) || port.state != IBV_PORT_ACTIVE ||
+      qp.attr.path_mtu > port.active_mtu)
+    return false;
   if (port.link_layer == IBV_LINK_LAYER_INFINIBAND) return to.dlid == port.lid;
   for (int index = 0; index < port.gid_tbl_len; ++index)
-    if (!read_gid(peer.context, peer.attr.port_num, index, &entry) && !memcmp(&entry.gid, &to.grh.dgid, sizeof entry.gid)) return true;
+    if (!read_gid(peer.context, peer.attr.port_num, index, &entry) &&
+        !memcmp(&entry.gid, &to.grh.dgid, sizeof entry.gid))
+      return true;
   return false;
 }
 
@@ -138,21 +149,27 @@ std::optional<Status> execute(QueuePair& qp, const ibv_send_wr& wr, Completion& 
     if (fault("corrupt")) to[0].bytes[std::min<size_t>(size, to[0].size) * 3 / 4] ^= 0x10;
   }
   const Fault *cap = fault("cap"), *delay = fault("delay");
-  done.due = qp.busy_until = std::max(done.due, qp.busy_until) + std::chrono::nanoseconds(uint64_t(size * 8.0 / (cap ? cap->value : qp.gigabits)));
+  done.due = qp.busy_until = std::max(done.due, qp.busy_until) +
+                             std::chrono::nanoseconds(uint64_t(size * 8.0 / (cap ? cap->value : qp.gigabits)));
   done.due += std::chrono::microseconds(delay ? delay->value * 1000 : 2);
   return Status{};
 }
 
-struct Transition { ibv_qp_state from, to; int required, optional; };
+struct Transition {
+  ibv_qp_state from, to;
+  int required, optional;
+};
 constexpr int to_init = IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-constexpr int later = IBV_QP_CUR_STATE | IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE;
+constexpr int later =
+    IBV_QP_CUR_STATE | IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE;
 constexpr Transition transitions[] = {
     {IBV_QPS_RESET, IBV_QPS_INIT, to_init, 0},
     {IBV_QPS_INIT, IBV_QPS_INIT, 0, to_init},
     {IBV_QPS_INIT, IBV_QPS_RTR,
      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
      IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
-    {IBV_QPS_RTR, IBV_QPS_RTS, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC, later},
+    {IBV_QPS_RTR, IBV_QPS_RTS,
+     IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC, later},
     {IBV_QPS_RTS, IBV_QPS_RTS, 0, later}};
 
 bool allowed(ibv_qp_state from, ibv_qp_state to, int mask) {
@@ -179,9 +196,11 @@ int standin::post_send(ibv_qp* handle, ibv_send_wr* wr, ibv_send_wr** bad) {
   const Lock lock;
   auto& qp = *static_cast<QueuePair*>(handle);
   for (const ibv_qp_cap& cap = qp.created.cap; wr; wr = wr->next) {
-    if ((qp.state != IBV_QPS_RTS && qp.state != IBV_QPS_ERR) || wr->opcode != IBV_WR_RDMA_WRITE) return *bad = wr, EINVAL;
+    if ((qp.state != IBV_QPS_RTS && qp.state != IBV_QPS_ERR) || wr->opcode != IBV_WR_RDMA_WRITE)
+      return *bad = wr, EINVAL;
     if (qp.outstanding >= cap.max_send_wr || uint32_t(wr->num_sge) > cap.max_send_sge) return *bad = wr, ENOMEM;
-    if (wr->send_flags & IBV_SEND_INLINE && total({wr->sg_list, size_t(wr->num_sge)}) > cap.max_inline_data) return *bad = wr, ENOMEM;
+    if (wr->send_flags & IBV_SEND_INLINE && total({wr->sg_list, size_t(wr->num_sge)}) > cap.max_inline_data)
+      return *bad = wr, ENOMEM;
     ++qp.outstanding, ++qp.unsignaled;
     Completion done = {{.wr_id = wr->wr_id, .qp_num = qp.qp_num}, Clock::now()};
     const auto result = qp.stalled ? std::nullopt : execute(qp, *wr, done);
@@ -238,7 +257,9 @@ ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* wanted) {
   if (int error = pin(queue_bytes(cap.max_send_wr + cap.max_recv_wr))) return fail(error);
   static uint32_t number = 0x100;
   QueuePair& qp = pairs[++number];
-  static_cast<ibv_qp&>(qp) = {pd->context, wanted->qp_context, pd, wanted->send_cq, wanted->recv_cq, nullptr, number, number, IBV_QPS_RESET, IBV_QPT_RC};
+  static_cast<ibv_qp&>(qp) = {
+      pd->context, wanted->qp_context, pd,        wanted->send_cq, wanted->recv_cq, nullptr, number,
+      number,      IBV_QPS_RESET,      IBV_QPT_RC};
   qp.created = *wanted;
   count_user(qp, 1);
   return &qp;
@@ -262,7 +283,8 @@ int ibv_modify_qp(ibv_qp* handle, ibv_qp_attr* wanted, int mask) {
   if (mask & IBV_QP_ACCESS_FLAGS) qp.attr.qp_access_flags = wanted->qp_access_flags;
   if (mask & IBV_QP_SQ_PSN) qp.attr.sq_psn = wanted->sq_psn & 0xffffff;
   if (next == IBV_QPS_RESET) {
-    std::erase_if(static_cast<Completions*>(qp.send_cq)->entries, [&](auto& entry) { return entry.wc.qp_num == qp.qp_num; });
+    std::erase_if(static_cast<Completions*>(qp.send_cq)->entries,
+                  [&](auto& entry) { return entry.wc.qp_num == qp.qp_num; });
     qp.outstanding = qp.unsignaled = 0, qp.path_checked = qp.stalled = false;
   }
   return qp.state = next, 0;
@@ -276,4 +298,3 @@ int ibv_destroy_qp(ibv_qp* handle) {
   count_user(*handle, -1);
   return pairs.erase(uint32_t{handle->qp_num}), 0;
 }
-

@@ -22,7 +22,9 @@ auto& nics = *new std::deque<Nic>;
 auto& regions = *new std::map<uint32_t, Region>;
 uint64_t pinned_bytes = 0;
 
-std::string attribute(const ibv_device* device, const char* name) { return read_file(std::string(device->ibdev_path) + "/" + name); }
+std::string attribute(const ibv_device* device, const char* name) {
+  return read_file(std::string(device->ibdev_path) + "/" + name);
+}
 std::string node_of(const ibv_device* device) { return std::string("/dev/infiniband/") + device->dev_name; }
 
 std::string provider_of(const Nic& nic) {
@@ -43,10 +45,12 @@ bool readable(uint64_t address) {
 
 int check_access(const Nic& nic, unsigned access) {
   const unsigned changing = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
-  if (access & ~(0xff | IBV_ACCESS_OPTIONAL_RANGE) || (access & changing && !(access & IBV_ACCESS_LOCAL_WRITE))) return EINVAL;
+  if (access & ~(0xff | IBV_ACCESS_OPTIONAL_RANGE) || (access & changing && !(access & IBV_ACCESS_LOCAL_WRITE)))
+    return EINVAL;
   if (nic.provider != "efa") return access & IBV_ACCESS_ON_DEMAND ? EOPNOTSUPP : 0;
   const unsigned writes = attribute(&nic, "device/device") == "0xefa0" ? 0 : IBV_ACCESS_REMOTE_WRITE;
-  return access & ~(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | writes | IBV_ACCESS_OPTIONAL_RANGE) ? EOPNOTSUPP : 0;
+  return access & ~(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | writes | IBV_ACCESS_OPTIONAL_RANGE) ? EOPNOTSUPP
+                                                                                                          : 0;
 }
 
 bool peer_client_serves(const Nic& nic) {
@@ -72,7 +76,8 @@ Where place(ibv_pd* pd, const Allocation* allocation, const char* route) {
 ibv_mr* add_region(ibv_pd* pd, uint64_t addr, size_t length, Region region) {
   static uint32_t key = 0x1000;
   key += 0x100;
-  static_cast<ibv_mr&>(region) = {pd->context, pd, reinterpret_cast<void*>(addr), length, key, key, key | remote_key_bit};
+  static_cast<ibv_mr&>(region) = {pd->context, pd,  reinterpret_cast<void*>(addr), length,
+                                  key,         key, key | remote_key_bit};
   if (region.where.gpu) region.where.gpu->bar1_used += bar1_needed(length);
   ++static_cast<Domain*>(pd)->users;
   return &(regions[key] = region);
@@ -91,13 +96,15 @@ int standin::pin(uint64_t bytes) {
   rlimit limit = {};
   syscall(SYS_capget, &header, capabilities);
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (!(capabilities[0].effective & 1 << CAP_IPC_LOCK) && pinned_bytes + bytes > limit.rlim_cur) return limit.rlim_cur ? ENOMEM : EPERM;
+  if (!(capabilities[0].effective & 1 << CAP_IPC_LOCK) && pinned_bytes + bytes > limit.rlim_cur)
+    return limit.rlim_cur ? ENOMEM : EPERM;
   return pinned_bytes += bytes, 0;
 }
 void standin::unpin(uint64_t bytes) { pinned_bytes -= bytes; }
 
 int standin::query_port(ibv_context* context, uint8_t number, ibv_port_attr* out, size_t size) {
-  const std::string port = nic_of(context).port(number), layer = read_file(port + "/link_layer"), rate = read_file(port + "/rate");
+  const std::string port = nic_of(context).port(number), layer = read_file(port + "/link_layer"),
+                    rate = read_file(port + "/rate");
   if (!exists(port)) return EINVAL;
   ibv_port_attr a = {};
   a.state = ibv_port_state(read_number(port + "/state"));
@@ -108,7 +115,8 @@ int standin::query_port(ibv_context* context, uint8_t number, ibv_port_attr* out
   a.flags = layer == "Ethernet" ? IBV_QPF_GRH_REQUIRED : 0;
   const std::string interface = read_file(port + "/gid_attrs/ndevs/0");
   a.max_mtu = IBV_MTU_4096;
-  a.active_mtu = layer == "Ethernet" && read_number("/sys/class/net/" + interface + "/mtu") < 4200 ? IBV_MTU_1024 : IBV_MTU_4096;
+  a.active_mtu =
+      layer == "Ethernet" && read_number("/sys/class/net/" + interface + "/mtu") < 4200 ? IBV_MTU_1024 : IBV_MTU_4096;
   a.gid_tbl_len = list_directory(port + "/gids").size();
   a.pkey_tbl_len = list_directory(port + "/pkeys").size();
   a.max_msg_sz = 1 << 30;
@@ -127,7 +135,8 @@ int standin::read_gid(ibv_context* context, uint32_t number, uint32_t index, ibv
   if (inet_pton(AF_INET6, read_file(port + "/gids/" + i).c_str(), out->gid.raw) != 1) return EINVAL;
   if (!out->gid.global.subnet_prefix && !out->gid.global.interface_id) return ENODATA;
   if (read_file(port + "/link_layer") != "Ethernet") return 0;
-  out->gid_type = contains(read_file(port + "/gid_attrs/types/" + i), "v2") ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
+  out->gid_type =
+      contains(read_file(port + "/gid_attrs/types/" + i), "v2") ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_ROCE_V1;
   out->ndev_ifindex = read_number("/sys/class/net/" + read_file(port + "/gid_attrs/ndevs/" + i) + "/ifindex");
   return 0;
 }
@@ -156,7 +165,10 @@ ibv_device** ibv_get_device_list(int* count) {
   return list;
 }
 
-void ibv_free_device_list(ibv_device** list) { inject(__func__); delete[] list; }
+void ibv_free_device_list(ibv_device** list) {
+  inject(__func__);
+  delete[] list;
+}
 ibv_context* ibv_open_device(ibv_device* device) {
   if (int error = inject(__func__, {nullptr, device->name})) return fail(error);
   const int fd = open(node_of(device).c_str(), O_RDWR | O_CLOEXEC), error = errno;
@@ -179,7 +191,8 @@ int ibv_close_device(ibv_context* context) {
 }
 
 int ibv_query_port(ibv_context* context, uint8_t port, _compat_ibv_port_attr* out) {
-  return verbs_get_ctx(context)->query_port(context, port, reinterpret_cast<ibv_port_attr*>(out), offsetof(ibv_port_attr, port_cap_flags2));
+  return verbs_get_ctx(context)->query_port(context, port, reinterpret_cast<ibv_port_attr*>(out),
+                                            offsetof(ibv_port_attr, port_cap_flags2));
 }
 
 int ibv_query_gid(ibv_context* context, uint8_t port, int index, ibv_gid* out) {
@@ -225,11 +238,14 @@ ibv_mr* ibv_reg_mr(ibv_pd* pd, void* pointer, size_t length, int access) {
   int error = claimed || (readable(address) && readable(address + length - 1)) ? injected : EFAULT;
   if (!error && claimed && topology_refused()) error = refused_topology;
   if (error) return unpin(pinned), fail(error);
-  return add_region(pd, address, length, {{}, address, pinned, claimed ? bytes_at(address) : static_cast<char*>(pointer), unsigned(access), where});
+  return add_region(
+      pd, address, length,
+      {{}, address, pinned, claimed ? bytes_at(address) : static_cast<char*>(pointer), unsigned(access), where});
 }
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access) {
   const Nic& nic = nic_of(pd->context);
-  if (nic.provider != "mlx5" && nic.provider != "efa" && nic.provider != "irdma" && nic.provider != "bnxt_re") return fail(EOPNOTSUPP);
+  if (nic.provider != "mlx5" && nic.provider != "efa" && nic.provider != "irdma" && nic.provider != "bnxt_re")
+    return fail(EOPNOTSUPP);
   const std::string symbols = read_file("/proc/kallsyms");  // a masked file says nothing
   if (!symbols.empty() && !contains(symbols, " ib_umem_dmabuf_get")) return fail(EPROTONOSUPPORT);
   struct stat status;

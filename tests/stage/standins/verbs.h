@@ -18,7 +18,9 @@ inline Nic& nic_of(ibv_context* context) { return *static_cast<Nic*>(context->de
 inline int inject_on(const char* call, ibv_context* context) { return inject(call, {nullptr, context->device->name}); }
 inline std::nullptr_t fail(int error) { return errno = error, nullptr; }
 
-struct Domain : ibv_pd { int users; };
+struct Domain : ibv_pd {
+  int users;
+};
 
 struct Region : ibv_mr {
   uint64_t iova, pinned;

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# bash completion for gdr-doctor. Options and codes come from the program itself.
+
+_gdr_doctor() {
+  local current=$2 previous=$3 command=() word choices
+  local commands='check list topo capture explain fleet'
+  for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+    [[ " $commands " != *" $word "* ]] || command=("$word")
+  done
+  case $previous in
+    -o | --output | --from | --config | --log | --hosts | --sysroot) return ;;
+    --format) choices=$("$1" "${command[@]}" --help | sed -n 's/^ *--format FORMAT *//p' | tr -d ,) ;;
+    --color) choices='auto always never' ;;
+    --scope) choices='all node' ;;
+    --fail-on) choices='fail warn never' ;;
+    --require) choices='peermem dmabuf gdrcopy nccl ucx ibgda' ;;
+    --user) choices=$(compgen -u) ;;
+    --nic) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
+    *)
+      if [[ $current == -* ]]; then
+        choices=$("$1" "${command[@]}" --help | grep -oE -- '--[a-z-]+')
+      elif [[ $previous =~ ^(--ignore|--fail|explain)$ ]]; then
+        choices=$("$1" list --format markdown | sed -n 's/^### //p')
+      elif [[ ${#command[@]} == 0 ]]; then
+        choices=$commands
+      fi
+      ;;
+  esac
+  # In a list, only the part after the last comma is completed.
+  local done_part=${current%"${current##*,}"}
+  mapfile -t COMPREPLY < <(compgen -P "$done_part" -W "$choices" -- "${current##*,}")
+}
+
+complete -o default -F _gdr_doctor gdr-doctor

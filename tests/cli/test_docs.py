@@ -1,0 +1,130 @@
+"""The docs against the program. With GDR_UPDATE_DOCS=1, the generated parts are rewritten."""
+
+import os
+import re
+import shlex
+
+import pytest
+from harness import BINARY, CAPTURES, ROOT, execute, faults, run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MAN_PAGE = (ROOT / "packaging/gdr-doctor.1").read_text().replace("\\-", "-")
+COMMANDS = ["check", "list", "topo", "capture", "explain", "fleet"]
+NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
+LOG = """\
+ 8: gpu02:51:60 [0] NCCL WARN NET/IB : Got completion from peer x with error 5, opcode 0, len 0, vendor err 249
+ 0: gpu01:42:43 [0] NCCL WARN NET/IB : Got completion from peer x with error 4, opcode 0, len 0, vendor err 81
+"""
+
+
+def fleet(staged):
+    nodes = [
+        ({}, [1, 2, 4, 5, 6]),
+        ({"modules": {"nvidia_peermem": "installed"}}, [7]),
+        ({"ports": {"all": "init"}}, [3]),
+    ]
+    reports = [(staged(**node).run("--json").stdout, numbers) for node, numbers in nodes]
+    return run(
+        "fleet", "-", input="".join(text.replace("node01", f"gpu{n:03}") for text, numbers in reports for n in numbers)
+    )
+
+
+EXAMPLES = {
+    "healthy": lambda staged: staged("dgx-a100").run(),
+    "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
+    "real-gpu": lambda staged: run("--from", CAPTURES / "not-ready/no-rdma-nic.real-h200.json"),
+    "topo": lambda staged: staged(acs={"0000:17:01.0": "001d"}, link={"0000:19:00.0": "32x8"}).run("topo"),
+    "line": lambda staged: staged("one-switch", *faults("cuInit=802")).run("--format", "line"),
+    "explain": lambda staged: run("explain", "--log", "-", input=LOG),
+    "fleet": fleet,
+}
+
+
+def expect_text(path, text):
+    if os.environ.get("GDR_UPDATE_DOCS"):
+        path.write_text(text)
+    assert path.read_text() == text, "run the tests with GDR_UPDATE_DOCS=1"
+
+
+def test_page_of_codes():
+    expect_text(ROOT / "docs/codes.md", run("list", "--format", "markdown").stdout)
+
+
+def test_examples_of_output(staged):
+    shown = set()
+
+    def fresh(match):
+        shown.add(match[1])
+        return f"<!-- output: {match[1]} -->\n```text\n{EXAMPLES[match[1]](staged).stdout}```"
+
+    for page in PAGES:
+        expect_text(page, re.sub(r"<!-- output: (\S+) -->\n```text\n.*?```", fresh, page.read_text(), flags=re.S))
+    assert shown == set(EXAMPLES)
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
+
+
+@pytest.fixture(scope="module")
+def known_flags():
+    return flags_in("".join(run(*command, "--help").stdout for command in [[], *([name] for name in COMMANDS)]))
+
+
+def test_help_man_page_and_manual_have_the_same_flags(known_flags):
+    assert flags_in(MAN_PAGE) == known_flags == flags_in((ROOT / "docs/usage.md").read_text())
+    assert all(f".B {command}\n" in MAN_PAGE for command in COMMANDS)
+
+
+def documented_commands():
+    """Lines of shell examples that start with the program; in codes.md they are fixes, and are run too."""
+    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
+    return sorted(
+        {
+            line.split("  #")[0].strip()
+            for block in blocks
+            for line in block.splitlines()
+            if re.match(r"(sudo )?gdr-doctor\b", line)
+        }
+    )
+
+
+@pytest.mark.parametrize("line", documented_commands())
+def test_documented_command_runs(staged, scratch, line):
+    machine = staged("dgx-a100")
+    files = f"""gdr-doctor capture -o node.json; mkdir reports; gdr-doctor --json -o reports/1.json; echo node01 >hosts.txt
+                echo {shlex.quote(LOG)} >job.log; ln -s {machine.tree} unpacked"""
+    result = machine.shell(
+        f'gdr-doctor() {{ $GDR "$@"; }}; sudo() {{ "$@"; }}; set -eo pipefail; {files}\n{line}', cwd=scratch
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_example_config_is_valid_with_every_key_set(scratch):
+    text = re.sub(r"^#(?=[a-z])", "", (ROOT / "packaging/examples/gdr-doctor.conf").read_text(), flags=re.M)
+    (scratch / "conf").write_text(text)
+    assert run("--from", CAPTURES / "ready/staged-roce.json", "--config", scratch / "conf").returncode == 1
+    assert {f"--{key}" for key in re.findall(r"^(\S+) =", text, re.M)} == flags_in(
+        run("check", "--help").stdout.partition("Policy (")[2].partition("Exit status")[0]
+    )
+
+
+@pytest.mark.parametrize(
+    "typed, expected",
+    [
+        ("to", "topo"),
+        ("topo --format d", "dot"),
+        ("--ignore no-gpu,acs-r", "no-gpu,acs-redirect"),
+        ("fleet --ma", "--max-age"),
+    ],
+)
+def test_completion(typed, expected):
+    script = f"""source {ROOT}/packaging/completion.bash; COMP_WORDS=({BINARY} {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+                 _gdr_doctor {BINARY} "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}" """
+    assert execute(["bash", "-c", script]).stdout == f"{expected}\n"
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
