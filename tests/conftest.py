@@ -11,7 +11,7 @@ import pytest
 
 sys.path[:0] = [str(Path(__file__).parent), str(Path(__file__).parent / "stage")]
 pytest.register_assert_rewrite("harness")
-import harness  # noqa: E402
+import harness
 
 
 @pytest.fixture

@@ -137,6 +137,8 @@ RouteState assess_route(const Facts& facts, const Pair& pair, Route route) {
   // Where host memory does not register either, this failure says nothing of the route.
   const bool told = attempt.failed() && (trial.host.registered ||
                                          (route == Route::dmabuf && control_fault(facts, trial.host) == memlock_low));
+  // A NIC is written off by its name only where no call can be made.
+  if (route == Route::peermem && pair.nic->family == NicFamily::no_route && facts.live() && !told) return {};
   std::vector<Code> obstacles;
   if (route == Route::dmabuf) {
     obstacles = dmabuf_obstacles(facts, pair);

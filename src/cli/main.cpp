@@ -32,7 +32,10 @@ int complain(const char* message, int status) {
 }  // namespace
 
 Style style_for(const Options& options) {
-  const auto variable = [](const char* name) { return std::string(std::getenv(name) ? std::getenv(name) : ""); };
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string(value ? value : "");
+  };
   const bool terminal = is_one_of(options.output, {"", "-"}) && isatty(STDOUT_FILENO);
   const bool automatic = terminal && variable("NO_COLOR").empty() && variable("TERM") != "dumb";
   return {.colour = options.colour == "always" || (options.colour == "auto" && automatic),

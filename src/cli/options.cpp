@@ -126,7 +126,7 @@ class Parser {
       };
       const auto set_value = [this, name, list = option.is_list()](const std::string& value) {
         std::string& kept = options_.policy[name];
-        kept = list && !kept.empty() ? kept + "," + value : value;
+        kept = list && !kept.empty() ? say("{},{}", kept, value) : value;
       };
       CLI::Option* added = option.placeholder ? add_value(app, "--" + name, option.placeholder, option.help, set_value)
                                               : app.add_flag_function("--" + name, set_switch, option.help);

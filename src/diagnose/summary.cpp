@@ -29,8 +29,8 @@ std::string summarise(const Report& report) {
   const auto warnings = filter(report.findings, [](const Finding& finding) { return finding.status == Status::warn; });
   if (!warnings.empty() && facts.policy.fail_on == FailOn::warn) return lead_with(warnings[0]);
   const std::string gpus = counted(facts.plan.gpus.size(), "GPU");
-  const std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
-                                                            : say("likely-ready: {}, no transfer tried", gpus);
+  std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
+                                                      : say("likely-ready: {}, no transfer tried", gpus);
   if (warnings.empty()) return line;
   const std::string more = warnings.size() > 1 ? say(" +{}", warnings.size() - 1) : "";
   return extended(line, say("; warn {}{}", name_of(warnings[0].code), more));

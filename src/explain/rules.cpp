@@ -26,6 +26,9 @@ const std::vector<Rule>& rules() {
       by_number("verbs", "ibv_reg_dmabuf_mr*fail", Call::register_dmabuf),
       by_number("verbs", "mlx5dv_reg_dmabuf_mr*fail", Call::register_dmabuf),
       by_number("verbs", "ibv_reg_mr*fail", Call::register_pointer),
+      by_number("verbs", "ibv_exp_reg_mr*fail", Call::register_pointer),
+      by_number("verbs", "ibv_get_device_list*fail", Call::list_devices),
+      by_number("verbs", "failed to get ib devices list", Call::list_devices),
       by_number("verbs", "ibv_open_device*fail", Call::open_device),
       by_number("verbs", "ibv_create_cq*fail", Call::make_queue),
       by_number("verbs", "ibv_create_qp*fail", Call::make_queue),
@@ -45,6 +48,12 @@ const std::vector<Rule>& rules() {
       {"libibverbs", "libibverbs.so*cannot open shared object", {verbs_library_missing}},
       {"libmlx5", "copy_to_scat", {scatter_to_cqe_on}, "A small message was received into GPU memory."},
       {"libmlx5", "mlx5_copy_to_recv_wqe", {scatter_to_cqe_on}, "A small message was received into GPU memory."},
+
+      {"libibverbs",
+       "in ibv_poll_cq",
+       {scatter_to_cqe_on},
+       "It fits if the program died there with a segmentation fault.",
+       notice},
 
       by_number("perftest", "t allocate mr", Call::register_any),
       by_number("perftest", "failed status*wr_id", Call::completion),

@@ -10,6 +10,7 @@ enum class Call {
   register_pointer,
   register_dmabuf,
   register_any,
+  list_devices,
   open_device,
   make_queue,
   connect,

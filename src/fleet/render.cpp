@@ -84,7 +84,7 @@ class FleetText {
 
 // A spreadsheet runs a cell that starts with one of these, and some split cells at a semicolon.
 std::string cell(std::string_view text) {
-  const std::string plain = replace_all(std::string(trim(printable(text))), ";", ",");
+  std::string plain = replace_all(std::string(trim(printable(text))), ";", ",");
   const bool formula = !plain.empty() && contains("=+-@", plain.substr(0, 1));
   if (!formula && plain.find_first_of(",\"") == plain.npos) return plain;
   return say("\"{}{}\"", formula ? "'" : "", replace_all(plain, "\"", "\"\""));

@@ -48,12 +48,12 @@ Watchdog::Watchdog(Seconds limit, int status, const std::string& message) {
     timer_t timer = nullptr;
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) continue;
     timers_.push_back(timer);
-    timer_settime(timer, 0, &when, nullptr);
+    (void)timer_settime(timer, 0, &when, nullptr);
   }
 }
 
 Watchdog::~Watchdog() {
-  for (timer_t timer : timers_) timer_delete(timer);
+  for (timer_t timer : timers_) (void)timer_delete(timer);
 }
 
 }  // namespace gdr

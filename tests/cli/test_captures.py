@@ -5,6 +5,7 @@ from harness import CAPTURES, EXIT, outcome, report_of, run, valid
 
 pytestmark = pytest.mark.files
 HEALTHY = CAPTURES / "ready/staged-roce.json"
+FORMATS = CAPTURES.parent / "formats"
 
 
 @pytest.mark.parametrize("path", sorted(CAPTURES.glob("*/*.json")), ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -78,3 +79,16 @@ def test_redaction_keeps_references_whole(staged):
     replay = json.loads(run("--from", "-", "--json", input=capture).stdout)
     assert replay["selection"]["gpus"] == [gpu["pci"]] and replay["verdict"] == "ready"
     assert "no such file" in json.dumps(replay["findings"])
+
+
+def test_kept_report_and_config_still_open():
+    report = FORMATS / "report-1.json"
+    valid("report", report.read_text())
+    summary = valid("fleet", run("fleet", report, "--json").stdout)
+    assert ([group["root_cause"] for group in summary["groups"]], summary["problems"]) == (["acs-redirect"], [])
+    policy = report_of(run("--from", HEALTHY, "--json", "--config", FORMATS / "config-1.conf"))["policy"]
+    assert (policy["expect_nics"], policy["require"], policy["fail"]) == (
+        8,
+        ["nccl"],
+        ["link-degraded", "acs-redirect"],
+    )

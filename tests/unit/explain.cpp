@@ -51,6 +51,7 @@ TEST_CASE("messages in their older and newer wordings") {
       {"modprobe: ERROR: could not insert 'nv_peer_mem': Unknown symbol in module", "peermem-api-missing"},
       {"nvidia_peermem: Unknown symbol ib_register_peer_memory_client (err -2)", "peermem-api-missing"},
       {"nvidia_peermem: Unknown symbol ib_register_peer_memory_client (err -22)", "peermem-needs-rebuild"},
+      {"Failed to get IB devices list: Function not implemented", "uverbs-not-loaded"},
       {"memory is detected as host by UCX", "job-without-gdr"},
       {"libibverbs: Warning: couldn't load driver 'libvmw_pvrdma-rdmav25.so'", "nothing"},
       {"Call to ibv_modify_qp failed with 110 Connection timed out, on dev x, retrying 1/34", "nothing"},

@@ -14,7 +14,8 @@ TEST_CASE_METHOD(Healthy, "NCCL's levels") {
                                                    {"\"LOC\"", "ready +env-value-ignored"}};
   for (const auto& [level, expected] : answers) {
     set("NCCL_NET_GDR_LEVEL", level);
-    CHECK(level + " " + answer() == level + " " + expected);
+    CAPTURE(level);
+    CHECK(answer() == expected);
   }
 }
 

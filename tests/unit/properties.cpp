@@ -7,9 +7,8 @@
 namespace gdr {
 namespace {
 
-std::mt19937 seeded() {
-  return std::mt19937(20261225);
-}  // NOLINT(cert-msc32-c,cert-msc51-cpp): so that a failure repeats
+// NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): so that a failure repeats
+std::mt19937 seeded() { return std::mt19937(20261225); }
 
 Recording with_trial(Recording recording, const std::string& step, const std::string& value) {
   recording.answers.at({Kind::trial, "pair 0000:18:00.0 mlx5_0 " + step}) = value;

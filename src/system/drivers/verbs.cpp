@@ -4,6 +4,8 @@
 
 namespace gdr {
 
+constexpr auto reg_dmabuf_mr = GDR_SYMBOL(ibv_reg_dmabuf_mr, "IBVERBS_1.12");
+
 Verbs::Verbs(Channel& channel) : DriverLibrary(channel, soname::verbs) {
   ibv_device** list = nullptr;
   int count = 0;
@@ -37,7 +39,7 @@ Adapter::Adapter(Verbs& verbs, const Nic& nic) : verbs_(verbs), nic_(nic) {
 
 // With local rights only, since EFA answers 95 to rights that it lacks.
 CallResult Adapter::probe_import() {
-  return verbs().invoke(GDR_SYMBOL(ibv_reg_dmabuf_mr, "IBVERBS_1.12"), [&](auto* function) {
+  return verbs().invoke(reg_dmabuf_mr, [&](auto* function) {
     errno = 0;
     function(domain(), 0, static_cast<std::size_t>(getpagesize()), 0, -1, IBV_ACCESS_LOCAL_WRITE);
     return errno;
@@ -59,13 +61,13 @@ Region Adapter::register_host(const Memory& memory, std::size_t size) {
 
 Region Adapter::register_pointer(const Memory& memory, std::size_t size) {
   void* start = reinterpret_cast<void*>(memory.address());  // NOLINT(performance-no-int-to-ptr)
-  return {verbs().make(GDR_VERB(ibv_reg_mr), GDR_VERB(ibv_dereg_mr), domain(), start, size, access_), memory.address()};
+  auto mr = verbs().make(GDR_VERB(ibv_reg_mr), GDR_VERB(ibv_dereg_mr), domain(), start, size, access_);
+  return {std::move(mr), memory.address()};
 }
 
 Region Adapter::register_dmabuf(const Memory& memory, int fd, std::size_t size) {
-  return {verbs().make(GDR_SYMBOL(ibv_reg_dmabuf_mr, "IBVERBS_1.12"), GDR_VERB(ibv_dereg_mr), domain(), 0UL, size,
-                       memory.address(), fd, access_),
-          memory.address()};
+  auto mr = verbs().make(reg_dmabuf_mr, GDR_VERB(ibv_dereg_mr), domain(), 0UL, size, memory.address(), fd, access_);
+  return {std::move(mr), memory.address()};
 }
 
 }  // namespace gdr

@@ -102,7 +102,7 @@ std::optional<Gap> FileTree::scan(const std::string& path, std::int64_t limit,
 
 Answer FileTree::list(const std::string& path) {
   const Answer resolved = resolve(path);
-  if (!resolved.known()) return resolved;
+  if (!resolved.known()) return resolved.gap();
   const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(outside(*resolved + "/").c_str()), closedir);
   if (!folder) return errno == ENOTDIR ? Gap::malformed : gap_for(errno);
   Strings names;
@@ -116,7 +116,7 @@ Answer FileTree::list(const std::string& path) {
 
 Answer FileTree::status(const std::string& path) {
   const Answer resolved = resolve(path);
-  if (!resolved.known()) return resolved;
+  if (!resolved.known()) return resolved.gap();
   struct stat status{};
   if (lstat(outside(*resolved).c_str(), &status) != 0) return gap_for(errno);
   return encode(FileStatus{.is_device = S_ISCHR(status.st_mode),

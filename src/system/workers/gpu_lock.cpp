@@ -13,7 +13,7 @@ constexpr const char* folder = "/run/gdr-doctor";
 
 std::int64_t seconds_since_boot() {
   timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
+  (void)clock_gettime(CLOCK_BOOTTIME, &now);
   return now.tv_sec;
 }
 

@@ -25,7 +25,7 @@ void keep_only(int socket, int lock) {
   const int moved_socket = fcntl(socket, F_DUPFD, socket_fd + 1), moved_lock = fcntl(lock, F_DUPFD, socket_fd + 1);
   const int null = open("/dev/null", O_RDWR);
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, lock_fd}) {
-    if (dup2(null, fd) < 0) close(fd);
+    if (null < 0 || dup2(null, fd) < 0) close(fd);
   }
   if (moved_lock >= 0) require(dup3(moved_lock, lock_fd, O_CLOEXEC));
   require(dup3(moved_socket, socket_fd, O_CLOEXEC));

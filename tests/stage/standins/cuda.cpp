@@ -15,23 +15,33 @@
 
 using namespace standin;
 
-#define RESULTS(X)                                                                                             \
-  X(INVALID_VALUE, 1)                                                                                          \
-  X(OUT_OF_MEMORY, 2)                                                                                          \
-  X(NOT_INITIALIZED, 3) X(STUB_LIBRARY, 34) X(DEVICE_UNAVAILABLE, 46) X(NO_DEVICE, 100) X(INVALID_DEVICE, 101) \
-      X(INVALID_CONTEXT, 201) X(ECC_UNCORRECTABLE, 214) X(OPERATING_SYSTEM, 304) X(NOT_FOUND, 500)             \
-          X(CONTEXT_IS_DESTROYED, 709) X(NOT_PERMITTED, 800) X(NOT_SUPPORTED, 801) X(SYSTEM_NOT_READY, 802)    \
-              X(SYSTEM_DRIVER_MISMATCH, 803) X(COMPAT_NOT_SUPPORTED_ON_DEVICE, 804) X(UNKNOWN, 999)
-
 namespace {
 
-#define ENUMERATOR(name, number) name = number,
-enum { SUCCESS = 0, RESULTS(ENUMERATOR) };
-#define ENTRY(name, number) {number, "CUDA_ERROR_" #name},
+enum {
+  SUCCESS = 0,
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  NOT_INITIALIZED = 3,
+  DEVICE_UNAVAILABLE = 46,
+  NO_DEVICE = 100,
+  INVALID_DEVICE = 101,
+  INVALID_CONTEXT = 201,
+  OPERATING_SYSTEM = 304,
+  CONTEXT_IS_DESTROYED = 709,
+  NOT_SUPPORTED = 801,
+  SYSTEM_DRIVER_MISMATCH = 803
+};
 constexpr struct {
   int number;
   const char* name;
-} results[] = {{0, "CUDA_SUCCESS"}, RESULTS(ENTRY)};
+} results[] = {{2, "CUDA_ERROR_OUT_OF_MEMORY"},
+               {34, "CUDA_ERROR_STUB_LIBRARY"},
+               {100, "CUDA_ERROR_NO_DEVICE"},
+               {214, "CUDA_ERROR_ECC_UNCORRECTABLE"},
+               {801, "CUDA_ERROR_NOT_SUPPORTED"},
+               {802, "CUDA_ERROR_SYSTEM_NOT_READY"},
+               {803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
+               {999, "CUDA_ERROR_UNKNOWN"}};
 
 struct Context {
   Gpu* gpu;
@@ -124,8 +134,8 @@ int describe(int result, const char** out) {
 // Each call starts with one of these. They check what it requires, apply its faults, define `gpu`, and lock.
 #define ENTER(problem, which)                             \
   if (initialized_in != getpid()) return NOT_INITIALIZED; \
-  if (int error = problem) return error;                  \
-  Gpu* const gpu = which;                                 \
+  if (int error = (problem)) return error;                \
+  Gpu* const gpu = (which);                               \
   if (int error = inject(__func__, {gpu})) return error;  \
   const Lock lock
 #define INITIALIZED() ENTER(SUCCESS, nullptr)
@@ -296,7 +306,7 @@ int cuMemAddressFree(uint64_t address, size_t) {
 }
 int cuMemMap(uint64_t address, size_t size, size_t offset, uint64_t handle, uint64_t flags) {
   INITIALIZED();
-  if (flags || offset || !physical.count(handle) || size != physical[handle].size) return INVALID_VALUE;
+  if (flags || offset || !physical.contains(handle) || size != physical[handle].size) return INVALID_VALUE;
   if (!address || address % (2 * MiB) || find_allocation(address)) return INVALID_VALUE;
   (memory().allocations[address] = physical[handle]).address = address;
   physical[handle].gpu->memory_used += size;

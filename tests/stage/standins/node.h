@@ -39,7 +39,7 @@ Gpu* find_gpu(const char* pci);  // in any case, with a domain of any width or n
 // The circumstances of a call, to which a fault can be limited.
 struct Where {
   Gpu* gpu = nullptr;
-  std::string nic = {}, route = {}, direction = {}, memory = {};
+  std::string nic, route, direction, memory;
 };
 struct Fault {
   std::string what, effect;

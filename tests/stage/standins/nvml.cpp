@@ -10,15 +10,14 @@ using namespace standin;
 namespace {
 
 enum {
-  SUCCESS,
-  UNINITIALIZED,
-  INVALID_ARGUMENT,
-  NOT_SUPPORTED,
-  NO_PERMISSION,
+  SUCCESS = 0,
+  UNINITIALIZED = 1,
+  INVALID_ARGUMENT = 2,
+  NOT_SUPPORTED = 3,
+  NO_PERMISSION = 4,
   NOT_FOUND = 6,
-  INSUFFICIENT_SIZE,
+  INSUFFICIENT_SIZE = 7,
   DRIVER_NOT_LOADED = 9,
-  GPU_IS_LOST = 15,
   VERSION_MISMATCH = 18
 };
 struct Sizes {
@@ -53,8 +52,8 @@ int give_first(Gpu** out, Test matches, int otherwise) {
 #define ENTER(gpu)                  \
   if (!users) return UNINITIALIZED; \
   if (int error = inject(__func__, {gpu})) return error
-#define ON_DEVICE(gpu)               \
-  if (!gpu) return INVALID_ARGUMENT; \
+#define ON_DEVICE(gpu)                 \
+  if (!(gpu)) return INVALID_ARGUMENT; \
   ENTER(gpu)
 
 extern "C" {

@@ -198,7 +198,7 @@ int standin::post_send(ibv_qp* handle, ibv_send_wr* wr, ibv_send_wr** bad) {
   for (const ibv_qp_cap& cap = qp.created.cap; wr; wr = wr->next) {
     if ((qp.state != IBV_QPS_RTS && qp.state != IBV_QPS_ERR) || wr->opcode != IBV_WR_RDMA_WRITE)
       return *bad = wr, EINVAL;
-    if (qp.outstanding >= cap.max_send_wr || uint32_t(wr->num_sge) > cap.max_send_sge) return *bad = wr, ENOMEM;
+    if (qp.outstanding >= cap.max_send_wr || std::cmp_greater(wr->num_sge, cap.max_send_sge)) return *bad = wr, ENOMEM;
     if (wr->send_flags & IBV_SEND_INLINE && total({wr->sg_list, size_t(wr->num_sge)}) > cap.max_inline_data)
       return *bad = wr, ENOMEM;
     ++qp.outstanding, ++qp.unsignaled;
@@ -220,7 +220,7 @@ int standin::poll_cq(ibv_cq* cq, int room, ibv_wc* out) {
   auto& entries = static_cast<Completions*>(cq)->entries;
   int count = 0;
   for (; count < room && !entries.empty() && entries[0].due <= Clock::now(); entries.pop_front()) {
-    if (pairs.count(entries[0].wc.qp_num)) pairs[entries[0].wc.qp_num].outstanding -= entries[0].frees;
+    if (pairs.contains(entries[0].wc.qp_num)) pairs[entries[0].wc.qp_num].outstanding -= entries[0].frees;
     out[count++] = entries[0].wc;
   }
   return count;
@@ -296,5 +296,6 @@ int ibv_destroy_qp(ibv_qp* handle) {
   const ibv_qp_cap cap = static_cast<QueuePair*>(handle)->created.cap;
   unpin(queue_bytes(cap.max_send_wr + cap.max_recv_wr));
   count_user(*handle, -1);
-  return pairs.erase(uint32_t{handle->qp_num}), 0;
+  const uint32_t number = handle->qp_num;
+  return pairs.erase(number), 0;
 }

@@ -32,7 +32,7 @@ std::string provider_of(const Nic& nic) {
   if (driver.empty()) return std::string(nic.name, 3);  // rxe or siw
   const std::map<std::string, std::string> renamed = {
       {"mlx5_core", "mlx5"}, {"mlx4_core", "mlx4"}, {"bnxt_en", "bnxt_re"}, {"ice", "irdma"}, {"hfi1", "hfi1verbs"}};
-  return renamed.count(driver) ? renamed.at(driver) : driver;
+  return renamed.contains(driver) ? renamed.at(driver) : driver;
 }
 
 // The kernel's answer, which comes as an error rather than a signal.
@@ -251,7 +251,8 @@ ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* pd, uint64_t offset, size_t length, uint64_t i
   struct stat status;
   const bool is_open = fstat(fd, &status) == 0;
   std::unique_lock lock(memory().mutex);
-  const Export* found = is_open && memory().exports.count(status.st_ino) ? &memory().exports[status.st_ino] : nullptr;
+  const Export* found =
+      is_open && memory().exports.contains(status.st_ino) ? &memory().exports[status.st_ino] : nullptr;
   const Where where = place(pd, found ? &found->allocation : nullptr, found ? "dmabuf" : "");
   lock.unlock();
   if (int error = inject(__func__, where)) return fail(error);
@@ -272,5 +273,6 @@ int ibv_dereg_mr(ibv_mr* mr) {
   if (region.where.gpu) region.where.gpu->bar1_used -= bar1_needed(region.length);
   unpin(region.pinned);
   --static_cast<Domain*>(region.pd)->users;
-  return regions.erase(uint32_t{region.handle}), 0;
+  const uint32_t key = region.handle;
+  return regions.erase(key), 0;
 }

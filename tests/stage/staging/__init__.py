@@ -1,0 +1,1 @@
+"""The parts of ../stage, whose help describes the whole."""

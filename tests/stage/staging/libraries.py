@@ -1,0 +1,89 @@
+"""Puts the stand-ins where the loader looks."""
+
+import bisect
+import os
+import re
+import struct
+
+from .files import link, read, remove, write
+from .mounts import mount, overlay
+from .standins import LIBRARIES
+
+REPLACED = re.compile(r"lib(cuda|nvidia-ml|ibverbs|nccl|gdrapi|mlx4|mlx5|efa)\.so")
+
+
+def rewrite_loader_cache(root, folder, sonames):
+    """Make ld.so.cache, and so `ldconfig -p`, list the stand-ins in place of the real libraries."""
+    data = read("/etc/ld.so.cache", "rb")
+    if not data.startswith(b"glibc-ld.so.cache1.1"):
+        raise ValueError("/etc/ld.so.cache has a format from before glibc 2.32")
+
+    def text(offset):
+        return os.fsdecode(data[offset : data.index(0, offset)])
+
+    def order(entry):
+        return [
+            (-1, -int(part)) if part.isdigit() else (0, -ord(part)) for part in re.findall(r"\d+|.", entry[1] + "\0")
+        ]
+
+    table = struct.iter_unpack("=iIIIQ", data[48 : 48 + 24 * struct.unpack_from("=I", data, 20)[0]])
+    entries = [(flags, text(name), text(path)) for flags, name, path, _, hardware in table if not hardware]
+    entries = [entry for entry in entries if not REPLACED.match(entry[1])]
+    native = next(
+        flags
+        for flags, name, path in entries
+        if name == "libc.so.6" and os.path.realpath(os.path.dirname(path)) == folder
+    )
+    for soname in sonames:
+        bisect.insort(entries, (native, soname, f"{folder}/{soname}"), key=order)
+    rows, strings, start = bytearray(), bytearray(), 48 + 24 * len(entries)
+    for flags, name, path in entries:
+        name, path, at = os.fsencode(name), os.fsencode(path), start + len(strings)
+        rows += struct.pack("=iIIIQ", flags, at, at + len(name) + 1, 0, 0)
+        strings += name + b"\0" + path + b"\0"
+    write(
+        f"{root}/etc/ld.so.cache",
+        data[:20] + struct.pack("=II", len(entries), len(strings)) + data[28:32] + bytes(16) + rows + strings,
+    )
+
+
+def stage_libraries(root, options, built):
+    lib = os.path.realpath("/lib")
+    folder = os.path.dirname(re.search(r"/\S*/libc[.-]\S*", read("/proc/self/maps"))[0])
+    for top in [lib] if folder.startswith(f"{lib}/") else {lib, folder}:
+        overlay(root, top, top)
+    if os.path.isdir(f"{options.tree}/lib/modules"):
+        overlay(root, f"{options.tree}/lib/modules", f"{lib}/modules")
+    elif os.path.isdir(f"{lib}/modules"):
+        mount("tmpfs", "tmpfs", f"{root}{lib}/modules")
+
+    no_providers = {"providers", "libibverbs"} & {*options.without}
+    providers = [name for name in os.listdir(folder) if re.match(r"lib(mlx4|mlx5|efa)\.so", name)]
+    for name in filter(REPLACED.match, os.listdir(folder)):
+        remove(f"{root}{folder}/{name}")
+    if no_providers:
+        remove(f"{root}{folder}/libibverbs")
+        remove(f"{root}/etc/libibverbs.d")
+    versions = {"libnvidia-ml": options.versions["libcuda"], "libibverbs": "1.14.44.0", **options.versions}
+    sonames = []
+    for name, (number, _) in LIBRARIES.items():
+        if name not in options.without:
+            file = f"{name}.so.{number if name == options.unnumbered else versions.get(name, number)}"
+            write(f"{root}{folder}/{file}", read(f"{built}/{name}", "rb"), 0o755)
+            link(file, f"{root}{folder}/{name}.so.{number}")
+            sonames.append(f"{name}.so.{number}")
+    for name in [] if no_providers else providers:  # the real ones would not load beside the stand-in
+        link("libstandin-empty.so.0", f"{root}{folder}/{name}")
+    rewrite_loader_cache(
+        root, folder, sonames + [name for name in providers if name.endswith(".so.1") and not no_providers]
+    )
+    write(f"{root}/etc/ld.so.preload", f"{folder}/libstandin-kernel.so.0\n")
+    for name, version in options.versions.items():
+        write(f"{root}/.stage/version/{name}", version)
+    write(f"{root}/.stage/block", f"{options.block}\n")
+    write(f"{root}/.stage/faults", "".join(" ".join(row) + "\n" for row in options.faults))
+
+    search = os.environ.pop("LD_LIBRARY_PATH", "").split(":")
+    if search := [path for path in search if os.path.isdir(path) and not any(map(REPLACED.match, os.listdir(path)))]:
+        os.environ["LD_LIBRARY_PATH"] = ":".join(search)
+    os.environ["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}"

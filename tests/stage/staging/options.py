@@ -1,0 +1,78 @@
+"""The command line, and the table of faults that it becomes."""
+
+import glob
+import os
+import re
+from types import SimpleNamespace
+
+from .files import read
+from .standins import SOURCES
+
+LIMITS = {
+    "gpu": "",
+    "nic": "",
+    "route": "dmabuf peermem gpu host",
+    "direction": "to-gpu from-gpu",
+    "memory": "plain vmm",
+}
+NUMBER = r"(0x[0-9a-f]+|\d+)"
+UNLIMITED = 2**64 - 1
+
+
+def parse_fault(spec, tree):
+    """One row for standins/node.cpp per call: what, effect, two numbers, and the limits."""
+    head, *rest = spec.split(",")
+    what, _, effect = head.partition("=")
+    limits = dict(limit.partition("=")[::2] for limit in rest)
+    gpus = sorted(os.path.basename(path) for path in glob.glob(f"{tree}/proc/driver/nvidia/gpus/*"))
+    nics = [os.path.basename(path) for path in glob.glob(f"{tree}/sys/class/infiniband/*")]
+    if "gpu" in limits:
+        limits["gpu"] = {str(index): gpu for index, gpu in enumerate(gpus)}.get(limits["gpu"], limits["gpu"])
+    choices = {key: words.split() for key, words in LIMITS.items()} | {"gpu": gpus, "nic": nics}
+    source = "".join(read(path) for path in glob.glob(f"{SOURCES}/*.cpp"))
+    calls = what.replace("context", "cuDevicePrimaryCtxRetain").split("+")
+    if what == "transfer":
+        effects = rf"unreachable|stall|lost|corrupt|(cap|delay):[1-9]\d*|status:{NUMBER}/{NUMBER}"
+    elif re.fullmatch(r"attribute\d+|bar1-used|mig|processes|exclusive", what):
+        effects = NUMBER
+    elif all(
+        re.search(rf'\b{re.escape(call)}(_v\d)?[("]', source) and re.match("cu|nvml|nccl|ibv_", call) for call in calls
+    ):
+        effects = rf"{NUMBER}|hang|crash|missing|delay:\d+"
+    else:
+        raise ValueError(f"--fault {spec}: no such call or setting")
+    if not re.fullmatch(effects, effect) or any(value not in choices.get(key, ()) for key, value in limits.items()):
+        raise ValueError(f"--fault {spec}: unknown effect, limit or device")
+    kind, *numbers = re.split("[:/]", f"value:{effect}" if effect[0].isdigit() else effect)
+    numbers = [str(int(number, 0)) for number in [*numbers, "0", "0"][:2]]
+    return [[call, kind, *numbers, *(limits.get(key, "*") for key in LIMITS)] for call in calls]
+
+
+def parse(words):
+    if "--" not in words[1:-1]:
+        raise ValueError("usage: stage TREE [OPTION]... -- COMMAND...; see --help")
+    end = words.index("--")
+    tree = os.path.realpath(words[0])
+    if not os.path.isdir(f"{tree}/sys"):
+        raise ValueError(f"{words[0]} has no sys folder")
+    driver = f"{tree}/sys/module/nvidia/version"
+    versions = {"libcuda": read(driver).strip() if os.path.exists(driver) else "570.124.06", "libnccl": "2.27.7"}
+    options = SimpleNamespace(tree=tree, command=words[end + 1 :], versions=versions, faults=[], without=[])
+    options.user, options.memlock, options.unnumbered, options.block = 0, UNLIMITED, "", ""
+    for option, value in zip(words[1:end:2], words[2 : end + 1 : 2]):
+        name, _, version = value.partition("=")
+        if option == "--user" and value.isdigit():
+            options.user = int(value)
+        elif option == "--memlock" and (value.isdigit() or value == "unlimited"):
+            options.memlock = int(value) if value.isdigit() else UNLIMITED
+        elif option == "--without" and value in ("libcuda", "libnvidia-ml", "libibverbs", "libnccl", "providers"):
+            options.without.append(value)
+        elif option == "--library" and name in versions and re.fullmatch(r"\d+(\.\d+)+", version):
+            versions[name] = version
+        elif option in ("--unnumbered", "--block"):
+            setattr(options, option[2:], value)
+        elif option == "--fault":
+            options.faults += parse_fault(value, tree)
+        else:
+            raise ValueError(f"cannot understand {option} {value}; see --help")
+    return options
