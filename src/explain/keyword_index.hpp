@@ -8,8 +8,8 @@
 namespace gdr {
 
 // Finds any of many keywords in one pass, in either case. A keyword of seven characters covers a whole four-byte
-// word at some multiple of four, so only those words are looked up. A memmem for each keyword is some twenty times
-// slower, and RE2 would be the binary's only C++ library.
+// word at some multiple of four, so only those words are looked up. memmem would take one pass for each keyword, and
+// RE2 would be the binary's only compiled C++ dependency.
 class KeywordIndex {
  public:
   static constexpr std::size_t shortest = 7;

@@ -18,7 +18,7 @@ class FleetText {
     section(summary_.warnings, [&](const auto& warning) { hosts(say("  {}: ", warning.first), warning.second); });
     heading("Differs from like hardware", !summary_.outliers.empty());
     section(summary_.outliers, [&](const FleetSummary::Outlier& odd) {
-      hosts(say("  {} is {}, not {}: ", odd.fact, odd.value, odd.majority), odd.hosts);
+      hosts(say("  {}: {} (most: {}) on ", odd.fact, odd.value, odd.majority), odd.hosts);
     });
     page_.gap();
     hosts("No report: ", summary_.missing);
@@ -129,7 +129,7 @@ std::string fleet_json(const FleetSummary& summary, const Style& style) {
 std::string fleet_csv(const FleetSummary& summary) {
   std::map<std::string, Strings> differences;
   for (const auto& odd : summary.outliers) {
-    for (const std::string& host : odd.hosts) differences[host].push_back(say("{} is {}", odd.fact, odd.value));
+    for (const std::string& host : odd.hosts) differences[host].push_back(say("{}: {}", odd.fact, odd.value));
   }
   const std::set<std::string> stale(summary.stale.begin(), summary.stale.end());
   std::string csv = "host,report,verdict,root_cause,time,summary,warnings,differs\n";

@@ -33,6 +33,11 @@ bool is_rdma_card(std::int64_t vendor, int device) {
          (vendor == vendor_intel && device == omni_path_device);
 }
 
+bool is_virtual_function(int mellanox_device) {
+  return mellanox_device == 0x1004 ||
+         (mellanox_device >= 0x1012 && mellanox_device <= 0x101e && mellanox_device % 2 == 0);
+}
+
 Link read_link(const Reader& reader, const std::string& prefix) {
   const double speed = std::strtod(reader.text(prefix + "_link_speed").value_or("").c_str(), nullptr);
   const auto width = reader.number(prefix + "_link_width").value_or(0);
@@ -81,24 +86,56 @@ PciFunction describe_bridge(const Reader& reader, const std::string& address) {
   return bridge;
 }
 
-// Returns false where the function may be an NVIDIA GPU and its ids do not say.
-bool classify(const Reader& reader, Node& node, const std::string& address, Strings& gpus) {
-  const auto vendor = reader.number(pci_folder(address) + "/vendor", 16);
-  const auto full_class = reader.number(pci_folder(address) + "/class", 16);
-  const std::int64_t kind = full_class.value_or(0) >> 8;
-  if (!vendor.known() || !full_class.known()) {
-    return (vendor.known() && *vendor != vendor_nvidia) || (full_class.known() && !is_gpu_class(kind));
+// Sorts the functions on the bus, reading as little of each as will do: a server has hundreds, and with SR-IOV
+// thousands.
+class Census {
+ public:
+  Census(const Reader& reader, Node& node, Strings driven) : reader_(reader), node_(node), gpus_(std::move(driven)) {}
+
+  // Returns the NVIDIA GPUs.
+  Strings take(const Strings& addresses) {
+    Strings intel;
+    for (const std::string& address : addresses) {
+      if (parse_pci_address(address) != address) continue;
+      const auto vendor = reader_.number(pci_folder(address) + "/vendor", 16);
+      vendor.is(vendor_intel) ? intel.push_back(address) : classify(address, vendor.optional());
+    }
+    // Most are parts of the CPU. They matter only as the explanation of an empty result.
+    if (gpus_.empty() || (node_.rdma_cards.empty() && virtual_functions_.empty())) {
+      for (const std::string& address : intel) classify(address, vendor_intel);
+    }
+    // On the host, a virtual function without an RDMA device is merely someone else's.
+    if (node_.rdma_cards.empty()) node_.rdma_cards = virtual_functions_;
+    std::ranges::sort(gpus_, [](const std::string& a, const std::string& b) {
+      return std::pair(a.size(), a) < std::pair(b.size(), b);
+    });
+    return gpus_;
   }
-  if (is_gpu_class(kind)) {
-    if (*vendor == vendor_nvidia) gpus.push_back(address);
-    if (is_foreign_gpu(*vendor, kind, read_id(reader, address, "device"))) node.foreign_gpus.push_back(address);
-  } else if (is_network_class(kind)) {
-    if (is_rdma_card(*vendor, read_id(reader, address, "device"))) node.rdma_cards.push_back(address);
-  } else if (*vendor == vendor_mellanox && read_id(reader, address, "device") == data_direct_device) {
-    node.platform.data_direct = true;
+
+ private:
+  void classify(const std::string& address, std::optional<std::int64_t> vendor) {
+    const int device = vendor && vendor != vendor_nvidia ? read_id(reader_, address, "device") : 0;
+    if (vendor == vendor_mellanox && device == data_direct_device) node_.platform.data_direct = true;
+    if (vendor == vendor_mellanox && is_virtual_function(device)) return virtual_functions_.push_back(address);
+    const auto full_class = reader_.number(pci_folder(address) + "/class", 16);
+    const std::int64_t kind = full_class.value_or(0) >> 8;
+    const bool may_be_gpu =
+        vendor.value_or(vendor_nvidia) == vendor_nvidia && (!full_class.known() || is_gpu_class(kind));
+    if (!vendor || !full_class.known()) {
+      if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
+    } else if (may_be_gpu) {
+      add_once(gpus_, address);
+    } else if (is_gpu_class(kind) && is_foreign_gpu(*vendor, kind, device)) {
+      node_.foreign_gpus.push_back(address);
+    } else if (is_network_class(kind) && is_rdma_card(*vendor, device)) {
+      node_.rdma_cards.push_back(address);
+    }
   }
-  return true;
-}
+
+  const Reader& reader_;
+  Node& node_;
+  Strings gpus_, virtual_functions_;
+};
 
 }  // namespace
 
@@ -125,22 +162,14 @@ std::string read_product(const Reader& reader, const PciFunction& function) {
 
 void read_bus(const Reader& reader, Node& node) {
   const auto listing = reader.list("/sys/bus/pci/devices");
-  Strings gpus = filter(reader.list("/proc/driver/nvidia/gpus").value_or({}), [&](const std::string& address) {
+  const Strings driven = filter(reader.list("/proc/driver/nvidia/gpus").value_or({}), [&](const std::string& address) {
     return parse_pci_address(address) == address && (!listing.known() || has(*listing, address));
   });
-  const Strings driven = gpus;
   node.bus_identified = listing.then(
       [&](const Strings& addresses) { return std::optional(!addresses.empty() || node.mode != Mode::sysroot); });
-  for (const std::string& address : listing.value_or({})) {
-    if (parse_pci_address(address) != address) continue;
-    if (!classify(reader, node, address, gpus) && !has(driven, address))
-      node.bus_identified = {false, pci_folder(address)};
-  }
-  std::ranges::sort(
-      gpus, [](const std::string& a, const std::string& b) { return std::pair(a.size(), a) < std::pair(b.size(), b); });
-  gpus.erase(std::unique(gpus.begin(), gpus.end()), gpus.end());
-  for (const std::string& address : gpus)
+  for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
     node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address)});
+  }
   for (const std::string& address : node.rdma_cards) read_function(reader, node, address);
 }
 

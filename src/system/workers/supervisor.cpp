@@ -155,8 +155,14 @@ bool Supervisor::has_ended(Worker& worker) {
 
 void Supervisor::wait_for_news(bool briefly) {
   std::vector<pollfd> sources{{child_signals_.get(), POLLIN, 0}};
-  for (const Worker& worker : workers_) sources.push_back({worker.socket.get(), POLLIN, 0});
-  poll(sources.data(), sources.size(), briefly ? 5 : 25);
+  bool streaming = false;
+  for (const Worker& worker : workers_) {
+    // Waking for each of thousands of files would cost more than reading them, so those are collected by the clock.
+    const bool streams = worker.ending.open_question && Clock::now() - worker.call_began < std::chrono::milliseconds(1);
+    if (!streams) sources.push_back({worker.socket.get(), POLLIN, 0});
+    streaming = streaming || streams;
+  }
+  poll(sources.data(), sources.size(), streaming ? 1 : briefly ? 5 : 25);
   signalfd_siginfo signal{};
   if (sources[0].revents != 0 && read(child_signals_.get(), &signal, sizeof signal) < 0) child_signals_ = Fd();
 }

@@ -63,6 +63,8 @@ void run_worker(const Job& job, int socket, pid_t parent) {
     sigprocmask(SIG_SETMASK, &none, nullptr);
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
+    // Where cores are few, CUDA's slow start goes first and the rest hides behind it.
+    if (!job.essential) setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 5);
     keep_only(socket, job.lock);
     Channel channel{Fd(socket_fd)};
     if (job.user) {
