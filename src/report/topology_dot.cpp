@@ -40,14 +40,17 @@ std::string topology_dot(const Report& report) {
       "  graph [rankdir=LR, nodesep=0.15, ranksep=0.25, fontname=Helvetica, labelloc=t,\n"
       "         label=\"Blue: the pairs that a run proves. Red: a fault on their path.\"];\n"
       "  node [shape=box, style=\"filled,rounded\", fontname=Helvetica, fontsize=10, height=0.25];\n"
-      "  edge [dir=none, color=gray40, fontname=Helvetica, fontsize=8];\n";
-  for (const TopologyNode& root : build_topology(facts)) draw(dot, root);
+      "  edge [dir=none, weight=8, color=gray40, fontname=Helvetica, fontsize=8];\n";
+  // Graphviz stacks the trees from the bottom up.
+  const auto roots = build_topology(facts);
+  std::for_each(roots.rbegin(), roots.rend(), [&](const TopologyNode& root) { draw(dot, root); });
+  // A pair meets in a label beyond the last column, so that its lines cross no device.
   for (const Pair& pair : facts.plan.default_pairs()) {
     dot +=
-        say("  \"{0}\":e -> \"{1}\":e [constraint=false, style=dashed, penwidth=2, color=\"{2}\", fontcolor=\"{2}\", "
-            "xlabel=\"{3}\"];\n",
+        say("  {{rank=sink; {0}_{1} [label=\"{3}\", shape=plaintext, style=solid, width=0, fontcolor=\"{2}\"]}}\n"
+            "  {{{0} {1}}} -> {0}_{1} [style=dashed, penwidth=2, weight=1, color=\"{2}\"];\n",
             gpu_tag(facts, *pair.gpu), nic_tag(facts, *pair.nic), pair_colour,
-            pair.distance ? name_of(*pair.distance) : "");
+            pair.distance ? name_of(*pair.distance) : "pair");
   }
   return dot + "}\n";
 }
