@@ -14,7 +14,8 @@ void nic_present(const Facts& facts, CheckResult& out) {
     return port && port->gigabits ? say("{} at {:g} Gb/s", name, *port->gigabits) : name;
   }));
   if (!out.nothing_left) return;
-  if (!listing_seen || (!node.nics_listed.known() && !node.bus_identified.is(true))) {
+  const bool bus_seen = node.bus_identified.is(true) && node.every_id_read;
+  if (!listing_seen || (!node.nics_listed.known() && !bus_seen)) {
     return out.add(not_seen("The list of RDMA devices", node.nics_listed));
   }
   out.add({.code = Code::no_rdma_nic,

@@ -173,6 +173,7 @@ struct Node {
   Platform platform;
   PciTree pci;                    // GPUs, RDMA cards and the bridges above them
   Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
+  bool every_id_read = true;      // else rdma_cards may lack one
   Strings foreign_gpus, rdma_cards;
   std::vector<Gpu> gpus;  // by PCI address
   Observed<bool> nics_listed;

@@ -122,6 +122,7 @@ class Census {
     const bool may_be_gpu =
         vendor.value_or(vendor_nvidia) == vendor_nvidia && (!full_class.known() || is_gpu_class(kind));
     if (!vendor || !full_class.known()) {
+      node_.every_id_read = false;
       if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
     } else if (may_be_gpu) {
       add_once(gpus_, address);

@@ -57,6 +57,7 @@ FROM_FILES = [
     S("soft-roce-alone", "not-ready nic-unsupported", INBOX | {"soft_rdma": "rxe", "unplug": ["nics"]}),
     S("soft-roce-hides-nothing", "not-ready port-down", INBOX | {"soft_rdma": "rxe", "ports": {"mlx5_0": "down"}}),
     S("no-proc", "unknown not-observed", {"remove": ["proc", "dev", "lib", "sys/module"]}),
+    S("bus-without-ids", "unknown not-observed", {"unplug": ["nics"], "remove": ["sys/class", "sys/devices/*/vendor"]}),
     S("no-sys", "unknown not-observed", {"remove": ["sys"]}),
     S(
         "malformed-files",
