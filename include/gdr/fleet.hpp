@@ -72,7 +72,7 @@ class Fleet {
 // "gpu[001-017,042]", as Slurm writes and reads them.
 std::string fold_hosts(Strings hosts);
 // Names and folded lists, one per line or separated by commas. Throws std::invalid_argument, which names the line.
-Strings parse_host_list(std::string_view text);
+Strings parse_host_list(std::string_view file);
 
 std::string fleet_text(const FleetSummary& summary, const Style& style);
 std::string fleet_json(const FleetSummary& summary, const Style& style);

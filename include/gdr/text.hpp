@@ -29,6 +29,10 @@ std::string_view base_name(std::string_view path);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 std::string replace_all(std::string text, std::string_view from, std::string_view to);
+// What a web page or a chat leaves in text copied from it.
+constexpr std::string_view no_break_space = "\xc2\xa0";
+// With plain spaces and newlines, whichever editor saved it.
+std::string as_typed(std::string_view text);
 
 // Empty pieces are left out.
 Strings split(std::string_view text, std::string_view separators);
@@ -62,6 +66,7 @@ std::string errno_name(int number);  // "EFAULT", or empty
 std::string errno_text(int number);  // "errno 14 (EFAULT)"
 
 std::string format_time(std::int64_t seconds);
+// Also with an offset or a space, as YAML and Python rewrite it.
 std::optional<std::int64_t> parse_time(std::string_view text);
 
 }  // namespace gdr

@@ -9,7 +9,6 @@ namespace gdr {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
-constexpr const char* time_format = "%Y-%m-%dT%H:%M:%SZ";
 
 std::string_view take_while(std::string_view& text, bool digit) {
   const auto part = text.substr(0, digit ? text.find_first_not_of(digits) : text.find_first_of(digits));
@@ -50,6 +49,10 @@ std::string replace_all(std::string text, std::string_view from, std::string_vie
     done = at + from.size();
   }
   return result.append(text, done);
+}
+
+std::string as_typed(std::string_view text) {
+  return replace_all(replace_all(replace_all(std::string(text), "\r\n", "\n"), "\r", "\n"), no_break_space, " ");
 }
 
 Strings split(std::string_view text, std::string_view separators) {
@@ -138,16 +141,17 @@ std::string format_time(std::int64_t seconds) {
   const std::time_t time = seconds;
   std::tm parts{};
   std::string text(32, '\0');
-  text.resize(gmtime_r(&time, &parts) ? std::strftime(text.data(), text.size(), time_format, &parts) : 0);
+  text.resize(gmtime_r(&time, &parts) ? std::strftime(text.data(), text.size(), "%FT%TZ", &parts) : 0);
   return text;
 }
 
 std::optional<std::int64_t> parse_time(std::string_view text) {
-  const std::string terminated(text);
+  const std::string terminated = replace_all(upper(text), "T", " ");
   std::tm parts{};
-  const char* end = strptime(terminated.c_str(), time_format, &parts);
+  const char* end = strptime(terminated.c_str(), "%F %T%z", &parts);
   if (end != terminated.c_str() + terminated.size()) return std::nullopt;
-  return timegm(&parts);
+  const std::int64_t offset = parts.tm_gmtoff;
+  return timegm(&parts) - offset;
 }
 
 }  // namespace gdr

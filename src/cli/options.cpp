@@ -173,7 +173,7 @@ class Parser {
 Options parse_options(int argc, const char* const* argv) { return Parser().parse(argc, argv); }
 
 PolicyOptions parse_config(const std::string& text) {
-  std::istringstream stream(text);
+  std::istringstream stream(as_typed(text));
   PolicyOptions options;
   for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(stream)) {
     if (!item.parents.empty())

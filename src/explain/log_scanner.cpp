@@ -82,8 +82,11 @@ void LogScanner::feed(std::string_view piece) {
 void LogScanner::scan(std::size_t end, bool whole_lines) {
   static const KeywordIndex index(log_keywords());
   std::string_view text = std::string_view(pending_).substr(0, end);
-  const std::string plain = contains(text, "\x1b") ? without_escapes(text) : "";
-  if (contains(text, "\x1b")) text = plain;
+  std::string plain;
+  if (contains(text, "\x1b") || contains(text, no_break_space)) {
+    plain = replace_all(without_escapes(text), no_break_space, " ");
+    text = plain;
+  }
   const std::size_t stop = whole_lines ? text.size() : text.size() - std::min(text.size(), reach);
 
   std::string_view message = text.substr(0, 0);

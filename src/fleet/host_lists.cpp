@@ -91,7 +91,9 @@ std::string fold_hosts(Strings hosts) {
               ",");
 }
 
-Strings parse_host_list(std::string_view text) {
+Strings parse_host_list(std::string_view file) {
+  const std::string typed = as_typed(file);
+  std::string_view text = typed;
   Strings hosts;
   for (int number = 1; !text.empty(); ++number) {
     const auto [whole, rest] = cut(text, '\n');

@@ -63,6 +63,7 @@ def test_missing_input(words):
         "ignore = acs-redirect, topology-far\nexpect-gpus = 2\nall-pairs = true\n",
         '\ufeff# Site\r\n\r\nIGNORE = ["ACS_REDIRECT", "topology-far"]  # known\r\nexpect_gpus=2\r\nall-pairs\r\n',
         "--ignore=acs-redirect\nAll-Pairs = Yes\n  ignore = topology-far\nexpect-gpus = '2'",
+        "ignore =\u00a0acs-redirect,topology-far\rall-pairs = true\rexpect-gpus\u00a0= 2\r",
     ],
 )
 def test_config_as_people_write_it(scratch, text):

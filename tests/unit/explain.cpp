@@ -21,6 +21,10 @@ constexpr const char* errno_93 = "Couldn't allocate MR with error=93";
 
 }  // namespace
 
+TEST_CASE("a line copied from a web page") {
+  CHECK(first(scan(replace_all(errno_93, " ", no_break_space))) == "dmabuf-kernel-unsupported");
+}
+
 TEST_CASE("messages in their older and newer wordings") {
   const std::vector<std::pair<const char*, const char*>> lines{
       {errno_93, "dmabuf-kernel-unsupported"},

@@ -37,6 +37,12 @@ TEST_CASE_METHOD(Reports, "reports among prefixes, banners and errors") {
   CHECK(summary.exit_status() == 2);
 }
 
+TEST_CASE("times as other tools rewrite them") {
+  for (const char* time : {"2026-12-25 12:00:00Z", "2026-12-25T17:30:00+05:30", "2026-12-25t08:00:00-0400"})
+    CHECK(format_time(parse_time(time).value_or(0)) == "2026-12-25T12:00:00Z");
+  CHECK(!parse_time("2026-12-25T12:00:00"));
+}
+
 TEST_CASE_METHOD(Reports, "pretty reports of two hosts, interleaved") {
   const Strings a = split(json("a", true), "\n"), b = split(json("b", true), "\n");
   std::string text;
@@ -92,6 +98,7 @@ TEST_CASE_METHOD(Reports, "no cell can become a formula") {
 TEST_CASE("host lists fold and unfold") {
   for (const char* list : {"gpu[001-017,042]", "n[8-11]", "n[098-101]", "login,r1n[1-2],r2n1", "g1-ib,g2-ib"})
     CHECK(fold_hosts(parse_host_list(list)) == list);
+  CHECK(parse_host_list("a\rb\xc2\xa0\r") == Strings{"a", "b"});
   CHECK(parse_host_list("NODELIST\r\n\r\n[gpu]\r\nr[1-2]n[1] # racks\r\nx slots=8,y\r\n") ==
         Strings{"r1n1", "r2n1", "x", "y"});
   for (const char* wrong : {"", "n[3-1]", "n[1", "Our GPU nodes", "$(x)"})
