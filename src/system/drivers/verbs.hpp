@@ -30,7 +30,9 @@ class Verbs : public DriverLibrary {
   Owned<T> make(Symbol<T*(Parameters...)> create, Symbol<int(T*)> destroy, Arguments... arguments) {
     T* made = nullptr;
     require(invoke(create, [&](auto* function) { return errno = 0, error_unless(made = function(arguments...)); }));
-    return {made, later(destroy, made)};
+    Owned<T> owned{made};
+    owned.release = later(destroy, made);
+    return owned;
   }
 
  private:
