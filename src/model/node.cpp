@@ -6,7 +6,7 @@ namespace gdr {
 namespace {
 
 template <class Map>
-const typename Map::mapped_type& find_or_empty(const Map& map, std::string_view key) {
+const Map::mapped_type& find_or_empty(const Map& map, std::string_view key) {
   static const typename Map::mapped_type empty{};
   const auto found = map.find(key);
   return found == map.end() ? empty : found->second;

@@ -7,7 +7,7 @@
 namespace gdr {
 namespace {
 
-// NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): so that a failure repeats
+// NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): so that a failure repeats
 std::mt19937 seeded() { return std::mt19937(20261225); }
 
 Recording with_trial(Recording recording, const std::string& step, const std::string& value) {

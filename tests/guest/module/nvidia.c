@@ -15,7 +15,7 @@ module_param(block_reads, bool, 0644);
 module_param(block_calls, bool, 0644);
 
 // msleep ignores every signal, as a wedged driver does.
-static int show_unless_blocked(struct seq_file* file, void* unused) {
+static int show_unless_blocked(struct seq_file* file, void* data __always_unused) {
   const volatile bool* blocked = pde_data(file_inode(file->file));
   while (*blocked) msleep(100);
   seq_puts(file, "RegistryDwords: \"\"\n");
@@ -32,7 +32,7 @@ static struct device* relabel(const char* address, u16 vendor, u16 device, u32 c
   return found;
 }
 
-static int probe(struct pci_dev* device, const struct pci_device_id* id) { return 0; }
+static int probe(struct pci_dev* device __always_unused, const struct pci_device_id* id __always_unused) { return 0; }
 
 static const struct pci_device_id ids[] = {{PCI_DEVICE(0x10de, 0x2330)}, {}};
 static struct pci_driver driver = {.name = "nvidia", .id_table = ids, .probe = probe};
