@@ -27,6 +27,9 @@ Finding not_seen(const std::string& what, const Observed<T>& fact) {
                         fact.known() ? "incomplete" : std::string(name_of(fact.gap()))}}};
 }
 
+// A proof passes only on what it saw, and is otherwise skipped for this reason.
+inline const char* unproven(const Facts& facts, const char* why) { return facts.live() ? why : "no driver was called"; }
+
 Evidence module_evidence(const Node& node, const std::string& name);
 inline Evidence call_evidence(const CallResult& result) { return {result.call, result.text()}; }
 Strings pci_addresses(const std::vector<const Gpu*>& gpus);

@@ -3,7 +3,6 @@
 namespace gdr::checks {
 
 void proof_control(const Facts& facts, CheckResult& out) {
-  if (!facts.live()) out.skipped = "no driver was called";
   std::size_t passed = 0;
   for (const Nic* nic : facts.plan.openable) {
     const auto trials = facts.trials.of_nic(nic->name);
@@ -24,6 +23,7 @@ void proof_control(const Facts& facts, CheckResult& out) {
     }
   }
   if (passed > 0) out.summary = "host memory on " + counted(passed, "NIC");
+  if (passed == 0) out.skipped = unproven(facts, "no host memory was moved");
 }
 
 }  // namespace gdr::checks

@@ -18,7 +18,10 @@ void word_refusal(const Node& node, Finding& finding) {
 }  // namespace
 
 void proof_registration(const Facts& facts, CheckResult& out) {
-  if (!facts.live()) out.skipped = "no driver was called";
+  const auto registered = [&](const PairState& pair) {
+    return facts.trial(pair).routes.dmabuf.registered || facts.trial(pair).routes.peermem.registered;
+  };
+  if (std::ranges::none_of(facts.pairs, registered)) out.skipped = unproven(facts, "no GPU memory was registered");
   if (auto closed = closed_by(facts, Code::topology_refused, Blame::both)) {
     word_refusal(facts.node, closed->finding);
     closed->finding.fix.alternative = dmabuf_way_round(*closed);

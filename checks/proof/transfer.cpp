@@ -24,14 +24,13 @@ std::string what_is_left(const Facts& facts, const PairState& pair) {
 }  // namespace
 
 void proof_transfer(const Facts& facts, CheckResult& out) {
-  if (!facts.live()) out.skipped = "no driver was called";
   const auto proven = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::works));
   if (proven > 0) {
     out.summary = say("GPU memory both ways on {}, bytes compared", counted(proven, "pair"));
-  } else if (facts.live()) {
+  } else {
     const bool efa =
         std::ranges::any_of(facts.plan.usable, [](const Nic* nic) { return nic->family == NicFamily::efa; });
-    out.skipped = efa ? "EFA has no loopback that this tool can use" : "no GPU memory could be moved";
+    out.skipped = unproven(facts, efa ? "EFA has no loopback that this tool can use" : "no GPU memory could be moved");
   }
   if (auto closed = closed_by(facts, Code::transfer_failed, Blame::both)) {
     Finding& finding = closed->finding;

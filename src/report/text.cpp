@@ -76,9 +76,10 @@ class TextReport {
     std::vector<const Finding*> alarms;
     for (const CheckReport& line : report_.checks) {
       if (line.check->area != name) continue;
-      if (line.status == Status::skip && !skipped) skipped = line.summary;
+      const bool main_proof = line.check->id == "proof.transfer";
+      if (line.status == Status::skip && (!skipped || main_proof)) skipped = line.summary;
       if (line.status != Status::skip && !line.summary.empty() &&
-          (line.status <= Status::info || library || line.check->id == "proof.transfer")) {
+          (line.status <= Status::info || library || main_proof)) {
         seen.push_back(line.summary);
         if (line.status > Status::pass || (library && !line.summary.starts_with("yes"))) status = Status::info;
       }

@@ -87,4 +87,14 @@ TEST_CASE_METHOD(Healthy, "registration alone is never ready") {
   CHECK(answer() == "unknown not-observed");
 }
 
+TEST_CASE_METHOD(Healthy, "a proof that saw nothing is skipped, not passed") {
+  const auto status = [&](std::string_view id) {
+    return filter(report().checks, [&](const CheckReport& line) { return line.check->id == id; }).at(0).status;
+  };
+  const Strings proofs{"proof.control", "proof.data", "proof.registration", "proof.transfer", "proof.vmm"};
+  for (const std::string& id : proofs) CHECK(status(id) == Status::pass);
+  pair_trial() = {};
+  for (const std::string& id : proofs) CHECK(status(id) != Status::pass);
+}
+
 }  // namespace gdr
