@@ -65,22 +65,6 @@ def test_nothing_private_is_collected(tree):
     assert "c0de0000" not in capture and "192.0.2.9" not in capture and "148=" in capture
 
 
-def test_redaction_keeps_references_whole(staged):
-    machine = staged("dgx-a100", hostname="trainer7.corp.example")
-    gpu = machine.report("--passive")["gpus"][2]
-    env = {
-        "CUDA_VISIBLE_DEVICES": gpu["uuid"][:12],
-        "HOME": "/nfs/people/alice",
-        "NCCL_TOPO_FILE": "/nfs/people/alice/trainer7.xml",
-        "NCCL_CONF_FILE": "/home/bob/n.conf",
-    }
-    capture = machine.run("capture", env=env).stdout
-    assert [word for word in ("trainer7", "corp.example", "alice", "bob", gpu["uuid"][4:12]) if word in capture] == []
-    replay = json.loads(run("--from", "-", "--json", input=capture).stdout)
-    assert replay["selection"]["gpus"] == [gpu["pci"]] and replay["verdict"] == "ready"
-    assert "no such file" in json.dumps(replay["findings"])
-
-
 def test_kept_report_and_config_still_open():
     report = FORMATS / "report-1.json"
     valid("report", report.read_text())

@@ -93,6 +93,22 @@ def test_distances_are_those_that_nvidia_smi_printed(tree, name):
         assert pair["distance"] in matrix[pair["gpu"]].split()[nics.index(pair["nic"])].split("|")
 
 
+def test_redaction_keeps_references_whole(staged):
+    machine = staged("dgx-a100", hostname="trainer7.corp.example")
+    gpu = machine.report("--passive")["gpus"][2]
+    env = {
+        "CUDA_VISIBLE_DEVICES": gpu["uuid"][:12],
+        "HOME": "/nfs/people/alice",
+        "NCCL_TOPO_FILE": "/nfs/people/alice/trainer7.xml",
+        "NCCL_CONF_FILE": "/home/bob/n.conf",
+    }
+    capture = machine.run("capture", env=env).stdout
+    assert [word for word in ("trainer7", "corp.example", "alice", "bob", gpu["uuid"][4:12]) if word in capture] == []
+    replay = json.loads(run("--from", "-", "--json", input=capture).stdout)
+    assert replay["selection"]["gpus"] == [gpu["pci"]] and replay["verdict"] == "ready"
+    assert "no such file" in json.dumps(replay["findings"])
+
+
 def test_a_mig_instance_is_probed_on_its_own_gpu(staged):
     machine = staged("dgx-a100", "--fault", "mig=1,gpu=3", "--fault", "transfer=corrupt,gpu=0")
     gpu = machine.report("--passive")["gpus"][3]
