@@ -61,6 +61,6 @@ def fleet(binary, folder):
         "1",
         3,
     )
-    compare("fleet on 100,000 / on 10,000", timed(large), timed(small), "10", 1)
+    compare("fleet on 100,000 / on 10,000", timed(large), timed(small), "10", 3)
     peak_memory("  its memory on 10,000", small, "256")
     peak_memory("  on 100,000", large, "none")

@@ -1,6 +1,5 @@
 """On staged nodes and their files."""
 
-import copy
 import json
 import re
 
@@ -43,24 +42,19 @@ def ten_copies(machine):
     return machine | {"pci": [function for text in copies for function in json.loads(text)]}
 
 
-def with_virtual_functions(machine):
-    """Ten times the functions, the new ones being the NICs' VFs, as kept for VMs: without RDMA devices."""
-    machine = copy.deepcopy(machine)
+def with_virtual_functions(machine, count, with_rdma):
+    """VFs that are kept for VMs have no RDMA device; those that the host drives have one each."""
     nics = [function for function in machine["pci"] if "rdma" in function]
-    for number in range(9 * len(machine["pci"])):
+
+    def function(number):
         parent = nics[number % len(nics)]
         address = f"0001:{number // 256:02x}:{number // 8 % 32:02x}.{number % 8}"
-        machine["pci"].append(
-            {
-                "pci": address,
-                "under": parent["under"],
-                "class": "020000",
-                "id": "15b3:101e",
-                "numa": parent["numa"],
-                "port": "endpoint",
-            }
+        own = {"rdma": f"mlx5_{100 + number}", "net": f"envf{number}", "rate": parent["rate"]} if with_rdma else {}
+        return (
+            {key: parent[key] for key in ("under", "class", "numa", "port")} | own | {"pci": address, "id": "15b3:101e"}
         )
-    return machine
+
+    return machine | {"pci": machine["pci"] + [function(number) for number in range(count)]}
 
 
 def sysroot(binary, folder):
@@ -70,10 +64,11 @@ def sysroot(binary, folder):
     lspci = ["lspci", "-vvv", "-A", "linux-sysfs", "-O", f"sysfs.path={root}/sys/bus/pci"]
     compare("--sysroot on 517 functions / lspci -vvv", timed(ours), timed(lspci), "1", 21)
     peak_memory("  its memory", ours, "20")
-    for name, grow in ("ten copies of that tree", ten_copies), (
-        "ten times its functions, by SR-IOV",
-        with_virtual_functions,
-    ):
-        larger = [*ours[:-1], tree(folder, grow.__name__, grow(machine))]
+    for name, grown, target in [
+        ("ten copies of that tree", ten_copies(machine), "10"),
+        ("ten times its functions, by SR-IOV", with_virtual_functions(machine, 9 * len(machine["pci"]), False), "10"),
+        ("1,200 more RDMA devices, by SR-IOV", with_virtual_functions(machine, 1200, True), "none"),
+    ]:
+        larger = [*ours[:-1], tree(folder, name, grown)]
         assert json.loads(output(larger))["verdict"] == "likely-ready"
-        compare(f"--sysroot on {name} / on the tree", timed(larger), timed(ours), "10", 7)
+        compare(f"--sysroot on {name} / on the tree", timed(larger), timed(ours), target, 7)

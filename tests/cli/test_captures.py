@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from harness import CAPTURES, EXIT, outcome, report_of, run, valid
 
