@@ -21,7 +21,7 @@ if(GDR_SANITIZE)
   add_link_options(-fsanitize=${GDR_SANITIZE})
 endif()
 
-# Only headers are needed: the libraries are header-only, or loaded at run time.
+# Of these only the headers are needed: they are header-only, or loaded at run time.
 include(CheckIncludeFileCXX)
 foreach(header fmt/core.h nlohmann/json_fwd.hpp CLI/Version.hpp infiniband/verbs.h libkmod.h pci/pci.h)
   string(MAKE_C_IDENTIFIER "HAVE_${header}" found)
@@ -31,6 +31,12 @@ foreach(header fmt/core.h nlohmann/json_fwd.hpp CLI/Version.hpp infiniband/verbs
     message(FATAL_ERROR "${header} is missing; packaging/install-dependencies installs what is needed")
   endif()
 endforeach()
+
+# RE2 is linked statically, with the parts of Abseil that its newer versions need.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED re2)
+set(re2_archives ${RE2_STATIC_LIBRARIES})
+list(TRANSFORM re2_archives REPLACE "^(re2|absl_.*)$" "-l:lib\\1.a")
 
 include(src/layers.cmake)
 

@@ -47,13 +47,14 @@ gdr_layer(model FOLDERS src/model USES base HEADERS node pci plan recording tria
 gdr_layer(assess FOLDERS src/assess USES model HEADERS facts finding)
 gdr_layer(checks FOLDERS checks USES assess HEADERS check)
 gdr_layer(diagnose FOLDERS src/diagnose USES checks HEADERS report)
-gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet USES diagnose FOREIGN nlohmann/
+gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet USES diagnose FOREIGN nlohmann/ re2/
           HEADERS capture explain fleet render)
 gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/ HEADERS system)
 gdr_layer(cli FOLDERS src/cli USES formats system FOREIGN CLI/)
 
 target_include_directories(gdr_checks PRIVATE ${PROJECT_SOURCE_DIR}/checks)
 target_compile_definitions(gdr_diagnose PRIVATE GDR_DOCTOR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gdr_formats PRIVATE ${re2_archives} -pthread)
 target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt)
 
 set(common_headers <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector> <fmt/core.h>)

@@ -23,7 +23,7 @@ enum class Context { none, gdr_in_use, geforce };
 
 struct Rule {
   std::string_view program;
-  // In lower case, with * for any text. The part before the first * is a keyword of at least seven characters.
+  // In lower case, with * for any text. The part before the first * is the keyword that a log is searched for.
   std::string_view pattern;
   std::vector<Code> candidates;
   std::string_view hint;

@@ -1,7 +1,6 @@
 #include "gdr/explain.hpp"
 
 #include "catch.hpp"
-#include "explain/keyword_index.hpp"
 #include "explain/rules.hpp"
 
 namespace gdr {
@@ -69,15 +68,13 @@ TEST_CASE("messages in their older and newer wordings") {
   }
 }
 
-TEST_CASE("every rule is found at every alignment") {
+TEST_CASE("every rule is found, in either case and after bytes that are no text") {
   for (const Rule& rule : rules()) {
     CAPTURE(rule.pattern);
-    CHECK(cut(rule.pattern, '*').first.size() >= KeywordIndex::shortest);
     if (rule.candidates.empty()) continue;
-    for (std::size_t shift = 0; shift < 4; ++shift) {
-      CHECK(first(scan(std::string(shift, ' ') + replace_all(std::string(rule.pattern), "*", " x "))) ==
-            name_of(rule.candidates[0]));
-    }
+    const std::string line = replace_all(std::string(rule.pattern), "*", " x ");
+    CHECK(first(scan(line)) == name_of(rule.candidates[0]));
+    CHECK(first(scan("\xff\xe2" + upper(line))) == name_of(rule.candidates[0]));
   }
 }
 
