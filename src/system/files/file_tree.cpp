@@ -58,11 +58,19 @@ Answer FileTree::resolve(const std::string& path) {
 }
 
 std::pair<Fd, Gap> FileTree::open_file(const std::string& path) {
-  const Answer resolved = resolve(path);
-  if (!resolved.known()) return {Fd(), resolved.gap()};
-  const std::string file = outside(*resolved);
+  // Few files are links, and lstat tells which, so at first only the folder is resolved.
+  const std::size_t name = path.rfind('/') + 1;
+  const Answer folder = resolve(path.substr(0, name));
+  if (!folder.known()) return {Fd(), folder.gap()};
+  std::string file = outside(*folder + "/" + path.substr(name));
   struct stat status{};
   if (lstat(file.c_str(), &status) != 0) return {Fd(), gap_for(errno)};
+  if (S_ISLNK(status.st_mode)) {
+    const Answer target = resolve(path);
+    if (!target.known()) return {Fd(), target.gap()};
+    file = outside(*target);
+    if (lstat(file.c_str(), &status) != 0) return {Fd(), gap_for(errno)};
+  }
   if (!S_ISREG(status.st_mode)) return {Fd(), Gap::malformed};
   Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
   const Gap gap = gap_for(errno);

@@ -27,7 +27,7 @@ struct End {
 };
 
 // The target starts as the pattern's complement, so that no byte is right unless it arrived.
-Attempt move_and_compare(Connection connection, End from, End to, Patience& patience) {
+Attempt move_and_compare(Connection& connection, End from, End to, Patience& patience) {
   const Bytes pattern = fresh_pattern();
   Bytes seen(pattern.size());
   std::ranges::transform(pattern, seen.begin(), [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
@@ -67,14 +67,16 @@ Attempt PairProof::exercise(const SelfAddress& address, Memory& memory, const Re
   HostMemory staging(proof_size);
   const Region staged = adapter_->register_host(staging, proof_size);
   const End host{staging, staged}, target{memory, region};
-  Attempt inward = move_and_compare({*adapter_, address}, host, target, patience_);
+  std::optional<Connection> connection(std::in_place, *adapter_, address);
+  Attempt inward = move_and_compare(*connection, host, target, patience_);
   if (inward.failed()) {
     if (step == "host") return inward;
     inward.direction = "to-gpu";
     record(step, inward);
-    if (inward.stalled) return inward;  // another wait would use up the other pairs' time
+    if (inward.stalled) return inward;       // another wait would use up the other pairs' time
+    connection.emplace(*adapter_, address);  // a queue pair is useless after an error
   }
-  Attempt outward = move_and_compare({*adapter_, address}, target, host, patience_);
+  Attempt outward = move_and_compare(*connection, target, host, patience_);
   if (!outward.failed()) return inward;
   if (step != "host") outward.direction = inward.failed() ? "both" : "from-gpu";
   outward.wrong_bytes = std::max(outward.wrong_bytes, inward.wrong_bytes);
