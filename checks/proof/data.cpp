@@ -3,9 +3,9 @@
 namespace gdr::checks {
 
 void proof_data(const Facts& facts, CheckResult& out) {
+  // GPU memory is moved only after host memory was.
   const auto compared = [](const auto& entry) { return entry.second.host.outcome == Outcome::works; };
-  if (std::ranges::none_of(facts.trials.pairs, compared) && std::ranges::none_of(facts.pairs, &PairState::works))
-    out.skipped = unproven(facts, "no bytes were moved");
+  if (std::ranges::none_of(facts.trials.pairs, compared)) out.skipped = unproven(facts, "no bytes were moved");
   if (auto closed = closed_by(facts, Code::data_corrupt, Blame::both)) {
     closed->finding.message =
         "Every call succeeded, and the bytes differ. Jobs on this node would compute on wrong data.";

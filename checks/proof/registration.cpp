@@ -18,9 +18,7 @@ void word_refusal(const Node& node, Finding& finding) {
 }  // namespace
 
 void proof_registration(const Facts& facts, CheckResult& out) {
-  const auto registered = [&](const PairState& pair) {
-    return facts.trial(pair).routes.dmabuf.registered || facts.trial(pair).routes.peermem.registered;
-  };
+  const auto registered = [&](const PairState& pair) { return facts.trial(pair).gpu_memory_registered(); };
   if (std::ranges::none_of(facts.pairs, registered)) out.skipped = unproven(facts, "no GPU memory was registered");
   if (auto closed = closed_by(facts, Code::topology_refused, Blame::both)) {
     word_refusal(facts.node, closed->finding);

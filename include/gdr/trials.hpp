@@ -81,6 +81,8 @@ struct PairTrial {
   Attempt host;                            // the control, which includes opening the NIC
   PerRoute<Attempt> routes, vmm;
   std::optional<Bandwidth> bandwidth;
+
+  bool gpu_memory_registered() const { return routes.dmabuf.registered || routes.peermem.registered; }
 };
 
 // What NVML says of a GPU.

@@ -10,7 +10,7 @@ std::optional<Code> gpu_refusal(const Facts& facts, const Gpu& gpu) {
   const bool refuses = trial.cuda.rdma_supported ? *trial.cuda.rdma_supported == 0 : is_consumer_gpu(gpu);
   if (!refuses) return std::nullopt;
   for (const auto& [key, pair] : facts.trials.pairs) {
-    if (key.second == gpu.pci && (pair.routes.dmabuf.registered || pair.routes.peermem.registered)) return std::nullopt;
+    if (key.second == gpu.pci && pair.gpu_memory_registered()) return std::nullopt;
   }
   if (trial.state.mig || facts.plan.instances.contains(gpu.pci)) return Code::not_observed;
   return is_vgpu(gpu) || trial.state.vgpu ? Code::vgpu_rdma_off : Code::gpu_unsupported;

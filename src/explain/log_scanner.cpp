@@ -100,8 +100,8 @@ void LogScanner::scan(std::size_t end, bool whole_lines) {
     if (position + log_keywords()[keyword].size() > end_of(message)) {
       match_line(message, line_, candidates);
       message = message_around(text, position);
-      line_ += count_lines(text.substr(counted_to, std::max(position, counted_to) - counted_to));
-      counted_to = std::max(position, counted_to);
+      line_ += count_lines(text.substr(counted_to, position - counted_to));
+      counted_to = position;
     }
     append(candidates, rules_by_keyword()[keyword]);
   });

@@ -99,6 +99,6 @@ def test_picture_marks_the_pairs_and_the_faults(tree):
     root = tree("xe9680-h100", acs={"0000:4a:02.0": "001d"}, link={"0000:3c:00.0": "32x8"})
     dot = run("topo", "--format", "dot", "--sysroot", root).stdout
     assert dot.count("dashed") == 12
-    assert {line.split('"')[1] for line in dot.splitlines() if "#d62728" in line} == {"0000:39:02.0", "0000:4a:02.0"}
+    assert [line.split('"')[1] for line in dot.splitlines() if "#d62728" in line] == ["0000:4a:02.0", "0000:39:02.0"]
     drawn = execute(["dot", "-Tsvg"], input=dot)
     assert (drawn.returncode, drawn.stderr) == (0, "")
