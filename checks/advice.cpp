@@ -1,4 +1,4 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
 
 namespace gdr::checks {
 namespace {

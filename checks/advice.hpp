@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/check.hpp"
+#include "gdr/checks/check.hpp"
 
 // Fixes and findings that several checks share.
 namespace gdr::checks {

@@ -1,4 +1,4 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -8,7 +8,7 @@ void add_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Ro
   Finding& finding = closed.finding;
   if (closed.pairs.empty() || closed.pairs.back() != &pair) closed.pairs.push_back(&pair);
   add_once(closed.routes, route);
-  finding.minor = finding.minor && state.dearer;
+  finding.secondary = finding.secondary && state.is_alternative;
   if (state.proven) finding.confidence = Confidence::proven;
   const Attempt& attempt = facts.trial(pair).routes[route];
   if (!attempt.failed()) return;
@@ -27,7 +27,7 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
       if (!has(state.causes, cause) || !(pair.is_default || (pair.selected && state.broke))) continue;
       if (!closed || state.status > closed->finding.status) {
         closed = {
-            .finding = {.code = cause, .status = state.status, .confidence = Confidence::suspected, .minor = true}};
+            .finding = {.code = cause, .status = state.status, .confidence = Confidence::suspected, .secondary = true}};
       }
       if (state.status == closed->finding.status) add_pair(facts, *closed, pair, route);
     }
@@ -52,8 +52,8 @@ std::string route_summary(const Facts& facts, Route route) {
 }
 
 Strings dmabuf_way_round(const ClosedRoute& closed) {
-  const auto other_open = [](const PairState* pair) { return pair->routes.peermem.open(); };
-  if (closed.finding.status != Status::fail || !closed.pairs[0]->routes.dmabuf.broke ||
+  const auto other_open = [](const PairState* pair) { return pair->routes[Route::peermem].open(); };
+  if (closed.finding.status != Status::fail || !closed.pairs[0]->routes[Route::dmabuf].broke ||
       !std::ranges::all_of(closed.pairs, other_open))
     return {};
   return {"# Peer memory works, but NCCL picks dma-buf and does not fall back. Until this is mended:",

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advice.hpp"
+#include "checks/advice.hpp"
 
 namespace gdr::checks {
 

@@ -1,229 +1,29 @@
-#include "gdr/check.hpp"
+#include "checks/gpu/order.hpp"
+#include "checks/libraries/order.hpp"
+#include "checks/nic/order.hpp"
+#include "checks/path/order.hpp"
+#include "checks/proof/order.hpp"
+#include "checks/routes/order.hpp"
 
 namespace gdr {
-namespace checks {
-
-using Run = void(const Facts&, CheckResult&);
-Run gpu_present, gpu_scope, gpu_health, driver_loaded, driver_on_disk, cuda_starts, gpu_idle, gpu_support, gpu_bar1;
-Run nic_present, nic_driver, nic_scope, nic_uverbs, nic_access, nic_library, nic_ports, nic_gids, nic_count, nic_stack,
-    nic_support, memlock;
-Run path_distance, path_acs, path_iommu, path_links;
-Run dmabuf_export, dmabuf_import, peermem_route, peermem_legacy;
-Run proof_workers, proof_control, proof_data, proof_registration, proof_transfer, proof_vmm, proof_bandwidth;
-Run gdrcopy, scatter_to_cqe, jobs_nccl, jobs_ucx, jobs_ibgda, jobs_libfabric;
-
-}  // namespace checks
+namespace {
 
 // Of independent faults, the first in this order is the root cause.
-const std::vector<Check>& registry() {
+std::vector<Check> checks_in_order() {
   using namespace checks;
-  using enum Code;
-  static const std::vector<Check> all{
-      {"gpu.present",
-       "gpus",
-       "NVIDIA GPUs are on the bus",
-       {},
-       {no_gpu, gpu_vendor_unsupported, device_count_low, not_observed},
-       gpu_present},
-      {"gpu.scope",
-       "gpus",
-       "This process has the GPUs in question",
-       {"gpu.present"},
-       {device_missing, gpu_hidden, not_observed},
-       gpu_scope},
-      {"gpu.health", "gpus", "No GPU reports a fatal error", {"gpu.scope"}, {gpu_error}, gpu_health},
-      {"driver.loaded",
-       "driver",
-       "The nvidia driver holds the GPUs",
-       {"gpu.present"},
-       {driver_not_loaded, driver_not_built, not_observed},
-       driver_loaded},
-      {"driver.on-disk",
-       "driver",
-       "The driver on disk is the loaded one",
-       {"driver.loaded"},
-       {driver_disk_mismatch},
-       driver_on_disk},
-      {"cuda.starts",
-       "cuda",
-       "CUDA gives a context and memory",
-       {"driver.loaded", "gpu.scope"},
-       {cuda_library_missing, cuda_library_stub, cuda_driver_mismatch, fabric_manager_not_ready, cuda_init_failed,
-        gpu_hidden, not_observed},
-       cuda_starts},
-      {"gpu.idle", "cuda", "The GPUs are free to be probed", {"driver.loaded", "gpu.scope"}, {gpu_busy}, gpu_idle},
-      {"gpu.support",
-       "gpus",
-       "The GPUs allow GPUDirect RDMA",
-       {"driver.loaded", "gpu.scope"},
-       {gpu_unsupported, vgpu_rdma_off, not_observed},
-       gpu_support},
-      {"gpu.bar1",
-       "gpus",
-       "BAR1 has room for registered buffers",
-       {"gpu.support"},
-       {bar1_small, bar1_exhausted},
-       gpu_bar1},
+  using Subject = std::span<const Check* const>;
+  std::vector<Check> all;
+  for (const Subject subject :
+       std::initializer_list<Subject>{gpu_order, nic_order, path_order, routes_order, proof_order, libraries_order}) {
+    for (const Check* check : subject) all.push_back(*check);
+  }
+  return all;
+}
 
-      {"nic.present", "nics", "There is an RDMA NIC", {}, {no_rdma_nic, not_observed}, nic_present},
-      {"nic.driver",
-       "nics",
-       "Each RDMA card has its driver",
-       {"nic.present"},
-       {nic_driver_not_loaded, uverbs_node_missing, not_observed},
-       nic_driver},
-      {"nic.scope", "nics", "The NICs in question exist", {"nic.driver"}, {device_missing}, nic_scope},
-      {"nic.uverbs", "nics", "ib_uverbs is loaded", {"nic.scope"}, {uverbs_not_loaded}, nic_uverbs},
-      {"nic.access",
-       "nics",
-       "The user can open the verbs nodes",
-       {"nic.uverbs"},
-       {uverbs_node_missing, uverbs_node_denied},
-       nic_access},
-      {"nic.library",
-       "nics",
-       "libibverbs and its providers are installed",
-       {"nic.access"},
-       {verbs_library_missing, verbs_provider_missing, host_loopback_failed},
-       nic_library},
-      {"nic.ports", "nics", "The ports that matter are active", {"nic.access"}, {port_down}, nic_ports},
-      {"nic.gids", "nics", "RoCE ports have an address", {"nic.access"}, {roce_gid_missing}, nic_gids},
-      {"nic.count", "nics", "As many NICs are active as expected", {"nic.scope"}, {device_count_low}, nic_count},
-      {"nic.stack", "nics", "The RDMA modules are of one build", {"nic.driver"}, {rdma_stack_mixed}, nic_stack},
-      {"nic.support",
-       "nics",
-       "The NICs' driver can reach GPU memory",
-       {"nic.library", "gpu.support"},
-       {nic_unsupported},
-       nic_support},
-      {"process.memlock", "memlock", "Enough memory may be locked", {"nic.driver"}, {memlock_low}, memlock},
+}  // namespace
 
-      {"path.distance",
-       "topology",
-       "Each GPU has a NIC nearby",
-       {"gpu.scope", "nic.access"},
-       {topology_far, topology_hidden},
-       path_distance},
-      {"path.acs",
-       "topology",
-       "No bridge on a path redirects",
-       {"gpu.scope", "nic.access"},
-       {acs_redirect, acs_unreadable},
-       path_acs},
-      {"path.iommu",
-       "topology",
-       "The IOMMU passes the NICs through",
-       {"gpu.scope", "nic.access"},
-       {iommu_translating},
-       path_iommu},
-      {"path.links",
-       "topology",
-       "The links on a path run at full rate",
-       {"gpu.scope", "nic.access"},
-       {link_degraded},
-       path_links},
-
-      {"dmabuf.export",
-       "dma-buf",
-       "The GPU driver exports dma-buf",
-       {"gpu.support"},
-       {driver_proprietary, dmabuf_export_unsupported},
-       dmabuf_export},
-      {"dmabuf.import",
-       "dma-buf",
-       "The RDMA stack imports dma-buf",
-       {"nic.support"},
-       {dmabuf_library_too_old, dmabuf_kernel_unsupported, dmabuf_nic_unsupported},
-       dmabuf_import},
-      {"peermem.route",
-       "peermem",
-       "A peer-memory module serves the NICs",
-       {"nic.support"},
-       {peermem_not_loaded, peermem_not_installed, peermem_api_missing, peermem_needs_rebuild},
-       peermem_route},
-      {"peermem.legacy",
-       "peermem",
-       "nv_peer_mem is not in use",
-       {"nic.support"},
-       {Code::peermem_legacy},
-       checks::peermem_legacy},
-
-      {"proof.workers",
-       "transfer",
-       "Every call and read returned",
-       {},
-       {probe_timeout, probe_crashed, probe_in_progress, probe_stuck, not_observed},
-       proof_workers},
-      {"proof.control",
-       "transfer",
-       "Host memory moves through each NIC",
-       {"nic.library"},
-       {host_loopback_failed},
-       proof_control},
-      {"proof.data", "transfer", "The bytes that arrive are those sent", {"nic.library"}, {data_corrupt}, proof_data},
-      {"proof.registration",
-       "transfer",
-       "GPU memory registers",
-       {"nic.support"},
-       {topology_refused, registration_failed},
-       proof_registration},
-      {"proof.transfer",
-       "transfer",
-       "GPU memory moves both ways",
-       {"nic.support"},
-       {transfer_failed, not_observed},
-       proof_transfer},
-      {"proof.vmm",
-       "transfer",
-       "Memory from cuMemCreate registers",
-       {"gpu.support"},
-       {vmm_registration_failed},
-       proof_vmm},
-      {"proof.bandwidth",
-       "transfer",
-       "GPU memory moves about as fast as host memory",
-       {"nic.support"},
-       {bandwidth_low},
-       proof_bandwidth},
-
-      {"jobs.gdrcopy",
-       "gdrcopy",
-       "GDRCopy is usable, where it is set up",
-       {"driver.loaded"},
-       {gdrdrv_not_loaded, gdrcopy_library_missing, gdrdrv_node_missing, gdrdrv_node_denied, gdrdrv_node_stale,
-        not_observed},
-       gdrcopy},
-      {"jobs.scatter-to-cqe",
-       "nics",
-       "Small receives into GPU memory are safe",
-       {"nic.scope", "gpu.scope"},
-       {scatter_to_cqe_on},
-       scatter_to_cqe},
-      {"jobs.libfabric",
-       "libfabric",
-       "libfabric may reach GPU memory",
-       {"nic.support"},
-       {env_disables_gdr},
-       jobs_libfabric},
-      {"jobs.nccl",
-       "nccl",
-       "NCCL will use GDR",
-       {"nic.support"},
-       {env_disables_gdr, env_value_ignored, nccl_misses_peermem, job_without_gdr, not_observed},
-       jobs_nccl},
-      {"jobs.ucx",
-       "ucx",
-       "UCX will use GDR",
-       {"nic.support"},
-       {env_disables_gdr, job_without_gdr, not_observed},
-       jobs_ucx},
-      {"jobs.ibgda",
-       "ibgda",
-       "NVSHMEM can use GPU-initiated RDMA",
-       {"nic.support"},
-       {ibgda_not_enabled, env_disables_gdr, job_without_gdr, not_observed},
-       jobs_ibgda},
-  };
+const std::vector<Check>& registry() {
+  static const std::vector<Check> all = checks_in_order();
   return all;
 }
 

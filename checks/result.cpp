@@ -1,4 +1,4 @@
-#include "gdr/check.hpp"
+#include "gdr/checks/check.hpp"
 
 namespace gdr {
 
@@ -20,7 +20,7 @@ void CheckResult::add(Finding finding) {
   for (const std::string& step : finding.fix.steps) {
     if (same->fix.steps.size() < most) add_once(same->fix.steps, step);
   }
-  same->minor = same->minor && finding.minor;
+  same->secondary = same->secondary && finding.secondary;
 }
 
 }  // namespace gdr

@@ -1,19 +1,32 @@
-# One static library per layer. A layer may include only its own headers and those of the layers that it uses,
-# which check_layers.cmake enforces at every build.
+# One static library per layer. A layer may include only its own headers, and those that the layers which it uses have
+# in include/gdr. check_layers.cmake enforces that at every build.
 
 function(gdr_compile target)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${GDR_WERROR}>:-Werror>
-    # GCC 12 warns wrongly inside std::string and std::optional (GCC bugs 105329 and 80635).
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+    # GCC 12 warns wrongly inside std::string and std::optional (GCC bugs 105329 and 80635), and of types that are local
+    # to one file of a unity build.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage>)
 endfunction()
 
-# HEADERS are the layer's own in include/gdr; FOREIGN are the other projects' headers that it alone may include.
+# The files of one folder are compiled as one, so that the standard library's templates are made once for all of them.
+# Names that are local to a file must therefore be unique in its folder.
+function(gdr_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(file ${ARGN})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
+    string(REGEX MATCH "^((src/system|src|checks)/[a-z_]+/|[a-z]+/)" folder ${name})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# FOREIGN are the other projects' headers that this layer alone may include.
 function(gdr_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "FOLDERS;USES;HEADERS;FOREIGN")
-  set(files "")
-  set(allowed ${LAYER_FOREIGN})
+  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "FOLDERS;USES;FOREIGN")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gdr/${name}/*.hpp)
+  set(allowed ${LAYER_FOREIGN} gdr/${name}/)
   foreach(folder ${LAYER_FOLDERS})
     file(GLOB_RECURSE found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*pp)
     list(APPEND files ${found})
@@ -21,10 +34,6 @@ function(gdr_layer name)
     list(APPEND allowed ${prefix}/)
   endforeach()
   list(FILTER files EXCLUDE REGEX "/main.cpp$")
-  foreach(header ${LAYER_HEADERS})
-    list(APPEND files ${PROJECT_SOURCE_DIR}/include/gdr/${header}.hpp)
-    list(APPEND allowed gdr/${header}.hpp)
-  endforeach()
   foreach(used ${LAYER_USES})
     get_target_property(inherited gdr_${used} GDR_ALLOWED)
     list(APPEND allowed ${inherited})
@@ -36,31 +45,25 @@ function(gdr_layer name)
             -P ${PROJECT_SOURCE_DIR}/src/check_layers.cmake)
   add_library(gdr_${name} STATIC ${files} ${stamp})
   gdr_compile(gdr_${name})
+  gdr_compile_by_folder(gdr_${name} ${files})
   list(TRANSFORM LAYER_USES PREPEND gdr_)
   target_link_libraries(gdr_${name} PUBLIC ${LAYER_USES})
   list(FILTER allowed INCLUDE REGEX "^(gdr/.*|base/|model/|fmt/)$")
   set_target_properties(gdr_${name} PROPERTIES GDR_ALLOWED "${allowed}")
 endfunction()
 
-gdr_layer(base FOLDERS src/base FOREIGN fmt/ HEADERS algorithms codes errors fields limits observed policy text)
-gdr_layer(model FOLDERS src/model USES base HEADERS node pci plan recording trials)
-gdr_layer(assess FOLDERS src/assess USES model HEADERS facts finding)
-gdr_layer(checks FOLDERS checks USES assess HEADERS check)
-gdr_layer(diagnose FOLDERS src/diagnose USES checks HEADERS report)
-gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet USES diagnose FOREIGN nlohmann/ re2/
-          HEADERS capture explain fleet render)
-gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/ HEADERS system)
+gdr_layer(base FOLDERS src/base FOREIGN fmt/)
+gdr_layer(model FOLDERS src/model USES base)
+gdr_layer(checks FOLDERS checks USES model)
+gdr_layer(diagnose FOLDERS src/diagnose USES checks)
+gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet src/diff src/fabric USES diagnose
+          FOREIGN nlohmann/ re2/)
+gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/)
 gdr_layer(cli FOLDERS src/cli USES formats system FOREIGN CLI/)
 
-target_include_directories(gdr_checks PRIVATE ${PROJECT_SOURCE_DIR}/checks)
 target_compile_definitions(gdr_diagnose PRIVATE GDR_DOCTOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gdr_formats PRIVATE ${re2_archives} -pthread)
-target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt)
+target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
 
-set(common_headers <algorithm> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector> <fmt/core.h>)
-target_precompile_headers(gdr_base PRIVATE ${common_headers})
-set_source_files_properties(src/base/say.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-foreach(layer model assess checks system cli)
-  target_precompile_headers(gdr_${layer} REUSE_FROM gdr_base)
-endforeach()
-target_precompile_headers(gdr_formats PRIVATE ${common_headers} <nlohmann/json.hpp>)
+# These hold the implementations of fmt and CLI11, which need not be compiled again when a neighbour changes.
+set_source_files_properties(src/base/say.cpp src/cli/options.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

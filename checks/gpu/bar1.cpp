@@ -1,8 +1,13 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/sizes.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void gpu_bar1(const Facts& facts, CheckResult& out) {
+void check_gpu_bar1(const Facts& facts, CheckResult& out) {
   Strings exhausted;
   if (auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus)) {
     Finding& finding = closed->finding;
@@ -26,5 +31,16 @@ void gpu_bar1(const Facts& facts, CheckResult& out) {
          .fix = {.reboot = true}});
   }
 }
+
+}  // namespace
+
+const Check gpu_bar1{
+    .id = "gpu.bar1",
+    .area = "gpus",
+    .title = "BAR1 has room for registered buffers",
+    .needs = {"gpu.support"},
+    .codes = {Code::bar1_small, Code::bar1_exhausted},
+    .run = check_gpu_bar1,
+};
 
 }  // namespace gdr::checks

@@ -1,4 +1,8 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -80,9 +84,7 @@ bool word(const Node& node, const CallResult& failure, Finding& finding) {
   return true;
 }
 
-}  // namespace
-
-void cuda_starts(const Facts& facts, CheckResult& out) {
+void check_cuda_starts(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   if (node.mode == Mode::sysroot) {
     out.skipped = "libraries are not judged in a sysroot";
@@ -110,5 +112,17 @@ void cuda_starts(const Facts& facts, CheckResult& out) {
     out.summary = say("CUDA {}.{} gave a context and memory on {}", version / 1000, version % 1000 / 10,
                       counted(allocated, "GPU"));
 }
+
+}  // namespace
+
+const Check cuda_starts{
+    .id = "cuda.starts",
+    .area = "cuda",
+    .title = "CUDA gives a context and memory",
+    .needs = {"driver.loaded", "gpu.scope"},
+    .codes = {Code::cuda_library_missing, Code::cuda_library_stub, Code::cuda_driver_mismatch,
+              Code::fabric_manager_not_ready, Code::cuda_init_failed, Code::gpu_hidden, Code::not_observed},
+    .run = check_cuda_starts,
+};
 
 }  // namespace gdr::checks

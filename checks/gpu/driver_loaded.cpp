@@ -1,4 +1,6 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -35,9 +37,7 @@ Finding not_built(const Node& node) {
       .fix = {steps}};
 }
 
-}  // namespace
-
-void driver_loaded(const Facts& facts, CheckResult& out) {
+void check_driver_loaded(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const Module& nvidia = node.module("nvidia");
   out.nothing_left = !nvidia.loaded();
@@ -64,5 +64,16 @@ void driver_loaded(const Facts& facts, CheckResult& out) {
   out.summary = trim("nvidia " + node.driver.version);
   if (node.driver.flavour.known()) out.summary += say(", {} kernel module", name_of(*node.driver.flavour));
 }
+
+}  // namespace
+
+const Check driver_loaded{
+    .id = "driver.loaded",
+    .area = "driver",
+    .title = "The nvidia driver holds the GPUs",
+    .needs = {"gpu.present"},
+    .codes = {Code::driver_not_loaded, Code::driver_not_built, Code::not_observed},
+    .run = check_driver_loaded,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void driver_on_disk(const Facts& facts, CheckResult& out) {
+void check_driver_on_disk(const Facts& facts, CheckResult& out) {
   const Driver& driver = facts.node.driver;
   const Module& nvidia = facts.node.module("nvidia");
   const ModuleFile file = nvidia.file.value_or({});
@@ -25,5 +27,16 @@ void driver_on_disk(const Facts& facts, CheckResult& out) {
                         {file.path, say("{}, license {}, srcversion {}", file.version, file.license, file.srcversion)}},
            .fix = {.reboot = true}});
 }
+
+}  // namespace
+
+const Check driver_on_disk{
+    .id = "driver.on-disk",
+    .area = "driver",
+    .title = "The driver on disk is the loaded one",
+    .needs = {"driver.loaded"},
+    .codes = {Code::driver_disk_mismatch},
+    .run = check_driver_on_disk,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void gpu_health(const Facts& facts, CheckResult& out) {
+void check_gpu_health(const Facts& facts, CheckResult& out) {
   for (const Gpu* gpu : facts.plan.gpus) {
     if (cuda_fault(facts, *gpu) != Code::gpu_error) continue;
     const GpuTrial& trial = facts.trials.gpu(gpu->pci);
@@ -16,5 +18,16 @@ void gpu_health(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check gpu_health{
+    .id = "gpu.health",
+    .area = "gpus",
+    .title = "No GPU reports a fatal error",
+    .needs = {"gpu.scope"},
+    .codes = {Code::gpu_error},
+    .run = check_gpu_health,
+};
 
 }  // namespace gdr::checks

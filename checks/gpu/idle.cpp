@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void gpu_idle(const Facts& facts, CheckResult& out) {
+void check_gpu_idle(const Facts& facts, CheckResult& out) {
   if (!facts.live()) out.skipped = "no driver was called";
   for (const Gpu* gpu : facts.plan.gpus) {
     if (cuda_fault(facts, *gpu) != Code::gpu_busy) continue;
@@ -20,5 +23,16 @@ void gpu_idle(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check gpu_idle{
+    .id = "gpu.idle",
+    .area = "cuda",
+    .title = "The GPUs are free to be probed",
+    .needs = {"driver.loaded", "gpu.scope"},
+    .codes = {Code::gpu_busy},
+    .run = check_gpu_idle,
+};
 
 }  // namespace gdr::checks

@@ -1,14 +1,17 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void gpu_present(const Facts& facts, CheckResult& out) {
+void check_gpu_present(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   out.nothing_left = node.gpus.empty();
   out.summary = tally(collect(node.gpus, [](const Gpu& gpu) { return gpu.name.empty() ? "NVIDIA GPU" : gpu.name; }));
   if (!node.bus_identified.is(true)) {
     Finding finding = not_seen("The identity of every PCI function", node.bus_identified);
-    finding.minor = !node.gpus.empty() && !facts.policy.gpus.empty();
+    finding.secondary = !node.gpus.empty() && !facts.policy.gpus.empty();
     out.add(finding);
   } else if (node.gpus.empty() && !node.foreign_gpus.empty()) {
     out.add({.code = Code::gpu_vendor_unsupported,
@@ -34,5 +37,15 @@ void gpu_present(const Facts& facts, CheckResult& out) {
                      true}});
   }
 }
+
+}  // namespace
+
+const Check gpu_present{
+    .id = "gpu.present",
+    .area = "gpus",
+    .title = "NVIDIA GPUs are on the bus",
+    .codes = {Code::no_gpu, Code::gpu_vendor_unsupported, Code::device_count_low, Code::not_observed},
+    .run = check_gpu_present,
+};
 
 }  // namespace gdr::checks

@@ -1,6 +1,8 @@
 #include <cerrno>
 
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -26,9 +28,7 @@ Finding hidden(const Facts& facts) {
   return finding;
 }
 
-}  // namespace
-
-void gpu_scope(const Facts& facts, CheckResult& out) {
+void check_gpu_scope(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   out.nothing_left = plan.gpus.empty();
   if (plan.gpus.size() < facts.node.gpus.size()) out.summary = say("{} in scope", plan.gpus.size());
@@ -56,5 +56,16 @@ void gpu_scope(const Facts& facts, CheckResult& out) {
   }
   if (plan.gpus.empty() && out.findings.empty()) out.add(hidden(facts));
 }
+
+}  // namespace
+
+const Check gpu_scope{
+    .id = "gpu.scope",
+    .area = "gpus",
+    .title = "This process has the GPUs in question",
+    .needs = {"gpu.present"},
+    .codes = {Code::device_missing, Code::gpu_hidden, Code::not_observed},
+    .run = check_gpu_scope,
+};
 
 }  // namespace gdr::checks

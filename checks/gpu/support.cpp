@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/gpu/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void gpu_support(const Facts& facts, CheckResult& out) {
+void check_gpu_support(const Facts& facts, CheckResult& out) {
   std::size_t refusing = 0;
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto refusal = gpu_refusal(facts, *gpu);
@@ -16,7 +18,7 @@ void gpu_support(const Facts& facts, CheckResult& out) {
                     .evidence = {{"model", gpu->name}}};
     if (asked) finding.evidence.push_back({"CUDA attribute GPU_DIRECT_RDMA_SUPPORTED", "0"});
     for (const PairState& pair : facts.pairs_of(*gpu)) {
-      const Attempt& attempt = facts.trial(pair).routes.peermem;
+      const Attempt& attempt = facts.trial(pair).routes[Route::peermem];
       if (attempt.failed()) add_once(finding.evidence, call_evidence(attempt.result));
     }
     if (refusal == Code::vgpu_rdma_off) {
@@ -32,5 +34,16 @@ void gpu_support(const Facts& facts, CheckResult& out) {
   }
   out.nothing_left = refusing == facts.plan.gpus.size();
 }
+
+}  // namespace
+
+const Check gpu_support{
+    .id = "gpu.support",
+    .area = "gpus",
+    .title = "The GPUs allow GPUDirect RDMA",
+    .needs = {"driver.loaded", "gpu.scope"},
+    .codes = {Code::gpu_unsupported, Code::vgpu_rdma_off, Code::not_observed},
+    .run = check_gpu_support,
+};
 
 }  // namespace gdr::checks

@@ -1,6 +1,7 @@
 #include <cerrno>
 
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -46,16 +47,14 @@ void add_refused_calls(const Facts& facts, CheckResult& out) {
       Finding finding = fault == Code::uverbs_node_denied ? denied(facts.node, *nic, trial->host.result.code)
                                                           : missing(facts.node, *nic);
       finding.status = none_opened ? Status::fail : Status::unknown;
-      finding.minor = !none_opened;
+      finding.secondary = !none_opened;
       finding.evidence = {call_evidence(trial->host.result)};
       out.add(finding);
     }
   }
 }
 
-}  // namespace
-
-void nic_access(const Facts& facts, CheckResult& out) {
+void check_nic_access(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   const auto closed = filter(plan.candidates, [](const Nic* nic) { return nic->node.closed(); });
   out.nothing_left = closed.size() == plan.candidates.size();
@@ -74,5 +73,16 @@ void nic_access(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check nic_access{
+    .id = "nic.access",
+    .area = "nics",
+    .title = "The user can open the verbs nodes",
+    .needs = {"nic.uverbs"},
+    .codes = {Code::uverbs_node_missing, Code::uverbs_node_denied},
+    .run = check_nic_access,
+};
 
 }  // namespace gdr::checks

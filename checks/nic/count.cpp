@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_count(const Facts& facts, CheckResult& out) {
+void check_nic_count(const Facts& facts, CheckResult& out) {
   if (!facts.policy.expect_nics) {
     out.skipped = "no number is expected";
     return;
@@ -19,5 +22,16 @@ void nic_count(const Facts& facts, CheckResult& out) {
            .fix = {{"rdma link", "# Mend the cable of a port that is down. For a NIC that is not listed:",
                     "sudo dmesg | grep -iE 'mlx|efa|pcieport'"}}});
 }
+
+}  // namespace
+
+const Check nic_count{
+    .id = "nic.count",
+    .area = "nics",
+    .title = "As many NICs are active as expected",
+    .needs = {"nic.scope"},
+    .codes = {Code::device_count_low},
+    .run = check_nic_count,
+};
 
 }  // namespace gdr::checks

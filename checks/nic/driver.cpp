@@ -1,6 +1,7 @@
 #include <set>
 
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -42,9 +43,7 @@ Finding without_device(const Node& node, const PciFunction& card, Status status)
   return finding;
 }
 
-}  // namespace
-
-void nic_driver(const Facts& facts, CheckResult& out) {
+void check_nic_driver(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const auto is_hardware = [](const Nic& nic) { return !nic.pci.empty() || nic.family != NicFamily::no_route; };
   const bool named_in_scope = !facts.policy.nics.empty() && !facts.plan.nics.empty();
@@ -62,5 +61,16 @@ void nic_driver(const Facts& facts, CheckResult& out) {
     out.nothing_left = none_left;
   }
 }
+
+}  // namespace
+
+const Check nic_driver{
+    .id = "nic.driver",
+    .area = "nics",
+    .title = "Each RDMA card has its driver",
+    .needs = {"nic.present"},
+    .codes = {Code::nic_driver_not_loaded, Code::uverbs_node_missing, Code::not_observed},
+    .run = check_nic_driver,
+};
 
 }  // namespace gdr::checks

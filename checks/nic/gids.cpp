@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_gids(const Facts& facts, CheckResult& out) {
+void check_nic_gids(const Facts& facts, CheckResult& out) {
   for (const Nic* nic : facts.plan.openable) {
     const Port* port = nic->best_port();
     if (!port || !port->lacks_gid()) continue;
@@ -22,5 +25,16 @@ void nic_gids(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check nic_gids{
+    .id = "nic.gids",
+    .area = "nics",
+    .title = "RoCE ports have an address",
+    .needs = {"nic.access"},
+    .codes = {Code::roce_gid_missing},
+    .run = check_nic_gids,
+};
 
 }  // namespace gdr::checks

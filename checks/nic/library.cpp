@@ -1,4 +1,6 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -24,9 +26,7 @@ bool provider_file_missing(const Node& node, const Nic& nic) {
          !has(node.stack.providers.value_or({}), file);
 }
 
-}  // namespace
-
-void nic_library(const Facts& facts, CheckResult& out) {
+void check_nic_library(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   if (node.mode == Mode::sysroot) {
     out.skipped = "libraries are not judged in a sysroot";
@@ -60,5 +60,16 @@ void nic_library(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check nic_library{
+    .id = "nic.library",
+    .area = "nics",
+    .title = "libibverbs and its providers are installed",
+    .needs = {"nic.access"},
+    .codes = {Code::verbs_library_missing, Code::verbs_provider_missing, Code::host_loopback_failed},
+    .run = check_nic_library,
+};
 
 }  // namespace gdr::checks

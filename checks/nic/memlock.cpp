@@ -1,8 +1,12 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void memlock(const Facts& facts, CheckResult& out) {
+void check_memlock(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   if (!node.process.known()) out.skipped = "limits were not seen";
   const auto limit = node.memlock_limit();
@@ -31,5 +35,16 @@ void memlock(const Facts& facts, CheckResult& out) {
   }
   out.add(finding);
 }
+
+}  // namespace
+
+const Check memlock{
+    .id = "process.memlock",
+    .area = "memlock",
+    .title = "Enough memory may be locked",
+    .needs = {"nic.driver"},
+    .codes = {Code::memlock_low},
+    .run = check_memlock,
+};
 
 }  // namespace gdr::checks

@@ -1,4 +1,7 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -19,9 +22,7 @@ void word(const Nic& nic, const Port& port, Finding& finding) {
   }
 }
 
-}  // namespace
-
-void nic_ports(const Facts& facts, CheckResult& out) {
+void check_nic_ports(const Facts& facts, CheckResult& out) {
   const auto all_down = [](const Nic* nic) { return nic->best_port() && nic->best_port()->down(); };
   const bool none_active = std::ranges::all_of(facts.plan.openable, all_down);
   std::size_t down = 0;
@@ -40,5 +41,16 @@ void nic_ports(const Facts& facts, CheckResult& out) {
   }
   out.summary = down == 0 ? "" : counted(down, "spare port") + " down";
 }
+
+}  // namespace
+
+const Check nic_ports{
+    .id = "nic.ports",
+    .area = "nics",
+    .title = "The ports that matter are active",
+    .needs = {"nic.access"},
+    .codes = {Code::port_down},
+    .run = check_nic_ports,
+};
 
 }  // namespace gdr::checks

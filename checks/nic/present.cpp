@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_present(const Facts& facts, CheckResult& out) {
+void check_nic_present(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const bool listing_seen = node.nics_listed.known() || node.nics_listed.absent();
   out.nothing_left = node.nics.empty() && (node.rdma_cards.empty() || !listing_seen);
@@ -23,5 +26,15 @@ void nic_present(const Facts& facts, CheckResult& out) {
            .message = "This node has no RDMA-capable NIC.",
            .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}});
 }
+
+}  // namespace
+
+const Check nic_present{
+    .id = "nic.present",
+    .area = "nics",
+    .title = "There is an RDMA NIC",
+    .codes = {Code::no_rdma_nic, Code::not_observed},
+    .run = check_nic_present,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_stack(const Facts& facts, CheckResult& out) {
+void check_nic_stack(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const RdmaStack& stack = node.stack;
   if (stack.ofed) out.summary = *stack.ofed ? trim("OFED " + stack.ofed_version) : "inbox drivers";
@@ -28,5 +30,16 @@ void nic_stack(const Facts& facts, CheckResult& out) {
   }
   if (!finding.subjects.empty()) out.add(finding);
 }
+
+}  // namespace
+
+const Check nic_stack{
+    .id = "nic.stack",
+    .area = "nics",
+    .title = "The RDMA modules are of one build",
+    .needs = {"nic.driver"},
+    .codes = {Code::rdma_stack_mixed},
+    .run = check_nic_stack,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/nic/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_support(const Facts& facts, CheckResult& out) {
+void check_nic_support(const Facts& facts, CheckResult& out) {
   auto closed = closed_by(facts, Code::nic_unsupported, Blame::nics);
   if (!closed) return;
   closed->finding.message =
@@ -14,5 +16,16 @@ void nic_support(const Facts& facts, CheckResult& out) {
   out.add(closed->finding);
   out.nothing_left = closed->pairs.size() == facts.plan.default_pairs().size();
 }
+
+}  // namespace
+
+const Check nic_support{
+    .id = "nic.support",
+    .area = "nics",
+    .title = "The NICs' driver can reach GPU memory",
+    .needs = {"nic.library", "gpu.support"},
+    .codes = {Code::nic_unsupported},
+    .run = check_nic_support,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void nic_uverbs(const Facts& facts, CheckResult& out) {
+void check_nic_uverbs(const Facts& facts, CheckResult& out) {
   if (!facts.node.stack.verbs_running.is(false)) return;
   out.nothing_left = true;
   out.add({.code = Code::uverbs_not_loaded,
@@ -12,5 +14,16 @@ void nic_uverbs(const Facts& facts, CheckResult& out) {
            .evidence = {module_evidence(facts.node, "ib_uverbs")},
            .fix = {load_module(facts.node, "ib_uverbs")}});
 }
+
+}  // namespace
+
+const Check nic_uverbs{
+    .id = "nic.uverbs",
+    .area = "nics",
+    .title = "ib_uverbs is loaded",
+    .needs = {"nic.scope"},
+    .codes = {Code::uverbs_not_loaded},
+    .run = check_nic_uverbs,
+};
 
 }  // namespace gdr::checks

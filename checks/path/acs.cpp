@@ -1,4 +1,7 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/path/order.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -29,9 +32,7 @@ void add_bridges(const Node& node, const Strings& bridges, Finding& finding) {
   finding.fix = fix_for(node.platform, bridges);
 }
 
-}  // namespace
-
-void path_acs(const Facts& facts, CheckResult& out) {
+void check_path_acs(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   Strings blamed, suspected, unreadable;
   if (auto closed = closed_by(facts, Code::acs_redirect, Blame::both)) {
@@ -72,8 +73,19 @@ void path_acs(const Facts& facts, CheckResult& out) {
              .subjects = unreadable,
              .message = "ACS is unknown: only root on the host can read it. The verdict stands.",
              .evidence = {{node.function(unreadable[0]).acs_control.source(), "cut short or unreadable"}},
-             .minor = true});
+             .secondary = true});
   }
 }
+
+}  // namespace
+
+const Check path_acs{
+    .id = "path.acs",
+    .area = "topology",
+    .title = "No bridge on a path redirects",
+    .needs = {"gpu.scope", "nic.access"},
+    .codes = {Code::acs_redirect, Code::acs_unreadable},
+    .run = check_path_acs,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/path/order.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void path_distance(const Facts& facts, CheckResult& out) {
+void check_path_distance(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   if (topology_hidden(node)) {
     out.summary = "the VM shows no PCIe switches, so distances say nothing";
@@ -26,5 +29,16 @@ void path_distance(const Facts& facts, CheckResult& out) {
              .evidence = {{say("{} x {}", pair.gpu->pci, pair.nic->name), std::string(name_of(*pair.distance))}}});
   }
 }
+
+}  // namespace
+
+const Check path_distance{
+    .id = "path.distance",
+    .area = "topology",
+    .title = "Each GPU has a NIC nearby",
+    .needs = {"gpu.scope", "nic.access"},
+    .codes = {Code::topology_far, Code::topology_hidden},
+    .run = check_path_distance,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/path/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void path_iommu(const Facts& facts, CheckResult& out) {
+void check_path_iommu(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const auto complete = [&](Finding finding, const Nic& nic) {
     const Answer& type = node.function(nic.pci).iommu_type;
@@ -29,5 +31,16 @@ void path_iommu(const Facts& facts, CheckResult& out) {
              *pair.nic);
   }
 }
+
+}  // namespace
+
+const Check path_iommu{
+    .id = "path.iommu",
+    .area = "topology",
+    .title = "The IOMMU passes the NICs through",
+    .needs = {"gpu.scope", "nic.access"},
+    .codes = {Code::iommu_translating},
+    .run = check_path_iommu,
+};
 
 }  // namespace gdr::checks

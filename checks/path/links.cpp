@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/path/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void path_links(const Facts& facts, CheckResult& out) {
+void check_path_links(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   for (const Pair& pair : facts.plan.default_pairs()) {
     for (const std::string& address : degraded_links(node, pair)) {
@@ -22,5 +24,16 @@ void path_links(const Facts& facts, CheckResult& out) {
     }
   }
 }
+
+}  // namespace
+
+const Check path_links{
+    .id = "path.links",
+    .area = "topology",
+    .title = "The links on a path run at full rate",
+    .needs = {"gpu.scope", "nic.access"},
+    .codes = {Code::link_degraded},
+    .run = check_path_links,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/proof/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void proof_bandwidth(const Facts& facts, CheckResult& out) {
+void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
   std::size_t timed = 0;
   for (const PairState& pair : facts.pairs) {
     const auto& rates = facts.trial(pair).bandwidth;
@@ -20,5 +23,16 @@ void proof_bandwidth(const Facts& facts, CheckResult& out) {
   if (timed > 0) out.summary = counted(timed, "pair") + " timed";
   if (timed == 0) out.skipped = facts.policy.bandwidth ? "no pair could be timed" : "not asked for (--bandwidth)";
 }
+
+}  // namespace
+
+const Check proof_bandwidth{
+    .id = "proof.bandwidth",
+    .area = "transfer",
+    .title = "GPU memory moves about as fast as host memory",
+    .needs = {"nic.support"},
+    .codes = {Code::bandwidth_low},
+    .run = check_proof_bandwidth,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,11 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/proof/order.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void proof_control(const Facts& facts, CheckResult& out) {
+void check_proof_control(const Facts& facts, CheckResult& out) {
   std::size_t passed = 0;
   for (const Nic* nic : facts.plan.openable) {
     const auto trials = facts.trials.of_nic(nic->name);
@@ -19,11 +22,22 @@ void proof_control(const Facts& facts, CheckResult& out) {
            .message = say(
                "Loopback fails on host memory too, at {}. That is no fault of the GPU, and leaves GDR unproven.", call),
            .evidence = {{call + " on host memory", host.text()}},
-           .minor = true});
+           .secondary = true});
     }
   }
   if (passed > 0) out.summary = "host memory on " + counted(passed, "NIC");
   if (passed == 0) out.skipped = unproven(facts, "no host memory was moved");
 }
+
+}  // namespace
+
+const Check proof_control{
+    .id = "proof.control",
+    .area = "transfer",
+    .title = "Host memory moves through each NIC",
+    .needs = {"nic.library"},
+    .codes = {Code::host_loopback_failed},
+    .run = check_proof_control,
+};
 
 }  // namespace gdr::checks

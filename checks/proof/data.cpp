@@ -1,8 +1,10 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/proof/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void proof_data(const Facts& facts, CheckResult& out) {
+void check_proof_data(const Facts& facts, CheckResult& out) {
   // GPU memory is moved only after host memory was.
   const auto compared = [](const auto& entry) { return entry.second.host.outcome == Outcome::works; };
   if (std::ranges::none_of(facts.trials.pairs, compared)) out.skipped = unproven(facts, "no bytes were moved");
@@ -28,5 +30,16 @@ void proof_data(const Facts& facts, CheckResult& out) {
     }
   }
 }
+
+}  // namespace
+
+const Check proof_data{
+    .id = "proof.data",
+    .area = "transfer",
+    .title = "The bytes that arrive are those sent",
+    .needs = {"nic.library"},
+    .codes = {Code::data_corrupt},
+    .run = check_proof_data,
+};
 
 }  // namespace gdr::checks

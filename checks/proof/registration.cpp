@@ -1,4 +1,5 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/proof/order.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -15,9 +16,7 @@ void word_refusal(const Node& node, Finding& finding) {
   }
 }
 
-}  // namespace
-
-void proof_registration(const Facts& facts, CheckResult& out) {
+void check_proof_registration(const Facts& facts, CheckResult& out) {
   const auto registered = [&](const PairState& pair) { return facts.trial(pair).gpu_memory_registered(); };
   if (std::ranges::none_of(facts.pairs, registered)) out.skipped = unproven(facts, "no GPU memory was registered");
   if (auto closed = closed_by(facts, Code::topology_refused, Blame::both)) {
@@ -37,5 +36,16 @@ void proof_registration(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check proof_registration{
+    .id = "proof.registration",
+    .area = "transfer",
+    .title = "GPU memory registers",
+    .needs = {"nic.support"},
+    .codes = {Code::topology_refused, Code::registration_failed},
+    .run = check_proof_registration,
+};
 
 }  // namespace gdr::checks

@@ -1,4 +1,7 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/proof/order.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -21,9 +24,7 @@ std::string what_is_left(const Facts& facts, const PairState& pair) {
   return join(suspects, "; ");
 }
 
-}  // namespace
-
-void proof_transfer(const Facts& facts, CheckResult& out) {
+void check_proof_transfer(const Facts& facts, CheckResult& out) {
   const auto proven = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::works));
   if (proven > 0) {
     out.summary = say("GPU memory both ways on {}, bytes compared", counted(proven, "pair"));
@@ -42,5 +43,16 @@ void proof_transfer(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check proof_transfer{
+    .id = "proof.transfer",
+    .area = "transfer",
+    .title = "GPU memory moves both ways",
+    .needs = {"nic.support"},
+    .codes = {Code::transfer_failed, Code::not_observed},
+    .run = check_proof_transfer,
+};
 
 }  // namespace gdr::checks

@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/proof/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void proof_vmm(const Facts& facts, CheckResult& out) {
+void check_proof_vmm(const Facts& facts, CheckResult& out) {
   out.skipped = unproven(facts, "no cuMemCreate memory was registered");
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto& allocation = facts.trials.gpu(gpu->pci).vmm_allocation;
@@ -25,5 +27,16 @@ void proof_vmm(const Facts& facts, CheckResult& out) {
     }
   }
 }
+
+}  // namespace
+
+const Check proof_vmm{
+    .id = "proof.vmm",
+    .area = "transfer",
+    .title = "Memory from cuMemCreate registers",
+    .needs = {"gpu.support"},
+    .codes = {Code::vmm_registration_failed},
+    .run = check_proof_vmm,
+};
 
 }  // namespace gdr::checks

@@ -1,5 +1,7 @@
-#include "advice.hpp"
-#include "gdr/limits.hpp"
+#include "checks/advice.hpp"
+#include "checks/proof/order.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -28,16 +30,14 @@ void word(const Interruption& interruption, Finding& finding) {
   }
 }
 
-}  // namespace
-
-void proof_workers(const Facts& facts, CheckResult& out) {
+void check_proof_workers(const Facts& facts, CheckResult& out) {
   const Strings gpus = pci_addresses(facts.plan.gpus);
   for (const Interruption& interruption : facts.trials.interruptions) {
     if (!interruption.gpu.empty() && !has(gpus, interruption.gpu)) continue;
     Finding finding{.status = Status::unknown,
                     .subjects = words(interruption.gpu + " " + interruption.nic),
                     .evidence = {{interruption.call, interruption.detail}},
-                    .minor = !interruption.essential};
+                    .secondary = !interruption.essential};
     word(interruption, finding);
     out.add(finding);
   }
@@ -49,8 +49,18 @@ void proof_workers(const Facts& facts, CheckResult& out) {
          .message = say("A file or folder is past the limit of {} ({} for kallsyms) or {} entries, and was not read.",
                         size_text(limits::tree_file), size_text(limits::kallsyms), limits::directory_entries),
          .evidence = {{path, "too large"}},
-         .minor = true});
+         .secondary = true});
   }
 }
+
+}  // namespace
+
+const Check proof_workers{
+    .id = "proof.workers",
+    .area = "transfer",
+    .title = "Every call and read returned",
+    .codes = {Code::probe_timeout, Code::probe_crashed, Code::probe_in_progress, Code::probe_stuck, Code::not_observed},
+    .run = check_proof_workers,
+};
 
 }  // namespace gdr::checks

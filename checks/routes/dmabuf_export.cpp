@@ -1,4 +1,6 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/routes/order.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -17,9 +19,7 @@ void word_proprietary(const Node& node, ClosedRoute& closed) {
   }
 }
 
-}  // namespace
-
-void dmabuf_export(const Facts& facts, CheckResult& out) {
+void check_dmabuf_export(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto& result = facts.trials.gpu(gpu->pci).dmabuf_export;
@@ -33,7 +33,7 @@ void dmabuf_export(const Facts& facts, CheckResult& out) {
   if (auto closed = closed_by(facts, Code::dmabuf_export_unsupported, Blame::gpus)) {
     const Gpu& gpu = *closed->pairs[0]->gpu;
     Finding& finding = closed->finding;
-    finding.message = closed->pairs[0]->routes.dmabuf.broke
+    finding.message = closed->pairs[0]->routes[Route::dmabuf].broke
                           ? "The GPU driver advertises dma-buf, and then fails to export one."
                       : is_vgpu(gpu) ? "The GPU driver exports no dma-buf from a vGPU before release 580."
                                      : "The GPU driver will not export a dma-buf.";
@@ -44,5 +44,16 @@ void dmabuf_export(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check dmabuf_export{
+    .id = "dmabuf.export",
+    .area = "dma-buf",
+    .title = "The GPU driver exports dma-buf",
+    .needs = {"gpu.support"},
+    .codes = {Code::driver_proprietary, Code::dmabuf_export_unsupported},
+    .run = check_dmabuf_export,
+};
 
 }  // namespace gdr::checks

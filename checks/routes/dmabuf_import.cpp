@@ -1,4 +1,6 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/routes/order.hpp"
+#include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -7,7 +9,7 @@ std::optional<ClosedRoute> refused(const Facts& facts, Code cause) {
   auto closed = closed_by(facts, cause, Blame::nics);
   if (!closed) return std::nullopt;
   for (const PairTrial* trial : facts.trials.of_nic(closed->pairs[0]->nic->name)) {
-    if (!trial->import_probe || closed->pairs[0]->routes.dmabuf.broke) continue;
+    if (!trial->import_probe || closed->pairs[0]->routes[Route::dmabuf].broke) continue;
     // This call speaks for the NIC's side; a failed export belongs to another finding.
     closed->finding.evidence = {call_evidence(*trial->import_probe)};
     closed->finding.confidence = Confidence::proven;
@@ -30,9 +32,7 @@ void word_kernel(const Node& node, Finding& finding) {
   if (node.stack.ofed == false) finding.fix.steps = {"# Boot Linux 5.12 or later, whose ib_uverbs has dma-buf."};
 }
 
-}  // namespace
-
-void dmabuf_import(const Facts& facts, CheckResult& out) {
+void check_dmabuf_import(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const std::string state = route_summary(facts, Route::dmabuf);
   if (!state.empty()) out.summary = "ibv_reg_dmabuf_mr " + state;
@@ -60,5 +60,16 @@ void dmabuf_import(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check dmabuf_import{
+    .id = "dmabuf.import",
+    .area = "dma-buf",
+    .title = "The RDMA stack imports dma-buf",
+    .needs = {"nic.support"},
+    .codes = {Code::dmabuf_library_too_old, Code::dmabuf_kernel_unsupported, Code::dmabuf_nic_unsupported},
+    .run = check_dmabuf_import,
+};
 
 }  // namespace gdr::checks

@@ -1,4 +1,6 @@
-#include "closed_route.hpp"
+#include "checks/closed_route.hpp"
+#include "checks/routes/order.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -56,9 +58,7 @@ void word_needs_rebuild(const Node& node, Finding& finding) {
       {file.path, say("{} {}", stub ? "does not use" : "has another checksum for", peer_api_symbol)});
 }
 
-}  // namespace
-
-void peermem_route(const Facts& facts, CheckResult& out) {
+void check_peermem_route(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const std::string state = route_summary(facts, Route::peermem);
   if (!state.empty()) out.summary = "ibv_reg_mr " + state;
@@ -83,5 +83,17 @@ void peermem_route(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
 }
+
+}  // namespace
+
+const Check peermem_route{
+    .id = "peermem.route",
+    .area = "peermem",
+    .title = "A peer-memory module serves the NICs",
+    .needs = {"nic.support"},
+    .codes = {Code::peermem_not_loaded, Code::peermem_not_installed, Code::peermem_api_missing,
+              Code::peermem_needs_rebuild},
+    .run = check_peermem_route,
+};
 
 }  // namespace gdr::checks

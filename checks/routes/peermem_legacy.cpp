@@ -1,8 +1,10 @@
-#include "advice.hpp"
+#include "checks/advice.hpp"
+#include "checks/routes/order.hpp"
 
 namespace gdr::checks {
+namespace {
 
-void peermem_legacy(const Facts& facts, CheckResult& out) {
+void check_peermem_legacy(const Facts& facts, CheckResult& out) {
   if (!facts.node.module("nv_peer_mem").loaded()) return;
   const bool both = facts.node.module("nvidia_peermem").loaded();
   out.add({.code = Code::peermem_legacy,
@@ -12,5 +14,16 @@ void peermem_legacy(const Facts& facts, CheckResult& out) {
                            : "The retired nv_peer_mem is in use; nvidia-peermem replaces it from driver 470 on.",
            .evidence = {module_evidence(facts.node, "nv_peer_mem")}});
 }
+
+}  // namespace
+
+const Check peermem_legacy{
+    .id = "peermem.legacy",
+    .area = "peermem",
+    .title = "nv_peer_mem is not in use",
+    .needs = {"nic.support"},
+    .codes = {Code::peermem_legacy},
+    .run = check_peermem_legacy,
+};
 
 }  // namespace gdr::checks

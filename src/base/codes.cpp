@@ -1,9 +1,11 @@
-#include "gdr/codes.hpp"
+#include "gdr/base/codes.hpp"
 
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
-#include "gdr/algorithms.hpp"
+#include "base/catalogue/subjects.hpp"
+#include "gdr/base/algorithms.hpp"
 
 namespace gdr {
 namespace {
@@ -22,9 +24,29 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::vector<CodeEntry> entries_by_code() {
+  std::vector<CodeEntry> entries;
+  for (const auto subject : {gpu_codes(), nic_codes(), route_codes(), proof_codes(), path_codes(), library_codes(),
+                             fabric_codes(), log_codes(), worker_codes()}) {
+    entries.insert(entries.end(), subject.begin(), subject.end());
+  }
+  std::ranges::sort(entries, {}, &CodeEntry::code);
+  return entries;
+}
+
 }  // namespace
 
-const CodeEntry& entry(Code code) { return catalogue()[static_cast<std::size_t>(code)]; }
+std::span<const CodeEntry> catalogue() {
+  static const std::vector<CodeEntry> entries = entries_by_code();
+  return entries;
+}
+
+const CodeEntry& entry(Code code) {
+  const auto entries = catalogue();
+  const auto found = std::ranges::lower_bound(entries, code, {}, &CodeEntry::code);
+  if (found == entries.end() || found->code != code) throw std::logic_error("a code has no entry in the catalogue");
+  return *found;
+}
 
 std::optional<Code> find_code(std::string_view word) {
   const auto entries = catalogue();

@@ -1,7 +1,8 @@
 #include <cerrno>
 #include <map>
 
-#include "gdr/text.hpp"
+#include "gdr/base/errno_names.hpp"
+#include "gdr/base/text.hpp"
 
 namespace gdr {
 

@@ -1,4 +1,4 @@
-#include "gdr/fields.hpp"
+#include "gdr/base/fields.hpp"
 
 namespace gdr {
 

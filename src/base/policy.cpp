@@ -1,9 +1,10 @@
-#include "gdr/policy.hpp"
+#include "gdr/base/policy.hpp"
 
 #include <cstdlib>
 #include <stdexcept>
 
-#include "gdr/algorithms.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {
@@ -53,6 +54,24 @@ double seconds(const std::string& value) {
   return number;
 }
 
+double gigabits_per_second(const std::string& value) {
+  char* end = nullptr;
+  const double number = std::strtod(value.c_str(), &end);
+  if (*end != '\0' || !(number > 0 && number <= 100'000)) reject(value, "a rate in Gb/s, such as 400");
+  return number;
+}
+
+Feature provable(const std::string& word) {
+  const auto feature = from_name<Feature>(lower(word));
+  if (feature != Feature::nccl && feature != Feature::gdrcopy) reject(word, "one of nccl, gdrcopy");
+  return *feature;
+}
+
+std::string file_name(const std::string& value) {
+  if (value.empty()) reject(value, "a file");
+  return value;
+}
+
 bool is_node_scope(const std::string& value) {
   if (!is_one_of(lower(value), {"all", "node"})) reject(value, "one of all, node");
   return lower(value) == "node";
@@ -75,6 +94,10 @@ constexpr auto table = std::to_array<PolicyOption>({
      [](Policy& p, Value v) { p.allow_busy = yes_or_no(v); }},
     {"bandwidth", nullptr, "Also time the transfer, GPU memory against host memory",
      [](Policy& p, Value v) { p.bandwidth = yes_or_no(v); }},
+    {"prove", "LIST", "Also run the real library: nccl, gdrcopy",
+     [](Policy& p, Value v) { p.proved = collect(list(v), provable); }},
+    {"nccl-library", "FILE", "The copy of libnccl that jobs use",
+     [](Policy& p, Value v) { p.nccl_library = file_name(v); }},
     {"user", "NAME|UID", "For root: judge permissions and run the proof as this user",
      [](Policy& p, Value v) { p.user = user(v); }},
     {"scope", "all|node", "With node, a fault of this process alone gives unknown",
@@ -83,6 +106,10 @@ constexpr auto table = std::to_array<PolicyOption>({
      [](Policy& p, Value v) { p.required = collect(list(v), choice<Feature>); }},
     {"expect-gpus", "N", "Fail with fewer GPUs on the bus", [](Policy& p, Value v) { p.expect_gpus = count(v); }},
     {"expect-nics", "N", "Fail with fewer active NICs", [](Policy& p, Value v) { p.expect_nics = count(v); }},
+    {"expect-rate", "GBPS", "Fail a rail whose port runs slower",
+     [](Policy& p, Value v) { p.expect_rate = gigabits_per_second(v); }},
+    {"expect-bandwidth", "GBPS", "Time the transfer, and fail a rail that is slower",
+     [](Policy& p, Value v) { p.expect_bandwidth = gigabits_per_second(v); }},
     {"ignore", "CODE,...", "Turn these findings into notes",
      [](Policy& p, Value v) { p.ignored = collect(list(v), code); }},
     {"fail", "CODE,...", "Turn these warnings into failures",
@@ -107,6 +134,7 @@ Policy parse_policy(const PolicyOptions& options) {
       throw std::invalid_argument(say("{}: {}", name, error.what()));
     }
   }
+  if (policy.expect_bandwidth) policy.bandwidth = true;
   return policy;
 }
 

@@ -1,7 +1,7 @@
-// Keeps text from outside from acting on a terminal or a shell.
 #include <algorithm>
 
-#include "gdr/text.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/base/text.hpp"
 
 namespace gdr {
 namespace {

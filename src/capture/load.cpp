@@ -1,8 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_shape.hpp"
-#include "gdr/algorithms.hpp"
-#include "gdr/capture.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/timestamps.hpp"
+#include "gdr/formats/capture.hpp"
 
 namespace gdr {
 namespace {

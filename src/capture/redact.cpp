@@ -1,8 +1,9 @@
 #include <arpa/inet.h>
 
-#include "gdr/capture.hpp"
-#include "gdr/fields.hpp"
-#include "gdr/node.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/formats/capture.hpp"
+#include "gdr/model/node.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,4 @@
-#include "gdr/capture.hpp"
+#include "gdr/formats/capture.hpp"
 #include "report/json.hpp"
 
 namespace gdr {

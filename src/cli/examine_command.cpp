@@ -6,9 +6,10 @@
 #include <cstring>
 
 #include "cli/options.hpp"
-#include "gdr/capture.hpp"
-#include "gdr/errors.hpp"
-#include "gdr/limits.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/formats/capture.hpp"
 
 namespace gdr {
 namespace {

@@ -1,5 +1,5 @@
 #include "cli/options.hpp"
-#include "gdr/explain.hpp"
+#include "gdr/formats/explain.hpp"
 
 namespace gdr {
 

@@ -2,9 +2,10 @@
 #include <filesystem>
 
 #include "cli/options.hpp"
-#include "gdr/errors.hpp"
-#include "gdr/fleet.hpp"
-#include "gdr/limits.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/formats/fleet.hpp"
 
 namespace gdr {
 namespace {

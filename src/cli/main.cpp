@@ -4,7 +4,8 @@
 #include <cstdlib>
 
 #include "cli/options.hpp"
-#include "gdr/errors.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <CLI/CLI.hpp>
 
-#include "gdr/errors.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {

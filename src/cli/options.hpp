@@ -1,8 +1,8 @@
 #pragma once
 
-#include "gdr/policy.hpp"
-#include "gdr/render.hpp"
-#include "gdr/system.hpp"
+#include "gdr/base/policy.hpp"
+#include "gdr/formats/render.hpp"
+#include "gdr/system/system.hpp"
 
 namespace gdr {
 

@@ -46,9 +46,11 @@ void offer_the_other_way(Report& report) {
   if (!report.root_index) return;
   Finding& root = report.findings[*report.root_index];
   for (const PairState& pair : report.facts->pairs) {
-    const RouteState& other = pair.routes.dmabuf.dearer ? pair.routes.dmabuf : pair.routes.peermem;
-    const RouteState& own = pair.routes.dmabuf.dearer ? pair.routes.peermem : pair.routes.dmabuf;
-    if (!other.dearer || other.incurable || own.broke || !has(own.causes, root.code)) continue;
+    const RouteState& other =
+        pair.routes[Route::dmabuf].is_alternative ? pair.routes[Route::dmabuf] : pair.routes[Route::peermem];
+    const RouteState& own =
+        pair.routes[Route::dmabuf].is_alternative ? pair.routes[Route::peermem] : pair.routes[Route::dmabuf];
+    if (!other.is_alternative || other.incurable || own.broke || !has(own.causes, root.code)) continue;
     for (const Finding& finding : report.findings) {
       if (has(other.causes, finding.code)) append(root.fix.alternative, finding.fix.steps_with_reboot());
       if (has(own.causes, finding.code) && &finding != &root) append(root.fix.steps, finding.fix.steps);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/report.hpp"
+#include "gdr/diagnose/report.hpp"
 
 // The steps of diagnose(), after the checks have run.
 namespace gdr {

@@ -1,4 +1,6 @@
 #include "diagnose/steps.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {

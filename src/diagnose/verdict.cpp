@@ -1,4 +1,6 @@
 #include "diagnose/steps.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr {
 namespace {
@@ -8,7 +10,7 @@ using State = RouteState::State;
 // How far one default pair goes towards a pass.
 Verdict pair_verdict(const Facts& facts, const PairState& pair) {
   const auto any_route = [&](State state) {
-    return pair.routes.dmabuf.state == state || pair.routes.peermem.state == state;
+    return pair.routes[Route::dmabuf].state == state || pair.routes[Route::peermem].state == state;
   };
   if (!facts.live()) {
     const Port* port = pair.nic->best_port();
@@ -17,8 +19,8 @@ Verdict pair_verdict(const Facts& facts, const PairState& pair) {
     return any_route(State::plausible) && link_seen && driver_seen ? Verdict::likely_ready : Verdict::unknown;
   }
   const PairTrial& trial = facts.trial(pair);
-  const bool both_tried =
-      trial.routes.dmabuf.outcome != Outcome::untested && trial.routes.peermem.outcome != Outcome::untested;
+  const bool both_tried = trial.routes[Route::dmabuf].outcome != Outcome::untested &&
+                          trial.routes[Route::peermem].outcome != Outcome::untested;
   if (!both_tried) return Verdict::unknown;
   if (any_route(State::works)) return Verdict::ready;
   const bool no_loopback = pair.nic->family == NicFamily::efa && pair.nic->link_usable();
@@ -65,8 +67,8 @@ template <class Test>
 std::optional<std::size_t> first_cause(const Report& report, Test test) {
   const auto rank = [&](std::size_t index) {
     const Finding& finding = report.findings[index];
-    if (finding.status == Status::fail) return std::pair(finding.minor, finding.scope == Scope::process);
-    return std::pair(finding.code == Code::not_observed, finding.minor);
+    if (finding.status == Status::fail) return std::pair(finding.secondary, finding.scope == Scope::process);
+    return std::pair(finding.code == Code::not_observed, finding.secondary);
   };
   std::optional<std::size_t> best;
   for (std::size_t i = 0; i < report.findings.size(); ++i) {
@@ -91,7 +93,9 @@ void decide_verdict(Report& report) {
   if (settle(Verdict::not_ready, counts) || settle(Verdict::unknown, fails)) return;
 
   const auto [supported, unproven] = evidence_supports(facts);
-  const auto leaves_doubt = [](const Finding& finding) { return finding.status == Status::unknown && !finding.minor; };
+  const auto leaves_doubt = [](const Finding& finding) {
+    return finding.status == Status::unknown && !finding.secondary;
+  };
   report.verdict = supported;
   if (supported != Verdict::unknown && std::ranges::none_of(report.findings, leaves_doubt)) return;
   const auto explains = [](const Finding& finding) {

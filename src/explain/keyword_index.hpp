@@ -3,8 +3,8 @@
 #include <re2/re2.h>
 #include <re2/set.h>
 
-#include "gdr/algorithms.hpp"
-#include "gdr/text.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/text.hpp"
 
 namespace gdr {
 

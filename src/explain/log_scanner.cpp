@@ -1,5 +1,7 @@
 #include "explain/keyword_index.hpp"
 #include "explain/rules.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr {
 namespace {

@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "explain/rules.hpp"
+#include "gdr/base/errno_names.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {

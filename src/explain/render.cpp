@@ -1,4 +1,4 @@
-#include "gdr/explain.hpp"
+#include "gdr/formats/explain.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/explain.hpp"
+#include "gdr/formats/explain.hpp"
 
 namespace gdr {
 

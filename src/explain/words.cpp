@@ -1,4 +1,5 @@
 #include "explain/rules.hpp"
+#include "gdr/base/errno_names.hpp"
 
 namespace gdr {
 namespace {

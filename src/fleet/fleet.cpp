@@ -1,4 +1,4 @@
-#include "gdr/fleet.hpp"
+#include "gdr/formats/fleet.hpp"
 
 #include <set>
 #include <unordered_map>
@@ -6,6 +6,7 @@
 
 #include "fleet/parse_report.hpp"
 #include "fleet/report_finder.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {

@@ -1,7 +1,9 @@
 #include <stdexcept>
 
-#include "gdr/fleet.hpp"
-#include "gdr/limits.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/formats/fleet.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,5 @@
 #include "fleet/parse_report.hpp"
+#include "gdr/base/timestamps.hpp"
 
 #include <nlohmann/json.hpp>
 #include <set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/fleet.hpp"
+#include "gdr/formats/fleet.hpp"
 
 namespace gdr {
 

@@ -1,6 +1,9 @@
 #include <set>
 
-#include "gdr/fleet.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/base/timestamps.hpp"
+#include "gdr/formats/fleet.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
 

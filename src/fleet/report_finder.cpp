@@ -1,4 +1,7 @@
 #include "fleet/report_finder.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/base/sizes.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,8 @@
 // What a GPU's name and PCI id say of it.
-#include "gdr/algorithms.hpp"
-#include "gdr/node.hpp"
+#include "gdr/model/gpu_traits.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/node.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,5 @@
-#include "gdr/pci.hpp"
+#include "gdr/model/pci.hpp"
+#include "gdr/base/numbers.hpp"
 
 #include <linux/pci_regs.h>
 

@@ -2,7 +2,8 @@
 
 #include <linux/pci_regs.h>
 
-#include "gdr/fields.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "gdr/observed.hpp"
-#include "gdr/text.hpp"
+#include "gdr/base/observed.hpp"
+#include "gdr/base/text.hpp"
 
 namespace gdr {
 

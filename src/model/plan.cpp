@@ -1,8 +1,8 @@
-#include "gdr/plan.hpp"
+#include "gdr/model/plan.hpp"
 
 #include <set>
 
-#include "gdr/algorithms.hpp"
+#include "gdr/base/algorithms.hpp"
 #include "model/scope.hpp"
 
 namespace gdr {

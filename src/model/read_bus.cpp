@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "gdr/limits.hpp"
+#include "gdr/base/limits.hpp"
 #include "model/pci_config.hpp"
 #include "model/reader.hpp"
 
@@ -169,7 +169,7 @@ void read_bus(const Reader& reader, Node& node) {
   node.bus_identified = listing.then(
       [&](const Strings& addresses) { return std::optional(!addresses.empty() || node.mode != Mode::sysroot); });
   for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
-    node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address)});
+    node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
   }
   for (const std::string& address : node.rdma_cards) read_function(reader, node, address);
 }

@@ -1,3 +1,4 @@
+#include "gdr/base/numbers.hpp"
 #include "model/pci_config.hpp"
 #include "model/reader.hpp"
 

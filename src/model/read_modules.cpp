@@ -1,3 +1,5 @@
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/gpu_traits.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "gdr/base/numbers.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {

@@ -1,6 +1,7 @@
 // Who asks, and what that user may open, lock and load.
 #include <cerrno>
 
+#include "gdr/base/numbers.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
@@ -32,9 +33,6 @@ void read_process(const Reader& reader, Node& node) {
   node.process = reader.record<Process>(Kind::process, "limits");
   const Fields environment(reader.ask(Kind::process, "environment").value_or(""));
   node.settings.environment = environment.all();
-  for (const char* name : {soname::cuda, soname::verbs, soname::nccl, soname::gdrcopy}) {
-    node.libraries[name] = reader.ask(Kind::library, name);
-  }
 }
 
 }  // namespace gdr

@@ -1,3 +1,5 @@
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/library_names.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
@@ -36,6 +38,9 @@ std::optional<std::string> topology_file(const Settings& settings) {
 void read_settings(const Reader& reader, Node& node) {
   Settings& settings = node.settings;
   if (node.mode != Mode::sysroot) {
+    for (const char* name : {soname::cuda, soname::verbs, soname::nccl, soname::gdrcopy}) {
+      node.libraries[name] = reader.ask(Kind::library, name);
+    }
     const std::string own = settings.variable("NCCL_CONF_FILE").value_or("");
     settings.nccl_files_complete = add_file(reader, settings.nccl_files, own.empty() ? "~/.nccl.conf" : own);
     add_file(reader, settings.ucx_files, "./ucx.conf");

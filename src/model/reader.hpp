@@ -1,7 +1,8 @@
 #pragma once
 
-#include "gdr/fields.hpp"
-#include "gdr/node.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/node.hpp"
 
 namespace gdr {
 

@@ -2,7 +2,8 @@
 
 #include <cerrno>
 
-#include "gdr/algorithms.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 namespace {

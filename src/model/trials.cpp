@@ -1,6 +1,8 @@
-#include "gdr/trials.hpp"
+#include "gdr/model/trials.hpp"
 
-#include "gdr/fields.hpp"
+#include "gdr/base/errno_names.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/phrases.hpp"
 
 namespace gdr {
 namespace {

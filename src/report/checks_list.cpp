@@ -1,3 +1,4 @@
+#include "gdr/base/phrases.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
 

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "gdr/model/library_names.hpp"
 #include "report/json.hpp"
 
 namespace gdr {

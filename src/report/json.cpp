@@ -1,4 +1,5 @@
 #include "report/json.hpp"
+#include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "gdr/render.hpp"
+#include "gdr/formats/render.hpp"
 
 namespace gdr {
 

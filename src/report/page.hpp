@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/render.hpp"
+#include "gdr/formats/render.hpp"
 
 namespace gdr {
 

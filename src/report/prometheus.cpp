@@ -1,7 +1,9 @@
 // For node_exporter's textfile collector, which wants no timestamps and the same help text in every file.
 #include <set>
 
-#include "gdr/render.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/base/timestamps.hpp"
+#include "gdr/formats/render.hpp"
 
 namespace gdr {
 namespace {

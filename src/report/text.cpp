@@ -1,6 +1,8 @@
 // The report that a person reads: a row for each area, the details of what is wrong, and the verdict last.
 #include <utility>
 
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
 #include "report/page.hpp"
 
 namespace gdr {
@@ -109,7 +111,7 @@ class TextReport {
       page_.paragraph(
           say("{} x {}  ", pair.gpu->pci, pair.nic->name),
           say("{}; host {}; dma-buf {}; peermem {}", pair.distance ? name_of(*pair.distance) : "no distance",
-              trial.host.text(), trial.routes.dmabuf.text(), trial.routes.peermem.text()));
+              trial.host.text(), trial.routes[Route::dmabuf].text(), trial.routes[Route::peermem].text()));
     }
     const Strings failed = collect(facts_.trials.failed_calls,
                                    [](const CallResult& result) { return say("{}: {}", result.call, result.text()); });
@@ -164,7 +166,7 @@ class TextReport {
       page_.paragraph(i == 0 ? "  Seen: " : "        ",
                       say("{}: {}", finding.evidence[i].source, finding.evidence[i].value));
     // The dearer route's fix is the root cause's other way out.
-    if (finding.minor && finding.status == Status::fail && !root && !verbose_) return;
+    if (finding.secondary && finding.status == Status::fail && !root && !verbose_) return;
     page_.steps("  Fix:  ", finding.fix.steps_with_reboot());
     page_.steps("  Or:   ", finding.fix.alternative);
   }

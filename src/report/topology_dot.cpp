@@ -1,3 +1,4 @@
+#include "gdr/base/quoting.hpp"
 #include "report/topology.hpp"
 
 namespace gdr {

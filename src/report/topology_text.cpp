@@ -1,3 +1,5 @@
+#include "gdr/base/quoting.hpp"
+#include "gdr/model/gpu_traits.hpp"
 #include "report/page.hpp"
 #include "report/topology.hpp"
 

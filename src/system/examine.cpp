@@ -1,6 +1,8 @@
 #include <ctime>
 
-#include "gdr/errors.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/timestamps.hpp"
+#include "gdr/model/library_names.hpp"
 #include "system/drivers/surveys.hpp"
 #include "system/files/observer.hpp"
 #include "system/proof/prover.hpp"

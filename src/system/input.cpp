@@ -2,8 +2,10 @@
 
 #include <cstring>
 
-#include "gdr/errors.hpp"
-#include "gdr/system.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/base/phrases.hpp"
+#include "gdr/base/sizes.hpp"
+#include "gdr/system/system.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "gdr/errors.hpp"
-#include "gdr/system.hpp"
+#include "gdr/base/errors.hpp"
+#include "gdr/system/system.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {

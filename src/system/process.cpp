@@ -3,7 +3,8 @@
 #include <csignal>
 #include <ctime>
 
-#include "gdr/system.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/system/system.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {

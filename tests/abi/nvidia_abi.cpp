@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "gdr/trials.hpp"
+#include "gdr/model/trials.hpp"
 #include "system/drivers/cuda_api.hpp"
 #include "system/drivers/nvml_api.hpp"
 

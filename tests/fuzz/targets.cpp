@@ -5,11 +5,12 @@
 #include <fstream>
 #include <sstream>
 
-#include "gdr/capture.hpp"
-#include "gdr/explain.hpp"
-#include "gdr/fleet.hpp"
+#include "gdr/formats/capture.hpp"
+#include "gdr/formats/explain.hpp"
+#include "gdr/formats/fleet.hpp"
 #include "model/excerpts.hpp"
 #include "model/pci_config.hpp"
+#include "model/setting_excerpts.hpp"
 #include "system/workers/messages.hpp"
 
 namespace gdr::fuzz {

@@ -1,7 +1,8 @@
-#include "gdr/explain.hpp"
+#include "gdr/formats/explain.hpp"
 
 #include "catch.hpp"
 #include "explain/rules.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr {
 namespace {

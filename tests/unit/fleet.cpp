@@ -1,5 +1,6 @@
-#include "gdr/fleet.hpp"
+#include "gdr/formats/fleet.hpp"
 
+#include "gdr/base/timestamps.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

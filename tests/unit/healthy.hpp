@@ -4,8 +4,8 @@
 #include <sstream>
 
 #include "catch.hpp"
-#include "gdr/capture.hpp"
-#include "gdr/report.hpp"
+#include "gdr/diagnose/report.hpp"
+#include "gdr/formats/capture.hpp"
 
 namespace gdr {
 

@@ -1,8 +1,9 @@
-#include "gdr/pci.hpp"
+#include "gdr/model/pci.hpp"
 
 #include "catch.hpp"
 #include "model/excerpts.hpp"
 #include "model/pci_config.hpp"
+#include "model/setting_excerpts.hpp"
 
 namespace gdr {
 namespace {

@@ -1,7 +1,7 @@
 #include <random>
 #include <utility>
 
-#include "gdr/render.hpp"
+#include "gdr/formats/render.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

@@ -1,5 +1,7 @@
 #include <cerrno>
 
+#include "gdr/base/sizes.hpp"
+#include "gdr/model/library_names.hpp"
 #include "healthy.hpp"
 
 namespace gdr {
@@ -54,7 +56,7 @@ TEST_CASE_METHOD(Healthy, "ACS is blamed before the IOMMU") {
 
 TEST_CASE_METHOD(Healthy, "a transfer that passed by one route caps ACS at a warning") {
   bridge_above_nic().acs_control = 0x1d;
-  pair_trial().routes.peermem = {.outcome = Outcome::fails, .registered = true, .stalled = true};
+  pair_trial().routes[Route::peermem] = {.outcome = Outcome::fails, .registered = true, .stalled = true};
   CHECK(answer() == "ready +acs-redirect +transfer-failed");
 }
 
@@ -83,7 +85,7 @@ TEST_CASE_METHOD(Healthy, "bandwidth is judged against host memory, not against 
 }
 
 TEST_CASE_METHOD(Healthy, "registration alone is never ready") {
-  pair_trial().routes = {{Outcome::registers, true}, {Outcome::registers, true}};
+  for (const Route route : both_routes) pair_trial().routes[route] = {Outcome::registers, true};
   CHECK(answer() == "unknown not-observed");
 }
 

@@ -1,4 +1,5 @@
 #include "system/drivers/cuda.hpp"
+#include "gdr/model/library_names.hpp"
 
 #include <cstdlib>
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "gdr/node.hpp"
+#include "gdr/base/sizes.hpp"
+#include "gdr/model/node.hpp"
 #include "system/drivers/cuda_api.hpp"
 #include "system/drivers/driver_library.hpp"
 #include "system/drivers/memory.hpp"

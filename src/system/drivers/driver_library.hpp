@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/trials.hpp"
+#include "gdr/model/trials.hpp"
 #include "system/shared_library.hpp"
 #include "system/workers/channel.hpp"
 

@@ -1,3 +1,4 @@
+#include "gdr/model/library_names.hpp"
 #include "system/drivers/driver_library.hpp"
 #include "system/drivers/nvml_api.hpp"
 #include "system/drivers/surveys.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/node.hpp"
+#include "gdr/model/node.hpp"
 #include "system/workers/channel.hpp"
 
 // Workers that only ask. Each records what it learns, and nothing where its library is missing.

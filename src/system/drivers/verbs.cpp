@@ -1,5 +1,6 @@
 #include "system/drivers/verbs.hpp"
 
+#include "gdr/model/library_names.hpp"
 #include "system/drivers/surveys.hpp"
 
 namespace gdr {

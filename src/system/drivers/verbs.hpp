@@ -2,7 +2,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "gdr/node.hpp"
+#include "gdr/model/node.hpp"
 #include "system/drivers/driver_library.hpp"
 #include "system/drivers/memory.hpp"
 

@@ -8,9 +8,10 @@
 #include <climits>
 #include <memory>
 
-#include "gdr/fields.hpp"
-#include "gdr/limits.hpp"
-#include "gdr/node.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/sizes.hpp"
+#include "gdr/model/node.hpp"
 
 namespace gdr {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "gdr/recording.hpp"
-#include "gdr/text.hpp"
+#include "gdr/base/text.hpp"
+#include "gdr/model/recording.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {

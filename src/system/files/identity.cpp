@@ -9,7 +9,8 @@
 #include <memory>
 #include <span>
 
-#include "gdr/fields.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/numbers.hpp"
 #include "system/files/lookups.hpp"
 
 namespace gdr {

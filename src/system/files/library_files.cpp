@@ -1,7 +1,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "gdr/algorithms.hpp"
+#include "gdr/base/algorithms.hpp"
 #include "system/files/lookups.hpp"
 
 namespace gdr {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/node.hpp"
+#include "gdr/model/node.hpp"
 #include "system/files/file_tree.hpp"
 
 // The answers that take more than reading one file.

@@ -1,7 +1,7 @@
 #include <libkmod.h>
 
-#include "gdr/fields.hpp"
-#include "gdr/limits.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/limits.hpp"
 #include "system/files/lookups.hpp"
 #include "system/shared_library.hpp"
 

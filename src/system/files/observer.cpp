@@ -4,10 +4,12 @@
 
 #include <cstring>
 
-#include "gdr/fields.hpp"
-#include "gdr/limits.hpp"
+#include "gdr/base/fields.hpp"
+#include "gdr/base/limits.hpp"
+#include "gdr/base/sizes.hpp"
 #include "model/excerpts.hpp"
 #include "model/pci_config.hpp"
+#include "model/setting_excerpts.hpp"
 #include "system/files/lookups.hpp"
 #include "system/workers/worker.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/system.hpp"
+#include "gdr/system/system.hpp"
 #include "system/workers/channel.hpp"
 
 namespace gdr {

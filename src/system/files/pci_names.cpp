@@ -2,6 +2,7 @@ extern "C" {
 #include <pci/pci.h>
 }
 
+#include "gdr/base/numbers.hpp"
 #include "system/files/lookups.hpp"
 #include "system/shared_library.hpp"
 

@@ -1,4 +1,5 @@
 #include "system/proof/pair_proof.hpp"
+#include "gdr/base/sizes.hpp"
 
 #include <numeric>
 #include <random>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gdr/node.hpp"
-#include "gdr/system.hpp"
+#include "gdr/model/node.hpp"
+#include "gdr/system/system.hpp"
 #include "system/workers/channel.hpp"
 
 namespace gdr {

@@ -1,5 +1,6 @@
 #include "system/proof/prover.hpp"
 
+#include "gdr/model/gpu_traits.hpp"
 #include "system/drivers/surveys.hpp"
 #include "system/proof/proof_worker.hpp"
 

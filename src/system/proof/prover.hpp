@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/plan.hpp"
+#include "gdr/model/plan.hpp"
 #include "system/workers/gpu_lock.hpp"
 #include "system/workers/supervisor.hpp"
 

@@ -1,4 +1,5 @@
 #include "system/workers/channel.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/fields.hpp"
+#include "gdr/base/fields.hpp"
 #include "system/handles.hpp"
 #include "system/workers/messages.hpp"
 

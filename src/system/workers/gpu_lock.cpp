@@ -1,4 +1,5 @@
 #include "system/workers/gpu_lock.hpp"
+#include "gdr/base/numbers.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>

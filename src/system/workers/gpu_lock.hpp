@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "gdr/system.hpp"
+#include "gdr/system/system.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "gdr/limits.hpp"
+#include "gdr/base/limits.hpp"
 
 namespace gdr {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "gdr/recording.hpp"
+#include "gdr/model/recording.hpp"
 
 namespace gdr {
 

@@ -1,4 +1,6 @@
 #include "system/workers/supervisor.hpp"
+#include "gdr/base/errno_names.hpp"
+#include "gdr/base/sizes.hpp"
 
 #include <poll.h>
 #include <sys/signalfd.h>

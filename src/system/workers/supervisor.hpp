@@ -3,7 +3,7 @@
 #include <deque>
 #include <list>
 
-#include "gdr/trials.hpp"
+#include "gdr/model/trials.hpp"
 #include "system/workers/worker.hpp"
 
 namespace gdr {

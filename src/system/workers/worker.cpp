@@ -1,4 +1,5 @@
 #include "system/workers/worker.hpp"
+#include "gdr/base/numbers.hpp"
 
 #include <fcntl.h>
 #include <grp.h>

@@ -1,0 +1,34 @@
+#include "checks/advice.hpp"
+#include "checks/libraries/order.hpp"
+
+namespace gdr::checks {
+namespace {
+
+void check_scatter_to_cqe(const Facts& facts, CheckResult& out) {
+  const bool mlx5 = std::ranges::any_of(facts.plan.nics, [](const Nic* nic) { return nic->family == NicFamily::mlx5; });
+  if (!mlx5 || facts.node.mode == Mode::sysroot) {
+    out.skipped = mlx5 ? "the environment is not judged in a sysroot" : "no mlx5 NIC";
+    return;
+  }
+  const auto value = facts.node.settings.variable("MLX5_SCATTER_TO_CQE");
+  if (value == "0") return;
+  out.add({.code = Code::scatter_to_cqe_on,
+           .scope = Scope::process,
+           .subjects = {"MLX5_SCATTER_TO_CQE"},
+           .message = "MLX5_SCATTER_TO_CQE is not exactly 0. That can crash receives of up to 64 bytes into GPU "
+                      "memory; it never affects registration, RDMA writes, NCCL or UCX.",
+           .evidence = {{"MLX5_SCATTER_TO_CQE", value.value_or("unset")}}});
+}
+
+}  // namespace
+
+const Check scatter_to_cqe{
+    .id = "jobs.scatter-to-cqe",
+    .area = "nics",
+    .title = "Small receives into GPU memory are safe",
+    .needs = {"nic.scope", "gpu.scope"},
+    .codes = {Code::scatter_to_cqe_on},
+    .run = check_scatter_to_cqe,
+};
+
+}  // namespace gdr::checks

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gdr/checks/check.hpp"
+
+namespace gdr::checks {
+
+extern const Check path_distance;
+extern const Check path_acs;
+extern const Check path_iommu;
+extern const Check path_links;
+
+inline constexpr std::array path_order{
+    &path_distance,
+    &path_acs,
+    &path_iommu,
+    &path_links,
+};
+
+}  // namespace gdr::checks

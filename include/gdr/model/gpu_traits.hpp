@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gdr/model/node.hpp"
+
+namespace gdr {
+
+bool is_consumer_gpu(const Gpu& gpu);
+bool is_vgpu(const Gpu& gpu);
+bool predates_turing(const Node& node, const Gpu& gpu);
+bool predates_ampere(const Node& node, const Gpu& gpu);
+// Its memory is reached over NVLink from the CPU, so PCIe distance does not matter.
+bool is_coherent(const Node& node, const Gpu& gpu);
+bool bound_to_nvidia(const Node& node, const Gpu& gpu);
+// The files show that the nvidia driver does not hold it.
+bool lacks_driver(const Node& node, const Gpu& gpu);
+// A virtual machine that shows no switch above any GPU.
+bool topology_hidden(const Node& node);
+
+}  // namespace gdr

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+
+#include "gdr/model/device_node.hpp"
+
+namespace gdr {
+
+// What modinfo shows of the file on disk. Without libkmod only the path is known.
+struct ModuleFile {
+  std::string path, version, license, srcversion;
+  std::optional<bool> imports_peer_api;
+  std::string peer_api_checksum;  // as imported or as exported
+  bool blacklisted = false;
+  std::string options;
+
+  void fields(auto visit) {
+    visit("path", path), visit("version", version), visit("license", license), visit("srcversion", srcversion);
+    visit("imports-peer-api", imports_peer_api), visit("peer-api-checksum", peer_api_checksum);
+    visit("blacklisted", blacklisted), visit("options", options);
+  }
+};
+
+struct Module {
+  Observed<bool> running;  // loaded or built in
+  bool built_in = false;
+  std::string version, srcversion;
+  Observed<std::string> taint;
+  Observed<ModuleFile> file;
+
+  bool loaded() const { return running.is(true); }
+  bool unloaded() const { return running.is(false); }
+  std::string_view state() const;  // loaded, built-in, installed, absent, not-loaded or unknown
+};
+
+enum class Flavour { open, proprietary };
+constexpr auto names_of(Flavour /*unused*/) { return std::to_array<std::string_view>({"open", "proprietary"}); }
+
+struct Driver {
+  std::string version;
+  Observed<Flavour> flavour;
+  std::optional<Flavour> flavour_on_disk;
+  Observed<std::map<std::string, std::string>> parameters;
+  DeviceNode control;
+};
+
+struct RdmaStack {
+  std::optional<bool> ofed;
+  std::string ofed_version;
+  Strings out_of_tree, in_tree;  // of the loaded modules that OFED replaces
+  Observed<bool> verbs_running, peer_api, dmabuf_import;
+  Observed<Strings> providers;
+  // The files by which NCCL, UCX and NVSHMEM detect peer memory.
+  std::map<std::string, Observed<bool>, std::less<>> peer_markers;
+};
+
+namespace marker {
+constexpr const char *nv_mem = "/sys/kernel/mm/memory_peers/nv_mem/version",
+                     *nv_mem_nc = "/sys/kernel/mm/memory_peers/nv_mem_nc/version",
+                     *nvidia_peermem = "/sys/module/nvidia_peermem/version",
+                     *nv_peer_mem = "/sys/module/nv_peer_mem/version",
+                     *efa_nv_peermem = "/sys/module/efa_nv_peermem/version";
+}
+
+constexpr const char *peer_api_symbol = "ib_register_peer_memory_client", *dmabuf_symbol = "ib_umem_dmabuf_get";
+
+}  // namespace gdr

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include "gdr/model/account.hpp"
+#include "gdr/model/gpu.hpp"
+#include "gdr/model/modules.hpp"
+#include "gdr/model/nic.hpp"
+#include "gdr/model/pci.hpp"
+#include "gdr/model/platform.hpp"
+#include "gdr/model/recording.hpp"
+#include "gdr/model/settings.hpp"
+
+namespace gdr {
+
+// The machine as its files describe it.
+struct Node {
+  Mode mode = Mode::live;
+  Platform platform;
+  PciTree pci;                    // GPUs, RDMA cards and the bridges above them
+  Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
+  bool every_id_read = true;      // else rdma_cards may lack one
+  Strings foreign_gpus, rdma_cards;
+  std::vector<Gpu> gpus;  // by PCI address
+  Observed<bool> nics_listed;
+  std::vector<Nic> nics;  // by PCI address, then by name
+  std::map<std::string, Module, std::less<>> modules;
+  Driver driver;
+  RdmaStack stack;
+  DeviceNode gdrdrv;
+  std::optional<std::int64_t> gdrdrv_major;
+  Observed<Process> process;
+  Observed<Account> account;                                            // only with --user
+  std::map<std::string, Observed<std::string>, std::less<>> libraries;  // soname -> file
+  Settings settings;
+
+  const Module& module(std::string_view name) const;
+  const Observed<std::string>& library(std::string_view soname) const;
+  const PciFunction& function(std::string_view address) const;
+  bool as_root() const;
+  // The limit on pinned memory that binds the job's user, if any.
+  std::optional<std::int64_t> memlock_limit() const;
+};
+
+Node read_node(Mode mode, const Ask& ask);
+Node read_node(const Recording& recording);
+
+}  // namespace gdr
