@@ -1,4 +1,5 @@
 #include "checks/advice.hpp"
+#include "checks/assess.hpp"
 #include "checks/libraries/order.hpp"
 
 namespace gdr::checks {
@@ -57,3 +58,37 @@ const Check jobs_ibgda{
 };
 
 }  // namespace gdr::checks
+
+namespace gdr {
+
+std::string Consumer::summary() const { return say("{}: {}", name_of(uses_gdr), reason); }
+
+void Consumer::close(Code blocker) {
+  uses_gdr = UsesGdr::no;
+  reason = say("no route to GPU memory ({})", name_of(blocker));
+  causes = {blocker};
+}
+
+std::vector<Consumer> assess_libraries(const Facts& facts) {
+  struct Row {
+    Feature feature;
+    std::string_view title;
+    const Check& check;
+    Consumer (*assess)(const Facts&);
+  };
+  const Row rows[] = {{Feature::nccl, "NCCL", checks::jobs_nccl, assess_nccl},
+                      {Feature::ucx, "UCX", checks::jobs_ucx, assess_ucx},
+                      {Feature::ibgda, "IBGDA", checks::jobs_ibgda, assess_ibgda}};
+  return collect(rows, [&](const Row& row) {
+    Consumer consumer = row.assess(facts);
+    consumer.feature = row.feature;
+    consumer.title = row.title;
+    consumer.check = row.check.id;
+    if (row.feature == Feature::nccl) consumer.version = facts.nccl_version();
+    return consumer;
+  });
+}
+
+bool nccl_may_pick(const Facts& facts, Route route) { return route != Route::dmabuf || nccl_may_pick_dmabuf(facts); }
+
+}  // namespace gdr
