@@ -48,8 +48,8 @@ void check_nic_library(const Facts& facts, CheckResult& out) {
          .evidence = {call_evidence(listing)}});
   }
   const auto given = filter(facts.plan.candidates, [](const Nic* nic) { return !nic->node.closed(); });
-  const auto unserved = filter(
-      given, [&](const Nic* nic) { return lacks_provider(facts.trials, *nic) || provider_file_missing(node, *nic); });
+  const Nics unserved = facts.live() ? without_provider(facts.trials, given)
+                                     : filter(given, [&](const Nic* nic) { return provider_file_missing(node, *nic); });
   out.nothing_left = unserved.size() == given.size();
   for (const Nic* nic : unserved) {
     Finding finding = not_installed(facts, Code::verbs_provider_missing,

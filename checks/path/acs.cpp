@@ -1,80 +1,141 @@
+// Access Control Services: which bridges send peer traffic to the CPU, what that weighs here, and the fix.
 #include "checks/closed_route.hpp"
 #include "checks/path/order.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/checks/paths.hpp"
 #include "gdr/model/gpu_traits.hpp"
 
-namespace gdr::checks {
+namespace gdr {
 namespace {
 
-Fix fix_for(const Platform& platform, const Strings& bridges) {
-  if (platform.virtual_machine) {
+// Over a coherent link the traffic goes to the CPU in any case.
+Strings bridges_that_matter(const Node& node, const Pair& pair) {
+  if (!pair.distance || is_coherent(node, *pair.gpu)) return {};
+  return bridges_between(node.function(pair.gpu->pci), node.function(pair.nic->pci));
+}
+
+}  // namespace
+
+Strings redirecting_bridges(const Node& node, const Pair& pair) {
+  return filter(bridges_that_matter(node, pair),
+                [&](const std::string& bridge) { return node.function(bridge).redirects(); });
+}
+
+Strings unread_bridges(const Node& node, const Pair& pair) {
+  return filter(bridges_that_matter(node, pair), [&](const std::string& bridge) {
+    const Observed<int>& control = node.function(bridge).acs_control;
+    return !control.known() && !control.absent();
+  });
+}
+
+Status acs_weight(const Node& node) {
+  return node.platform.virtual_machine || node.platform.data_direct ? Status::info : Status::warn;
+}
+
+namespace checks {
+namespace {
+
+// Only the bits that redirect are cleared, as the kernel's pci=disable_acs_redir does it.
+std::string clear_redirect_command(const Strings& bridges) {
+  const std::string write = say("ECAP_ACS+6.w=0000:{:04x}", acs_redirect_bits);
+  if (bridges.size() == 1) return say("sudo setpci -s {} {}", bridges[0], write);
+  return say("for bridge in {}; do sudo setpci -s $bridge {}; done", join(bridges, " "), write);
+}
+
+// Why this node may depend on the redirection; empty if nothing shows that it does.
+Strings risk_of_clearing(const Node& node) {
+  const auto translated = [&](const Nic& nic) { return iommu_translates(node, nic); };
+  const auto given_to_guest = [](const auto& entry) { return entry.second.driver.is("vfio-pci"); };
+  if (std::ranges::any_of(node.pci, given_to_guest)) {
+    return {"# Devices here are passed to virtual machines, which ACS keeps apart. Only if you accept losing that:"};
+  }
+  if (std::ranges::any_of(node.nics, translated)) {
+    return {"# While the IOMMU translates, clearing ACS can send data to the wrong device.",
+            "# First put the IOMMU in pass-through mode and reboot. Only then:"};
+  }
+  return {};
+}
+
+Fix acs_fix(const Node& node, const Strings& bridges) {
+  if (node.platform.virtual_machine) {
     return {{"# A virtual machine needs ACS on. Ask the host's admin to enable ATS in the NIC",
              "# and direct translated peer-to-peer on the switch ports above both devices."}};
   }
-  if (platform.data_direct) {
+  if (node.platform.data_direct) {
     return {{"# A Data Direct host needs ACS set port by port, not cleared. rdma-core computes the settings:",
              "sudo rdma_topo check"}};
   }
-  const std::string command =
-      bridges.size() == 1
-          ? say("sudo setpci -s {} ECAP_ACS+6.w=0000", bridges[0])
-          : say("for bridge in {}; do sudo setpci -s $bridge ECAP_ACS+6.w=0000; done", join(bridges, " "));
-  return {
-      {command, "# That weakens device isolation and is lost at reboot; to keep it, turn ACS off in the firmware."}};
+  Strings steps = risk_of_clearing(node);
+  const std::string command = clear_redirect_command(bridges);
+  steps.push_back(steps.empty() ? command : "# " + command);
+  steps.emplace_back(
+      "# That weakens device isolation and is lost at reboot; to keep it, turn ACS off in the firmware.");
+  return {steps};
 }
 
-void add_bridges(const Node& node, const Strings& bridges, Finding& finding) {
+Finding with_bridges(const Node& node, const Strings& bridges, Finding finding) {
   for (const std::string& bridge : bridges) {
-    const auto& control = node.function(bridge).acs_control;
     finding.subjects.push_back(bridge);
-    finding.evidence.push_back({"ACS control of " + bridge, say("{:#06x}", *control)});
+    finding.evidence.push_back({"ACS control of " + bridge, say("{:#06x}", *node.function(bridge).acs_control)});
   }
-  finding.fix = fix_for(node.platform, bridges);
+  finding.confidence = Confidence::suspected;
+  finding.fix = acs_fix(node, bridges);
+  return finding;
+}
+
+// Returns the bridges that it blamed.
+Strings report_acs_as_cause(const Facts& facts, CheckResult& out) {
+  auto closed = closed_by(facts, Code::acs_redirect, Blame::both);
+  if (!closed) return {};
+  Strings bridges;
+  for (const PairState* pair : closed->pairs) {
+    for (const std::string& bridge : redirecting_bridges(facts.node, *pair)) add_once(bridges, bridge);
+  }
+  closed->finding.message =
+      say("GPU memory registers and host memory moves, but the GPU transfer fails. Likely cause: Access Control "
+          "Services (ACS) on {} between the GPU and its NIC send the traffic to the CPU.",
+          counted(bridges.size(), "PCIe port"));
+  out.add(with_bridges(facts.node, bridges, closed->finding));
+  return bridges;
+}
+
+Finding acs_as_suspicion(const Node& node, const Strings& bridges) {
+  const Status weight = acs_weight(node);
+  const char* effect = weight == Status::info ? "as this platform requires" : "which slows it and can stop it";
+  return with_bridges(
+      node, bridges,
+      {.code = Code::acs_redirect,
+       .status = weight,
+       .message = say("Access Control Services (ACS) on {} between a GPU and its NIC send their traffic through the "
+                      "CPU, {}.",
+                      counted(bridges.size(), "PCIe port"), effect)});
+}
+
+Finding acs_unknown(const Node& node, const Strings& bridges) {
+  return {.code = Code::acs_unreadable,
+          .status = Status::unknown,
+          .scope = Scope::process,
+          .subjects = bridges,
+          .message =
+              "The PCIe switches' ACS settings were not checked: only root on the host can read them. This "
+              "does not affect the verdict.",
+          .evidence = {{node.function(bridges[0]).acs_control.source(), "cut short or unreadable"}},
+          .secondary = true};
 }
 
 void check_path_acs(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
-  Strings blamed, suspected, unreadable;
-  if (auto closed = closed_by(facts, Code::acs_redirect, Blame::both)) {
-    for (const PairState* pair : closed->pairs) {
-      for (const std::string& bridge : redirecting_bridges(node, *pair)) add_once(blamed, bridge);
-    }
-    closed->finding.confidence = Confidence::suspected;
-    closed->finding.message =
-        say("GPU memory registers and host memory moves, but the GPU transfer fails. Likely cause: ACS on {} between "
-            "the GPU and its NIC sends the traffic to the CPU.",
-            counted(blamed.size(), "bridge"));
-    add_bridges(node, blamed, closed->finding);
-    out.add(closed->finding);
-  }
+  const Strings blamed = report_acs_as_cause(facts, out);
+  Strings suspected;
+  Strings unread;
   for (const Pair& pair : facts.plan.default_pairs()) {
-    if (!pair.distance || is_coherent(node, *pair.gpu)) continue;
-    for (const std::string& bridge : bridges_between(node.function(pair.gpu->pci), node.function(pair.nic->pci))) {
-      const PciFunction& function = node.function(bridge);
-      if (function.redirects() && !has(blamed, bridge)) add_once(suspected, bridge);
-      if (!function.acs_control.known() && !function.acs_control.absent()) add_once(unreadable, bridge);
+    for (const std::string& bridge : redirecting_bridges(node, pair)) {
+      if (!has(blamed, bridge)) add_once(suspected, bridge);
     }
+    for (const std::string& bridge : unread_bridges(node, pair)) add_once(unread, bridge);
   }
-  if (!suspected.empty()) {
-    const bool needed = node.platform.virtual_machine || node.platform.data_direct;
-    Finding finding{.code = Code::acs_redirect,
-                    .status = needed ? Status::info : Status::warn,
-                    .confidence = Confidence::suspected,
-                    .message = say("ACS on {} between a GPU and its NIC sends peer traffic to the CPU{}.",
-                                   counted(suspected.size(), "bridge"),
-                                   needed ? ", as this platform requires" : ", which slows it and can stop it")};
-    add_bridges(node, suspected, finding);
-    out.add(finding);
-  }
-  if (!unreadable.empty()) {
-    out.add({.code = Code::acs_unreadable,
-             .status = Status::unknown,
-             .scope = Scope::process,
-             .subjects = unreadable,
-             .message = "ACS is unknown: only root on the host can read it. The verdict stands.",
-             .evidence = {{node.function(unreadable[0]).acs_control.source(), "cut short or unreadable"}},
-             .secondary = true});
-  }
+  if (!suspected.empty()) out.add(acs_as_suspicion(node, suspected));
+  if (!unread.empty()) out.add(acs_unknown(node, unread));
 }
 
 }  // namespace
@@ -82,10 +143,11 @@ void check_path_acs(const Facts& facts, CheckResult& out) {
 const Check path_acs{
     .id = "path.acs",
     .area = "topology",
-    .title = "No bridge on a path redirects",
+    .title = "No PCIe port sends GPU traffic through the CPU",
     .needs = {"gpu.scope", "nic.access"},
     .codes = {Code::acs_redirect, Code::acs_unreadable},
     .run = check_path_acs,
 };
 
-}  // namespace gdr::checks
+}  // namespace checks
+}  // namespace gdr

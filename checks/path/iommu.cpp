@@ -1,34 +1,70 @@
+// The IOMMU: whether it translates for a NIC, whether that matters here, and the fix.
+#include <set>
+
 #include "checks/closed_route.hpp"
 #include "checks/path/order.hpp"
+#include "gdr/checks/paths.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
-namespace gdr::checks {
+namespace gdr {
+
+bool iommu_translates(const Node& node, const Nic& nic) {
+  const auto coherent = [&](const Gpu& gpu) { return is_coherent(node, gpu); };
+  const bool translates = node.function(nic.pci).iommu_type.value_or("").starts_with("DMA");
+  return translates && !node.platform.grace && std::ranges::none_of(node.gpus, coherent);
+}
+
+namespace checks {
 namespace {
+
+Fix iommu_fix(const Node& node) {
+  const Platform& platform = node.platform;
+  const std::string argument = platform.architecture == "aarch64" ? "iommu.passthrough=1" : "iommu=pt";
+  const auto demands_translation = [](const std::string& word) {
+    return is_one_of(word, {"iommu=nopt", "iommu.passthrough=0", "iommu.passthrough=off", "amd_iommu=force_isolation"});
+  };
+  const auto demand = std::ranges::find_if(platform.command_line, demands_translation);
+  if (demand != platform.command_line.end()) {
+    return {.steps = {say("# The kernel command line asks for translation, with {}.", *demand),
+                      say("# If the site can do without that protection, put {} in its place.", argument)},
+            .reboot = true};
+  }
+  if (has(platform.command_line, argument)) {
+    return {.steps = {say("# The kernel was started with {} and translates all the same. Memory encryption does that,",
+                          argument),
+                      "# and so does DMA protection in the firmware. Turn it off there if the site can do without it."},
+            .reboot = true};
+  }
+  return {.steps = add_kernel_argument(node, argument), .reboot = true};
+}
+
+Finding with_iommu_group(const Node& node, const Nic& nic, Finding finding) {
+  const Answer& type = node.function(nic.pci).iommu_type;
+  finding.confidence = Confidence::suspected;
+  finding.evidence.push_back({type.source(), *type});
+  finding.fix = iommu_fix(node);
+  return finding;
+}
 
 void check_path_iommu(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
-  const auto complete = [&](Finding finding, const Nic& nic) {
-    const Answer& type = node.function(nic.pci).iommu_type;
-    finding.confidence = Confidence::suspected;
-    finding.evidence.push_back({type.source(), *type});
-    finding.fix = {
-        add_kernel_argument(node, node.platform.architecture == "aarch64" ? "iommu.passthrough=1" : "iommu=pt"), true};
-    out.add(finding);
-  };
-  Strings blamed;
+  std::set<const Nic*> blamed;
   if (auto closed = closed_by(facts, Code::iommu_translating, Blame::both)) {
-    blamed = closed->finding.subjects;
     closed->finding.message =
         "GPU memory registers and host memory moves, but the GPU transfer fails. Likely cause: the IOMMU translates "
         "the NIC's addresses.";
-    for (const PairState* pair : closed->pairs) complete(closed->finding, *pair->nic);
+    for (const PairState* pair : closed->pairs) {
+      if (blamed.insert(pair->nic).second) out.add(with_iommu_group(node, *pair->nic, closed->finding));
+    }
   }
   for (const Pair& pair : facts.plan.default_pairs()) {
-    if (!iommu_translates(node, *pair.nic) || has(blamed, pair.nic->name)) continue;
-    complete({.code = Code::iommu_translating,
-              .status = Status::warn,
-              .subjects = {pair.nic->name},
-              .message = "The IOMMU translates the NIC's addresses, so peer traffic works only by way of the CPU."},
-             *pair.nic);
+    if (!iommu_translates(node, *pair.nic) || blamed.contains(pair.nic)) continue;
+    out.add(with_iommu_group(
+        node, *pair.nic,
+        {.code = Code::iommu_translating,
+         .status = Status::warn,
+         .subjects = {pair.nic->name},
+         .message = "The IOMMU translates the NIC's addresses, so the NIC reaches the GPU only through the CPU."}));
   }
 }
 
@@ -37,10 +73,11 @@ void check_path_iommu(const Facts& facts, CheckResult& out) {
 const Check path_iommu{
     .id = "path.iommu",
     .area = "topology",
-    .title = "The IOMMU passes the NICs through",
+    .title = "The IOMMU is not in the NICs' way",
     .needs = {"gpu.scope", "nic.access"},
     .codes = {Code::iommu_translating},
     .run = check_path_iommu,
 };
 
-}  // namespace gdr::checks
+}  // namespace checks
+}  // namespace gdr

@@ -7,13 +7,11 @@ namespace gdr::checks {
 extern const Check path_distance;
 extern const Check path_acs;
 extern const Check path_iommu;
+extern const Check path_data_direct;
 extern const Check path_links;
 
 inline constexpr std::array path_order{
-    &path_distance,
-    &path_acs,
-    &path_iommu,
-    &path_links,
+    &path_distance, &path_acs, &path_iommu, &path_data_direct, &path_links,
 };
 
 }  // namespace gdr::checks

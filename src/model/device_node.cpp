@@ -7,8 +7,9 @@ namespace gdr {
 
 bool DeviceNode::root_only() const {
   if (!status.known()) return false;
-  const auto admits = [&](int shift) { return (status->mode >> shift & 6) == 6; };
-  return !admits(0) && !(admits(3) && status->group != 0) && !(admits(6) && status->owner != 0);
+  const bool admits_a_user = status->admits_owner() && status->owner != 0;
+  const bool admits_a_group = status->admits_group() && status->group != 0;
+  return !admits_a_user && !admits_a_group && !status->admits_others();
 }
 
 std::string DeviceNode::describe() const {

@@ -13,7 +13,10 @@ std::string Link::text() const {
 }
 
 // The kernel's own test. Source validation alone, which many guides look for, redirects nothing.
-bool PciFunction::redirects() const { return (acs_control.value_or(0) & (PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_EC)) != 0; }
+static_assert(acs_redirect_bits == (PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_EC));
+bool PciFunction::redirects() const { return (acs_control.value_or(0) & acs_redirect_bits) != 0; }
+
+std::string pci_slot(std::string_view address) { return std::string(cut(address, '.').first); }
 
 std::optional<std::string> parse_pci_address(std::string_view text) {
   const auto colons = std::ranges::count(text, ':');

@@ -1,89 +1,32 @@
-#include <cstdlib>
-
-#include "gdr/base/limits.hpp"
-#include "model/pci_config.hpp"
+// Finds the GPUs and the RDMA cards among the functions on the bus.
+#include "gdr/model/rdma_cards.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr int vendor_amd = 0x1002, vendor_habana = 0x1da3, vendor_broadcom_switch = 0x1000;
-constexpr int class_vga = 0x0300, class_3d = 0x0302, class_display = 0x0380, class_accelerator = 0x1200;
-constexpr int data_direct_device = 0x2100, omni_path_device = 0x24f0;
+constexpr int vendor_habana = 0x1da3;
+constexpr int data_direct_device = 0x2100;
 
-int read_id(const Reader& reader, const std::string& address, const char* name) {
-  return static_cast<int>(reader.number(pci_folder(address) + "/" + name, 16).value_or(0));
+constexpr int class_vga = 0x0300;
+constexpr int class_3d = 0x0302;
+constexpr int class_display = 0x0380;
+constexpr int class_accelerator = 0x1200;
+constexpr int class_old_infiniband = 0x0c06;
+constexpr int base_class_network = 0x02;
+
+bool is_gpu_class(int pci_class) {
+  return has(std::array{class_vga, class_3d, class_display, class_accelerator}, pci_class);
 }
 
-bool is_gpu_class(std::int64_t kind) {
-  return has(std::array{class_vga, class_3d, class_display, class_accelerator}, kind);
+bool is_network_class(int pci_class) {
+  return pci_class >> 8 == base_class_network || pci_class == class_old_infiniband;
 }
-bool is_network_class(std::int64_t kind) { return kind >> 8 == 0x02 || kind == 0x0c06; }
 
-bool is_foreign_gpu(std::int64_t vendor, std::int64_t kind, int device) {
+bool is_foreign_gpu(int vendor, int pci_class, int device) {
   constexpr std::array old_management_chips{0x4752, 0x5159, 0x515e};
   if (vendor == vendor_amd) return !has(old_management_chips, device);
-  return (vendor == vendor_intel || vendor == vendor_habana) && kind != class_vga;
-}
-
-// Cards that exist for RDMA. Ethernet cards that merely can do it count once they have an RDMA device.
-bool is_rdma_card(std::int64_t vendor, int device) {
-  const bool spectrum_switch = device >> 12 == 0xc;
-  return (vendor == vendor_mellanox && !spectrum_switch) || (vendor == vendor_amazon && device >> 4 == 0xefa) ||
-         (vendor == vendor_intel && device == omni_path_device);
-}
-
-bool is_virtual_function(int mellanox_device) {
-  return mellanox_device == 0x1004 ||
-         (mellanox_device >= 0x1012 && mellanox_device <= 0x101e && mellanox_device % 2 == 0);
-}
-
-Link read_link(const Reader& reader, const std::string& prefix) {
-  const double speed = std::strtod(reader.text(prefix + "_link_speed").value_or("").c_str(), nullptr);
-  const auto width = reader.number(prefix + "_link_width").value_or(0);
-  return {speed > 0 && speed < 1000 ? static_cast<int>(speed * 10) : 0,
-          width > 0 && width <= 32 ? static_cast<int>(width) : 0};
-}
-
-// The last host bridge in the path counts: Intel VMD nests one under another.
-void place(PciFunction& function, const std::string& path) {
-  std::string folder;
-  for (const std::string& part : split(path, "/")) {
-    folder += "/" + part;
-    if (part.starts_with("pci") && contains(part, ":")) {
-      function.root = folder;
-      function.bridges.clear();
-    } else if (part != function.address && parse_pci_address(part) == part) {
-      function.bridges.push_back(part);
-    }
-  }
-  if (function.bridges.size() > limits::pci_depth) function.root.clear();
-  if (function.root.empty()) function.bridges.clear();
-}
-
-PciFunction describe(const Reader& reader, const std::string& address) {
-  const std::string folder = pci_folder(address);
-  PciFunction function{
-      .address = address, .vendor = read_id(reader, address, "vendor"), .device = read_id(reader, address, "device")};
-  place(function, reader.resolve(folder).value_or(""));
-  function.numa = static_cast<int>(reader.number(folder + "/numa_node").value_or(-1));
-  function.link = read_link(reader, folder + "/current");
-  function.max_link = read_link(reader, folder + "/max");
-  return function;
-}
-
-PciFunction describe_bridge(const Reader& reader, const std::string& address) {
-  PciFunction bridge = describe(reader, address);
-  const Answer config = reader.ask(Kind::pci_config, pci_folder(address) + "/config");
-  const Observed<int> control = config.known() ? decode_excerpt(*config).acs_control : Observed<int>(Gap::denied);
-  bridge.acs_control =
-      control.known() ? Observed<int>(*control, config.source()) : Observed<int>(control.gap(), config.source());
-  if (bridge.vendor == vendor_broadcom_switch && bridge.bridges.size() % 2 == 1) {
-    bridge.subsystem_vendor = read_id(reader, address, "subsystem_vendor");
-    bridge.subsystem_device = read_id(reader, address, "subsystem_device");
-    bridge.switch_links = reader.list("/sys/kernel/pci_switch_link/virtual_switch_links/" + address).value_or({});
-  }
-  return bridge;
+  return (vendor == vendor_intel || vendor == vendor_habana) && pci_class != class_vga;
 }
 
 // Sorts the functions on the bus, reading as little of each as will do: a server has hundreds, and with SR-IOV
@@ -97,8 +40,12 @@ class Census {
     Strings intel;
     for (const std::string& address : addresses) {
       if (parse_pci_address(address) != address) continue;
-      const auto vendor = reader_.number(pci_folder(address) + "/vendor", 16);
-      vendor.is(vendor_intel) ? intel.push_back(address) : classify(address, vendor.optional());
+      const int vendor = read_pci_id(reader_, address, "vendor");
+      if (vendor == vendor_intel) {
+        intel.push_back(address);
+      } else {
+        classify(address, vendor);
+      }
     }
     // Most are parts of the CPU. They matter only as the explanation of an empty result.
     if (gpus_.empty() || (node_.rdma_cards.empty() && virtual_functions_.empty())) {
@@ -109,69 +56,63 @@ class Census {
     std::ranges::sort(gpus_, [](const std::string& a, const std::string& b) {
       return std::pair(a.size(), a) < std::pair(b.size(), b);
     });
+    gpus_.erase(std::unique(gpus_.begin(), gpus_.end()), gpus_.end());
     return gpus_;
   }
 
  private:
-  void classify(const std::string& address, std::optional<std::int64_t> vendor) {
-    const int device = vendor && vendor != vendor_nvidia ? read_id(reader_, address, "device") : 0;
-    if (vendor == vendor_mellanox && device == data_direct_device) node_.platform.data_direct = true;
-    if (vendor == vendor_mellanox && is_virtual_function(device)) return virtual_functions_.push_back(address);
+  // A vendor of 0 could not be read.
+  void classify(const std::string& address, int vendor) {
+    const bool maybe_nvidia = vendor == 0 || vendor == vendor_nvidia;
+    const int device = maybe_nvidia ? 0 : read_pci_id(reader_, address, "device");
+    if (vendor == vendor_mellanox && device == data_direct_device) {
+      node_.data_direct_functions.push_back(address);
+      return;
+    }
+    if (is_mellanox_virtual_function(vendor, device)) {
+      virtual_functions_.push_back(address);
+      return;
+    }
     const auto full_class = reader_.number(pci_folder(address) + "/class", 16);
-    const std::int64_t kind = full_class.value_or(0) >> 8;
-    const bool may_be_gpu =
-        vendor.value_or(vendor_nvidia) == vendor_nvidia && (!full_class.known() || is_gpu_class(kind));
-    if (!vendor || !full_class.known()) {
+    const auto pci_class = static_cast<int>(full_class.value_or(0) >> 8 & 0xffff);
+    const bool may_be_gpu = maybe_nvidia && (!full_class.known() || is_gpu_class(pci_class));
+    if (vendor == 0 || !full_class.known()) {
       node_.every_id_read = false;
       if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
     } else if (may_be_gpu) {
-      add_once(gpus_, address);
-    } else if (is_gpu_class(kind) && is_foreign_gpu(*vendor, kind, device)) {
+      gpus_.push_back(address);
+    } else if (is_gpu_class(pci_class) && is_foreign_gpu(vendor, pci_class, device)) {
       node_.foreign_gpus.push_back(address);
-    } else if (is_network_class(kind) && is_rdma_card(*vendor, device)) {
-      node_.rdma_cards.push_back(address);
+      if (vendor == vendor_amd && pci_class != class_vga) node_.amd_gpus.push_back(address);
+    } else if (const auto card = identify_rdma_card(vendor, device); card && is_network_class(pci_class)) {
+      Strings& cards = card->optional_feature ? node_.optional_rdma_cards : node_.rdma_cards;
+      cards.push_back(address);
     }
   }
 
   const Reader& reader_;
   Node& node_;
-  Strings gpus_, virtual_functions_;
+  Strings gpus_;
+  Strings virtual_functions_;
 };
 
 }  // namespace
-
-const PciFunction& read_function(const Reader& reader, Node& node, const std::string& address) {
-  if (const auto found = node.pci.find(address); found != node.pci.end()) return found->second;
-  PciFunction function = describe(reader, address);
-  function.driver = reader.resolve(pci_folder(address) + "/driver").then([](const std::string& path) {
-    return std::optional(std::string(base_name(path)));
-  });
-  function.iommu_type = reader.text(pci_folder(address) + "/iommu_group/type");
-  for (const std::string& bridge : function.bridges) {
-    if (!node.pci.contains(bridge)) node.pci.emplace(bridge, describe_bridge(reader, bridge));
-  }
-  return node.pci.emplace(address, std::move(function)).first->second;
-}
-
-std::string read_product(const Reader& reader, const PciFunction& function) {
-  if (function.vendor == 0) return "";
-  const std::string id = say("{:04x}:{:04x}", function.vendor, function.device);
-  // "MT2910 Family [ConnectX-7]": people know the part in brackets.
-  const std::string name = reader.ask(Kind::pci_name, id).value_or(id);
-  return contains(name, "[") ? std::string(cut(cut(name, '[').second, ']').first) : name;
-}
 
 void read_bus(const Reader& reader, Node& node) {
   const auto listing = reader.list("/sys/bus/pci/devices");
   const Strings driven = filter(reader.list("/proc/driver/nvidia/gpus").value_or({}), [&](const std::string& address) {
     return parse_pci_address(address) == address && (!listing.known() || has(*listing, address));
   });
+  // Every entry is a link, so a copy that dropped links shows an empty bus.
   node.bus_identified = listing.then(
       [&](const Strings& addresses) { return std::optional(!addresses.empty() || node.mode != Mode::sysroot); });
   for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
     node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
   }
-  for (const std::string& address : node.rdma_cards) read_function(reader, node, address);
+  node.platform.data_direct = !node.data_direct_functions.empty();
+  for (const Strings* addresses : {&node.rdma_cards, &node.optional_rdma_cards, &node.data_direct_functions}) {
+    for (const std::string& address : *addresses) read_function(reader, node, address);
+  }
 }
 
 }  // namespace gdr

@@ -9,15 +9,29 @@ namespace {
 
 bool mode_admits(const FileStatus& status, const Account& account) {
   const bool member = status.group == account.gid || has(numbers_in(account.groups), status.group);
-  const int shift = status.owner == account.uid ? 6 : member ? 3 : 0;
-  return account.uid == 0 || (status.mode >> shift & 6) == 6;
+  if (account.uid == 0) return true;
+  if (status.owner == account.uid) return status.admits_owner();
+  return member ? status.admits_group() : status.admits_others();
+}
+
+// Only root can make device nodes, so a copied tree shows what is missing only if it holds a driver's node.
+bool shows_device_nodes(const Reader& reader, Mode mode) {
+  if (mode != Mode::sysroot) return reader.exists("/dev");
+  constexpr std::array usual_nodes{"/dev/nvidiactl",          "/dev/nvidia0",           "/dev/gdrdrv", "/dev/kfd",
+                                   "/dev/infiniband/uverbs0", "/dev/infiniband/rdma_cm"};
+  return std::ranges::any_of(usual_nodes, [&](const char* path) {
+    return reader.record<FileStatus>(Kind::status, path).value_or({}).is_device;
+  });
 }
 
 }  // namespace
 
 DeviceNode read_device_node(const Reader& reader, const Node& node, const std::string& path) {
   DeviceNode device{.path = path, .status = reader.record<FileStatus>(Kind::status, path)};
-  if (device.status.absent() && !reader.exists("/dev")) device.status = {Gap::not_captured, path};
+  if (device.status.absent() && !shows_device_nodes(reader, node.mode)) device.status = {Gap::not_captured, path};
+  // cp leaves a plain file in its place, with a mode and an owner of its own.
+  const bool copied_as_file = node.mode == Mode::sysroot && device.status.known() && !device.status->is_device;
+  if (copied_as_file) device.status = {Gap::not_captured, path};
   if (device.status.absent()) return device;
   if (node.mode != Mode::sysroot) {
     device.refusal = static_cast<int>(parse_integer(reader.ask(Kind::access, path).value_or("")).value_or(0));

@@ -1,6 +1,8 @@
+// The devices that the policy names, and those that this process was given.
 #include "model/scope.hpp"
 
 #include <cerrno>
+#include <set>
 
 #include "gdr/base/algorithms.hpp"
 #include "gdr/base/numbers.hpp"
@@ -12,20 +14,22 @@ using Gpus = std::vector<const Gpu*>;
 
 bool is_instance(std::string_view word) { return lower(word).starts_with("mig-"); }
 
+// On a host, CUDA makes the GPUs' device nodes when it first starts.
+bool gpu_nodes_not_made_yet(const Node& node) {
+  const auto unseen = [](const Gpu& gpu) { return gpu.node.refusal == 0 && !gpu.node.status.known(); };
+  return !node.platform.container && std::ranges::all_of(node.gpus, unseen);
+}
+
 // sysfs shows all of the host's GPUs; a container or a cgroup may have been given only some.
 Gpus given_gpus(const Node& node) {
   Gpus all = collect(node.gpus, [](const Gpu& gpu) { return &gpu; });
-  if (!node.module("nvidia").loaded()) return all;
-  const bool some_known = std::ranges::any_of(node.gpus, &Gpu::known_to_driver);
-  const Gpus given = filter(all, [&](const Gpu* gpu) {
-    return !gpu->node.closed() && (gpu->known_to_driver || !some_known || !node.platform.container);
-  });
-  // On a host, CUDA makes the nodes when it first starts.
-  const bool not_made_yet = !node.platform.container &&
-                            std::ranges::all_of(node.gpus, [](const Gpu& gpu) { return gpu.node.refusal == 0; }) &&
-                            std::ranges::none_of(node.gpus, [](const Gpu& gpu) { return gpu.node.status.known(); });
-  if (not_made_yet) return all;
-  return node.driver.control.refusal != 0 || (node.driver.control.closed() && node.platform.container) ? Gpus{} : given;
+  if (!node.module("nvidia").loaded() || gpu_nodes_not_made_yet(node)) return all;
+  const DeviceNode& control = node.driver.control;
+  if (control.refusal != 0 || (control.closed() && node.platform.container)) return {};
+  // NVIDIA's container runtime leaves the other GPUs out of /proc/driver/nvidia/gpus.
+  const bool listing_is_narrowed = node.platform.container && std::ranges::any_of(node.gpus, &Gpu::known_to_driver);
+  return filter(all,
+                [&](const Gpu* gpu) { return !gpu->node.closed() && (gpu->known_to_driver || !listing_is_narrowed); });
 }
 
 // As in CUDA, a UUID may be cut short while it stays unique.
@@ -44,9 +48,38 @@ Strings gpu_selectors(const Node& node, const Policy& policy) {
   return policy.gpus.empty() ? split(node.settings.variable("CUDA_VISIBLE_DEVICES").value_or(""), ", ") : policy.gpus;
 }
 
-bool names_nic(const std::string& word, const Nic& nic) {
-  const auto same = [&](const std::string& name) { return lower(name) == lower(word); };
-  return same(nic.name) || std::ranges::any_of(nic.interfaces, same) || parse_pci_address(word) == nic.pci;
+struct NamedNic {
+  const Nic* nic = nullptr;
+  const Port* port = nullptr;  // only for NAME:PORT
+};
+
+// Every word that --nic takes, in lower case.
+std::multimap<std::string, NamedNic> index_nics(const Node& node) {
+  std::multimap<std::string, NamedNic> index;
+  for (const Nic& nic : node.nics) {
+    const std::string name = lower(nic.name);
+    index.emplace(name, NamedNic{&nic});
+    if (!nic.pci.empty()) index.emplace(nic.pci, NamedNic{&nic});
+    for (const std::string& interface : nic.interfaces) index.emplace(lower(interface), NamedNic{&nic});
+    for (const Port& port : nic.ports) index.emplace(say("{}:{}", name, port.number), NamedNic{&nic, &port});
+    // Where the ports could not be listed, every device has at least the first.
+    if (nic.ports.empty()) index.emplace(name + ":1", NamedNic{&nic});
+  }
+  return index;
+}
+
+void choose_named_nics(const Node& node, const Strings& entries, Plan& plan) {
+  const auto index = index_nics(node);
+  std::set<const Nic*> named;
+  for (const std::string& word : entries) {
+    const auto [first, last] = index.equal_range(parse_pci_address(word).value_or(lower(word)));
+    if (first == last) plan.missing_nics.push_back(word);
+    for (auto match = first; match != last; ++match) {
+      named.insert(match->second.nic);
+      if (match->second.port) plan.named_ports.push_back(match->second.port);
+    }
+  }
+  plan.nics.assign(named.begin(), named.end());
 }
 
 }  // namespace
@@ -55,9 +88,12 @@ Strings named_instances(const Node& node, const Policy& policy) {
   return filter(gpu_selectors(node, policy), is_instance);
 }
 
-bool lacks_provider(const Trials& trials, const Nic& nic) {
-  return trials.verbs && !trials.verbs->result.failed() && !nic.node.closed() &&
-         !has(words(trials.verbs->devices), nic.name);
+Nics without_provider(const Trials& trials, const Nics& nics) {
+  if (!trials.verbs || trials.verbs->result.failed()) return {};
+  Strings listed = words(trials.verbs->devices);
+  std::ranges::sort(listed);
+  return filter(nics,
+                [&](const Nic* nic) { return !nic->node.closed() && !std::ranges::binary_search(listed, nic->name); });
 }
 
 void choose_gpus(const Node& node, const Trials& trials, const Policy& policy, Plan& plan) {
@@ -86,18 +122,20 @@ void choose_gpus(const Node& node, const Trials& trials, const Policy& policy, P
 }
 
 void choose_nics(const Node& node, const Trials& trials, const Policy& policy, Plan& plan) {
-  for (const Nic& nic : node.nics) {
-    const auto names_it = [&](const std::string& word) { return names_nic(word, nic); };
-    if (policy.nics.empty() || std::ranges::any_of(policy.nics, names_it)) plan.nics.push_back(&nic);
-    if (nic.node.refusal == EPERM) plan.devices_withheld = true;
+  if (policy.nics.empty()) {
+    plan.nics = collect(node.nics, [](const Nic& nic) { return &nic; });
+  } else {
+    choose_named_nics(node, policy.nics, plan);
   }
-  plan.missing_nics = filter(policy.nics, [&](const std::string& word) {
-    return std::ranges::none_of(plan.nics, [&](const Nic* nic) { return names_nic(word, *nic); });
-  });
+  const auto refused_by_cgroup = [](const Nic& nic) { return nic.node.refusal == EPERM; };
+  if (std::ranges::any_of(node.nics, refused_by_cgroup)) plan.devices_withheld = true;
+
   plan.candidates = filter(plan.nics, [](const Nic* nic) { return nic->family != NicFamily::no_route; });
   if (plan.candidates.empty()) plan.candidates = plan.nics;
+  if (node.stack.verbs_running.is(false)) return;
+  const Nics unlisted = without_provider(trials, plan.candidates);
   plan.openable = filter(plan.candidates, [&](const Nic* nic) {
-    return !node.stack.verbs_running.is(false) && !nic->node.closed() && !lacks_provider(trials, *nic);
+    return !nic->node.closed() && !std::ranges::binary_search(unlisted, nic);
   });
   plan.usable = filter(plan.openable, [](const Nic* nic) { return nic->link_usable(); });
 }

@@ -20,7 +20,11 @@ struct Node {
   PciTree pci;                    // GPUs, RDMA cards and the bridges above them
   Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
   bool every_id_read = true;      // else rdma_cards may lack one
-  Strings foreign_gpus, rdma_cards;
+  Strings foreign_gpus;           // of every vendor but NVIDIA
+  Strings amd_gpus;               // of those, AMD's accelerators, whose paths can be judged
+  Strings rdma_cards;             // cards that exist for RDMA
+  Strings optional_rdma_cards;    // Ethernet cards that can also do it
+  Strings data_direct_functions;
   std::vector<Gpu> gpus;  // by PCI address
   Observed<bool> nics_listed;
   std::vector<Nic> nics;  // by PCI address, then by name

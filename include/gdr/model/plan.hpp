@@ -6,6 +6,8 @@
 
 namespace gdr {
 
+using Nics = std::vector<const Nic*>;
+
 struct Pair {
   const Gpu* gpu = nullptr;
   const Nic* nic = nullptr;
@@ -14,31 +16,59 @@ struct Pair {
   bool selected = false;    // to be proven
 };
 
-// Which devices are in scope and which pairs to prove. It points into the Node that it was made from.
+// Which devices are in scope and which pairs to prove. It points into the Node that it was made from, and every list
+// of devices is in the node's order.
 struct Plan {
   std::vector<const Gpu*> indexed_gpus;  // as nvidia-smi numbers them here
   std::vector<const Gpu*> gpus;
-  Strings missing_gpus, missing_nics, unplaced_instances;
+  Strings missing_gpus;
+  Strings missing_nics;
+  Strings unplaced_instances;
   std::map<std::string, std::string> instances;  // PCI address -> UUID of the MIG instance that was given
   bool narrowed_by_variable = false;
   bool devices_withheld = false;  // a container or a cgroup keeps some from this process
 
-  std::vector<const Nic*> nics;
-  std::vector<const Nic*> candidates;  // those that can do GDR, or all if none can
-  std::vector<const Nic*> openable;    // of the candidates
-  std::vector<const Nic*> usable;      // of the openable: with a link and an address
+  Nics nics;
+  std::vector<const Port*> named_ports;  // as in --nic mlx4_0:2
+  Nics candidates;                       // those that can do GDR, or all if none can
+  Nics openable;                         // of the candidates
+  Nics usable;                           // of the openable: with a link and an address
+  Nics probed;  // the usable, or else the openable, without virtual functions whose card can be tried
+
+  // Rails are the NICs that jobs are expected to use, whether or not their ports are up.
+  Nics all_rails;               // of the whole node
+  Nics rails;                   // those that serve the GPUs in scope
+  std::vector<Nics> twin_sets;  // all_rails, by model and link layer
 
   std::vector<Pair> pairs;  // every GPU x NIC in scope, GPU by GPU
 
   std::span<const Pair> pairs_of(const Gpu& gpu) const;
   std::vector<Pair> default_pairs() const;
+
+  bool is_usable(const Nic& nic) const;
+  // A container or a cgroup was not given it.
+  bool is_withheld(const Nic& nic) const;
+  // Whichever GPUs are in scope.
+  bool is_rail(const Nic& nic) const;
+  bool is_rail_in_scope(const Nic& nic) const;
+  // The other rails of its model and link layer, on the whole node. Only a rail has twins.
+  Nics twins_of(const Nic& nic) const;
+  // The twins that this process can open and that have a link, so that they can show what a sound NIC does.
+  Nics controls_for(const Nic& nic) const;
+  // The rails that are nearer to the GPU than its default NICs, and cannot be used.
+  Nics lost_rails(const Gpu& gpu) const;
 };
 
 Plan make_plan(const Node& node, const Trials& trials, const Policy& policy);
 
 // The MIG instances that --gpu or CUDA_VISIBLE_DEVICES names; only NVML can say on which GPU each is.
 Strings named_instances(const Node& node, const Policy& policy);
-// libibverbs listed its devices, and this one is not among them.
-bool lacks_provider(const Trials& trials, const Nic& nic);
+
+// The NICs that can be opened and that libibverbs left out when it listed its devices.
+Nics without_provider(const Trials& trials, const Nics& nics);
+
+// The twin sets, split so that only like is compared with like: where cards have several ports, a site may cable the
+// first and the second of each to different networks.
+std::vector<Nics> comparable_rails(const Plan& plan);
 
 }  // namespace gdr

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "gdr/model/plan.hpp"
+
+namespace gdr::checks {
+
+// The PCI functions that carry the pair's traffic: the two devices, and the bridges from each up to the CPU.
+Strings functions_serving(const Node& node, const Pair& pair);
+
+}  // namespace gdr::checks
