@@ -1,9 +1,9 @@
 #include <ctime>
 #include <filesystem>
 
+#include "cli/hosts_option.hpp"
 #include "cli/options.hpp"
 #include "gdr/base/errors.hpp"
-#include "gdr/base/limits.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/formats/fleet.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void read_file(Fleet& fleet, const std::string& path) {
+void read_report_file(Fleet& fleet, const std::string& path) {
   try {
     fleet.read(path, [&](const auto& take) { read_pieces(path, take); });
   } catch (const Refusal& refusal) {
@@ -22,7 +22,7 @@ void read_file(Fleet& fleet, const std::string& path) {
 }
 
 // Hidden files are skipped: they are drafts of reports that are still being written.
-void read_folder(Fleet& fleet, const fs::path& folder) {
+void read_report_folder(Fleet& fleet, const fs::path& folder) {
   std::error_code error;
   std::vector<fs::directory_entry> entries;
   for (fs::directory_iterator at(folder, error); at != fs::directory_iterator(); at.increment(error)) {
@@ -32,9 +32,9 @@ void read_folder(Fleet& fleet, const fs::path& folder) {
   std::sort(entries.begin(), entries.end());
   for (const fs::directory_entry& entry : entries) {
     if (entry.is_regular_file(error)) {
-      read_file(fleet, entry.path());
+      read_report_file(fleet, entry.path());
     } else if (entry.is_directory(error) && !entry.is_symlink(error)) {
-      read_folder(fleet, entry.path());
+      read_report_folder(fleet, entry.path());
     } else {
       fleet.note_unreadable(entry.path(), "is not a regular file");
     }
@@ -43,11 +43,7 @@ void read_folder(Fleet& fleet, const fs::path& folder) {
 
 Strings expected_hosts(const Options& options) {
   if (!options.hosts) return {};
-  try {
-    return parse_host_list(read_input(*options.hosts, limits::host_list));
-  } catch (const std::invalid_argument& error) {
-    throw Refusal(Exit::bad_input, say("{}: {}", *options.hosts, error.what()));
-  }
+  return collect(read_hosts_option(*options.hosts), [](const HostEntry& host) { return host.name; });
 }
 
 }  // namespace
@@ -55,20 +51,22 @@ Strings expected_hosts(const Options& options) {
 int run_fleet(const Options& options) {
   const Strings expected = expected_hosts(options);
   std::error_code ignored;
-  if (std::ranges::none_of(options.words,
-                           [&](const std::string& path) { return path == "-" || fs::exists(path, ignored); })) {
+  const auto exists = [&](const std::string& path) { return path == "-" || fs::exists(path, ignored); };
+  if (std::ranges::none_of(options.words, exists))
     throw Refusal(Exit::bad_input, say("{}: no such file or folder", some_of(options.words)));
-  }
   Fleet fleet;
-  for (const std::string& path : options.words)
-    fs::is_directory(path, ignored) ? read_folder(fleet, path) : read_file(fleet, path);
-  const FleetSummary summary =
-      fleet.summarise(expected, options.max_age ? std::optional(std::time(nullptr) - *options.max_age) : std::nullopt);
-  const Style style = style_for(options);
-  write_output(options.output, options.format == "json"  ? fleet_json(summary, style)
-                               : options.format == "csv" ? fleet_csv(summary)
-                                                         : fleet_text(summary, style));
-  return summary.exit_status();
+  for (const std::string& path : options.words) {
+    if (fs::is_directory(path, ignored)) {
+      read_report_folder(fleet, path);
+    } else {
+      read_report_file(fleet, path);
+    }
+  }
+  std::optional<std::int64_t> stale_before;
+  if (options.max_age) stale_before = std::time(nullptr) - *options.max_age;
+  const FleetSummary summary = fleet.summarise(expected, stale_before);
+  write_output(options.output, render_as(fleet_formats, options.format, summary, style_for(options)));
+  return summary.exit_status(parse_policy(options.policy).fail_on);
 }
 
 }  // namespace gdr

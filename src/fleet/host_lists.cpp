@@ -1,123 +1,219 @@
 #include <stdexcept>
 
-#include "gdr/base/limits.hpp"
+#include "gdr/base/algorithms.hpp"
 #include "gdr/base/numbers.hpp"
-#include "gdr/base/quoting.hpp"
-#include "gdr/formats/fleet.hpp"
+#include "gdr/formats/hosts.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::size_t longest_host_name = 253;
 
-bool is_host_name(std::string_view name) {
-  return !name.empty() && name.size() <= 253 && std::ranges::all_of(name, [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_';
-  });
+bool is_ipv6_address(std::string_view text) {
+  return std::ranges::count(text, ':') >= 2 && text.find_first_not_of("0123456789abcdefABCDEF:.") == text.npos;
 }
 
-// Slurm knows nodes by their short names.
-void drop_common_domain(Strings& hosts) {
-  const auto domain = [](const std::string& host) { return cut(host, '.').second; };
-  const auto shares_it = [&](const std::string& host) {
-    return domain(host) == domain(hosts[0]) && !parse_integer(cut(host, '.').first);
+// One item between brackets: Slurm's 7 and 001-032, or Ansible's 001:032, 1:9:2 and a:f.
+class HostRange {
+ public:
+  explicit HostRange(std::string_view text) {
+    const bool ansible = contains(text, ":");
+    const auto [low, rest] = cut(text, ansible ? ':' : '-');
+    const auto [high, stride] = cut(low.size() == text.size() ? low : rest, ':');
+    letters_ = ansible && is_letter(low) && is_letter(high);
+    width_ = low.size();
+    first_ = letters_ ? low[0] : number(low);
+    last_ = letters_ ? high[0] : number(high);
+    stride_ = stride.empty() ? 1 : number(stride);
+    if (last_ < first_ || stride_ == 0) refuse();
+  }
+
+  std::int64_t size() const { return (last_ - first_) / stride_ + 1; }
+
+  std::string at(std::int64_t position) const {
+    const std::int64_t value = first_ + position * stride_;
+    return letters_ ? std::string(1, static_cast<char>(value)) : say("{:0{}}", value, width_);
+  }
+
+ private:
+  [[noreturn]] static void refuse() { throw std::invalid_argument("has a range that is not LOW-HIGH or LOW:HIGH"); }
+
+  static bool is_letter(std::string_view text) {
+    return text.size() == 1 && std::isalpha(static_cast<unsigned char>(text[0])) != 0;
+  }
+
+  static std::int64_t number(std::string_view text) {
+    const std::int64_t value = parse_integer(trim(text)).value_or(-1);
+    if (value < 0 || value == INT64_MAX) refuse();
+    return value;
+  }
+
+  bool letters_ = false;
+  std::size_t width_ = 0;
+  std::int64_t first_ = 0;
+  std::int64_t last_ = 0;
+  std::int64_t stride_ = 1;
+};
+
+// The text before and after the colon of ":PORT" or ":[PORTS]". The second is empty without one.
+std::pair<std::string_view, std::string_view> split_ports(std::string_view text) {
+  if (is_ipv6_address(text)) return {text, ""};
+  bool in_brackets = false;
+  for (std::size_t at = 0; at + 1 < text.size(); ++at) {
+    if (text[at] == '[' || text[at] == ']') in_brackets = text[at] == '[';
+    if (text[at] == ':' && !in_brackets) return {text.substr(0, at), text.substr(at + 1)};
+  }
+  return {text, ""};
+}
+
+std::vector<std::optional<int>> ports_in(std::string_view text) {
+  if (text.empty()) return {std::nullopt};
+  const bool is_list = text.starts_with('[') && text.ends_with(']');
+  std::vector<std::optional<int>> ports;
+  const auto add = [&](std::string_view number) {
+    const std::int64_t port = parse_integer(number).value_or(0);
+    if (port < 1 || port > UINT16_MAX || ports.size() > UINT16_MAX)
+      throw std::invalid_argument("has a port that is not from 1 to 65535");
+    ports.emplace_back(static_cast<int>(port));
   };
-  if (!std::ranges::all_of(hosts, shares_it)) return;
-  for (std::string& host : hosts) host.resize(cut(host, '.').first.size());
-}
-
-// A range has one width, unless it has no padding at all.
-bool follows(const std::string& previous, const std::string& next) {
-  return say("{:0{}}", parse_integer(previous).value_or(0) + 1, previous.size()) == next;
-}
-
-std::string fold_numbers(const Strings& numbers) {
-  Strings ranges;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && follows(numbers[last], numbers[last + 1])) ++last;
-    ranges.push_back(first == last ? numbers[first] : numbers[first] + "-" + numbers[last]);
+  if (!is_list) {
+    add(text);
+    return ports;
   }
-  return numbers.size() == 1 ? numbers[0] : "[" + join(ranges, ",") + "]";
+  for (const std::string& item : split(text.substr(1, text.size() - 2), ",")) {
+    const HostRange range(item);
+    for (std::int64_t i = 0; i < range.size(); ++i) add(range.at(i));
+  }
+  return ports;
 }
 
-void expand(const std::string& done, std::string_view rest, Strings& hosts) {
-  if (!contains(rest, "[") || done.size() > 253) {
-    if (!is_host_name(hosts.emplace_back(done + std::string(rest)))) throw std::invalid_argument("is not a host name");
-    if (hosts.size() > limits::hosts)
-      throw std::invalid_argument(say("takes the list past the limit of {} hosts", limits::hosts));
-    return;
-  }
-  const auto [prefix, after] = cut(rest, '[');
-  const auto [ranges, suffix] = cut(after, ']');
-  if (!contains(after, "]") || split(ranges, ",").empty()) throw std::invalid_argument("has a bracket without a range");
-  for (const std::string& range : split(ranges, ",")) {
-    const auto [low, high] = cut(range, '-');
-    const auto from = parse_integer(low), to = contains(range, "-") ? parse_integer(high) : from;
-    if (!from || !to || *to < *from || *to == INT64_MAX)
-      throw std::invalid_argument("has a range that is not LOW-HIGH");
-    for (std::int64_t number = *from; number <= *to; ++number)
-      expand(say("{}{}{:0{}}", done, prefix, number, low.size()), suffix, hosts);
-  }
+// Empty unless the text is an IPv6 address, with or without brackets.
+std::string_view ipv6_address_in(std::string_view text) {
+  if (text.starts_with('[')) text = cut(text.substr(1), ']').first;
+  return is_ipv6_address(text) ? text : std::string_view();
 }
 
-// At the commas that are not inside brackets.
+// Splits at the commas and semicolons that are not inside brackets.
 Strings items_of(std::string_view line) {
   std::string text(line);
-  bool inside = false;
+  bool in_brackets = false;
   for (char& c : text) {
-    inside = c == '[' || (inside && c != ']');
-    if ((c == ',' || c == ';') && !inside) c = '\n';
+    if (c == '[' || c == ']') in_brackets = c == '[';
+    if ((c == ',' || c == ';') && !in_brackets) c = '\n';
   }
   return split(text, "\n");
 }
 
-}  // namespace
-
-// Only a number at the end is folded: scontrol takes nothing after a bracket.
-std::string fold_hosts(Strings hosts) {
-  constexpr std::size_t most_digits = 9;
-  drop_common_domain(hosts);
-  std::ranges::sort(hosts, natural_less);
-  std::map<std::pair<std::string, bool>, Strings> families;
-  for (const std::string& host : hosts) {
-    const std::size_t split_at = host.find_last_not_of(digits) + 1;
-    const bool numbered =
-        is_host_name(host) && split_at > 0 && split_at < host.size() && host.size() - split_at <= most_digits;
-    families[{numbered ? host.substr(0, split_at) : shell_word(host), numbered}].push_back(host.substr(split_at));
-  }
-  return join(collect(families,
-                      [](const auto& family) {
-                        const auto& [prefix, numbered] = family.first;
-                        return numbered ? prefix + fold_numbers(family.second) : prefix;
-                      }),
-              ",");
+// In MPI's and Ansible's files, settings such as slots=8 follow the name.
+std::string_view without_settings(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == text.npos) return text;
+  const std::size_t space = text.find_last_of(" \t", equals);
+  return space == text.npos ? std::string_view() : text.substr(0, space);
 }
 
-Strings parse_host_list(std::string_view file) {
-  const std::string typed = as_typed(file);
-  std::string_view text = typed;
-  Strings hosts;
-  for (int number = 1; !text.empty(); ++number) {
-    const auto [whole, rest] = cut(text, '\n');
-    text = rest;
+class HostListReader {
+ public:
+  explicit HostListReader(std::size_t most) : most_(most) {}
+
+  void take_line(std::string_view whole) {
     const std::string_view line = trim(cut(whole, '#').first);
-    const bool heading = hosts.empty() && is_one_of(lower(line), {"nodelist", "hostnames", "hostname", "hosts", "host",
-                                                                  "nodes", "name"});
-    if (heading || line.starts_with('[')) continue;  // sinfo's heading, Ansible's groups
-    for (const std::string& item : items_of(line)) {
-      // Behind a name may come settings, as in MPI's and Ansible's files.
-      const Strings parts = filter(split(item, " \t\""), [](const std::string& word) { return !contains(word, "="); });
-      try {
-        if (parts.size() > 1)
-          throw std::invalid_argument("is not one host; separate hosts by commas or lines, and start a title with #");
-        if (!parts.empty()) expand("", parts[0], hosts);
-      } catch (const std::invalid_argument& error) {
-        throw std::invalid_argument(say("line {}: '{}' {}", number, item.substr(0, 60), error.what()));
-      }
+    if (line.starts_with('[') && ipv6_address_in(line).empty()) {
+      in_group_settings_ = contains(line, ":vars]") || contains(line, ":children]");
+    } else if (!in_group_settings_ && !line.starts_with("; ") && !is_heading(line)) {
+      // A quoted setting may hold commas.
+      const bool quotes_a_setting = contains(line, "=\"") || contains(line, "='");
+      for (const std::string& item : items_of(quotes_a_setting ? without_settings(line) : line)) take_item(item);
     }
   }
-  if (hosts.empty()) throw std::invalid_argument("names no host");
-  return hosts;
+
+  std::vector<HostEntry> finish() {
+    if (hosts_.empty()) throw std::invalid_argument("names no host");
+    return std::move(hosts_);
+  }
+
+ private:
+  // What sinfo, a spreadsheet or `ansible --list-hosts` puts above the names.
+  bool is_heading(std::string_view line) const {
+    const std::string title = lower(line);
+    return hosts_.empty() && (title.starts_with("hosts (") || is_one_of(title, {"nodelist", "hostnames", "hostname",
+                                                                                "hosts", "host", "nodes", "name"}));
+  }
+
+  void take_item(const std::string& item) {
+    const Strings parts = split(without_settings(item), " \t\"");
+    if (parts.empty()) return;
+    try {
+      if (parts.size() > 1)
+        throw std::invalid_argument("is not one host; separate hosts by commas or lines, and start a title with #");
+      const auto [name, ports] = split_ports(parts[0]);
+      const std::string_view address = ipv6_address_in(name);
+      for (const std::optional<int> port : ports_in(ports)) {
+        if (address.empty()) {
+          expand("", name, port);
+        } else {
+          add({std::string(address), port});
+        }
+      }
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument(say("'{}' {}", item.substr(0, 60), error.what()));
+    }
+  }
+
+  void expand(const std::string& done, std::string_view rest, std::optional<int> port) {
+    if (!contains(rest, "[") || done.size() > longest_host_name) {
+      const std::string name = done + std::string(rest);
+      if (!is_host_name(name)) throw std::invalid_argument("is not a host name");
+      add({name, port});
+      return;
+    }
+    const auto [prefix, after] = cut(rest, '[');
+    const auto [inside, suffix] = cut(after, ']');
+    const Strings ranges = split(inside, ",");
+    if (!contains(after, "]") || ranges.empty()) throw std::invalid_argument("has a bracket without a range");
+    for (const std::string& text : ranges) {
+      const HostRange range(text);
+      for (std::int64_t i = 0; i < range.size(); ++i) expand(say("{}{}{}", done, prefix, range.at(i)), suffix, port);
+    }
+  }
+
+  void add(HostEntry entry) {
+    if (hosts_.size() >= most_) throw std::invalid_argument(say("takes the list past the limit of {} hosts", most_));
+    hosts_.push_back(std::move(entry));
+  }
+
+  std::size_t most_;
+  std::vector<HostEntry> hosts_;
+  bool in_group_settings_ = false;  // under Ansible's [group:vars] or [group:children], which name no host
+};
+
+}  // namespace
+
+bool is_host_name(std::string_view name) {
+  const auto allowed = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_';
+  };
+  return !name.empty() && name.size() <= longest_host_name && std::ranges::all_of(name, allowed);
+}
+
+std::vector<HostEntry> parse_host_entries(std::string_view text, std::size_t most) {
+  const std::string typed = as_typed(text);
+  std::string_view unread = typed;
+  HostListReader reader(most);
+  for (int number = 1; !unread.empty(); ++number) {
+    const auto [line, rest] = cut(unread, '\n');
+    unread = rest;
+    try {
+      reader.take_line(line);
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument(say("line {}: {}", number, error.what()));
+    }
+  }
+  return reader.finish();
+}
+
+Strings parse_host_list(std::string_view text, std::size_t most) {
+  return collect(parse_host_entries(text, most), [](const HostEntry& entry) { return entry.name; });
 }
 
 }  // namespace gdr

@@ -1,149 +1,182 @@
 #include "fleet/report_finder.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/base/quoting.hpp"
-#include "gdr/base/sizes.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr std::size_t most_open = 10'000;
-constexpr std::string_view report_start = "{\"schema\"";
-
-// "node01: ", " 12: " or "[pod/x/y] "; returns its length, or 0.
-std::size_t label_length(std::string_view line) {
-  const std::size_t start = std::min(line.find_first_not_of(' '), line.size());
-  const bool bracketed = line.substr(start).starts_with('[');
-  const auto is_label = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-@/", {&c, 1});
-  };
-  const std::size_t first = start + (bracketed ? 1 : 0);
-  const auto end = static_cast<std::size_t>(std::ranges::find_if_not(line.substr(first), is_label) - line.begin());
-  if (end == first || end == line.size() || line[end] != (bracketed ? ']' : ':')) return 0;
-  if (end + 1 == line.size()) return end + 1;
-  return line[end + 1] == ' ' ? end + 2 : line.substr(end + 1).starts_with(report_start) ? end + 1 : 0;
-}
+constexpr std::size_t most_open_objects = 10'000;
+constexpr std::size_t longest_label = 256;
 
 // Where an object starts on this line: at its head, in an array's line, or behind any text if it is plainly a report.
 std::size_t object_start(std::string_view text) {
-  const auto head = text.find_first_not_of(" \t[],");
-  const bool opens = head != text.npos && text[head] == '{' &&
-                     (trim(text.substr(head + 1)).empty() || trim(text.substr(head + 1)).starts_with('"'));
-  return opens ? head : text.find(report_start);
+  const std::size_t head = text.find_first_not_of(" \t[],");
+  if (head != text.npos && text[head] == '{') {
+    const std::string_view inside = trim(text.substr(head + 1));
+    if (inside.empty() || inside.starts_with('"')) return head;
+  }
+  return text.find(report_start);
 }
 
-bool continues_pretty_json(std::string_view text) {
-  text = trim(text);
+bool continues_pretty_json(std::string_view line) {
+  const std::string_view text = trim(line);
   const std::string_view word = cut(text, ',').first;
-  return text.empty() || contains("\"{}[]", text.substr(0, 1)) ||
-         word.find_first_not_of("-0123456789.e") == word.npos || word == "null" || word == "true" || word == "false";
+  const bool is_number = word.find_first_not_of("-0123456789.e") == word.npos;
+  return is_number || contains("\"{}[]", text.substr(0, 1)) || word == "null" || word == "true" || word == "false";
 }
 
-bool ends_with_unneeded_key(std::string_view text) {
-  text = trim(text);
-  return text.ends_with("\"pairs\":") || text.ends_with("\"checks\":");
+// `ansible -o` writes the line breaks of a pretty report as \r and \n.
+std::string without_escaped_newlines(std::string_view text) {
+  std::string plain = replace_all(std::string(text), "\\r\\n", "\\n");
+  plain = replace_all(std::move(plain), "\\n  ", " ");
+  return replace_all(std::move(plain), "\\n}", "}");
 }
 
 }  // namespace
 
 void ReportFinder::feed(std::string_view piece) {
   while (!piece.empty()) {
-    const auto newline = piece.find('\n');
-    pending_.append(piece.substr(0, newline));
-    piece.remove_prefix(newline == piece.npos ? piece.size() : newline + 1);
-    if (newline == piece.npos && std::ssize(pending_) < MiB) return;
-    if (newline != piece.npos && pending_.ends_with('\r')) pending_.pop_back();
+    const bool line_ends = contains(piece, "\n");
+    const auto [text, rest] = cut(piece, '\n');
+    pending_.append(text);
+    piece = rest;
+    if (!line_ends && std::ssize(pending_) < MiB) return;
+    if (line_ends && pending_.ends_with('\r')) pending_.pop_back();
     if (contains(pending_, "\x1b")) pending_ = without_escapes(pending_);
     if (!mid_line_) {
       take_line(without_bom(pending_));
-    } else if (!discarding_) {
+    } else if (!discarding_line_) {
       take_text(pending_);
     }
     pending_.clear();
-    mid_line_ = newline == piece.npos;
-    if (!mid_line_) ++line_, discarding_ = false;
+    mid_line_ = !line_ends;
+    if (mid_line_) continue;
+    ++line_;
+    discarding_line_ = false;
+    if (block_ends_with_line_) end_block();
   }
 }
 
+void ReportFinder::finish() {
+  feed("\n");
+  for (const auto& [label, open] : open_) listener_.broken(open.text.text(), "is cut off", open.origin);
+  open_.clear();
+}
+
 void ReportFinder::take_line(std::string_view line) {
+  const bool was_after_rule = std::exchange(after_rule_, false);
+  const auto [first_word, rest] = cut(line, ' ');
+  if (is_block_rule(line)) {
+    after_rule_ = !std::exchange(in_block_heading_, false);
+  } else if (was_after_rule && !line.empty() && (rest.empty() || rest.starts_with('('))) {
+    in_block_heading_ = true;
+    take_launcher_line({.hosts = first_word, .output_follows = true});
+  } else if (is_playbook_heading(line)) {
+    end_block();
+  } else if (const auto launcher = parse_launcher_line(line)) {
+    take_launcher_line(*launcher);
+  } else {
+    take_output_line(line);
+  }
+}
+
+void ReportFinder::take_launcher_line(const LauncherLine& line) {
+  const bool has_object = object_start(line.text) != line.text.npos;
+  listener_.named(line.hosts, has_object ? "" : line.text);
+  if (!has_object && !line.output_follows) return;
   label_.clear();
-  for (std::size_t length = label_length(line); length > 0;
-       length = open_.contains(label_) || label_.size() > 256 ? 0 : label_length(line)) {
+  if (open_.contains(label_)) abandon("is cut off");
+  end_block();
+  block_hosts_ = line.hosts;
+  block_ends_with_line_ = !line.output_follows;
+  if (line.newlines_escaped && trim(line.text).starts_with("{\\")) {
+    take_text(without_escaped_newlines(line.text));
+  } else {
+    take_text(line.text);
+  }
+}
+
+void ReportFinder::take_output_line(std::string_view line) {
+  // Ansible's YAML puts the output in single quotes, doubles those inside, and folds long lines at spaces.
+  if (!block_hosts_.empty() && trim(line).starts_with("stdout: '{")) in_yaml_quotes_ = true;
+  if (in_yaml_quotes_) {
+    label_.clear();
+    take_text(replace_all(std::string(trim(line)), "''", "'") + " ");
+    return;
+  }
+  const std::string_view text = strip_labels(line);
+  if (const auto open = open_.find(label_); open != open_.end()) {
+    const bool pretty = open->second.pretty;
+    const bool starts_afresh = text.starts_with(report_start) || (pretty && text.starts_with('{') && trim(text) == "{");
+    const bool may_continue = pretty || !label_.empty() || !trim(text).starts_with('{');
+    if (starts_afresh || !may_continue) {
+      abandon("is cut off");
+    } else if (pretty && !continues_pretty_json(text)) {
+      return;
+    }
+  } else if (object_start(text) == text.npos) {
+    if (!block_hosts_.empty()) {
+      listener_.named(block_hosts_, line);
+    } else if (!label_.empty()) {
+      listener_.labelled(label_, line.substr(label_length(line)));
+    }
+  }
+  take_text(text);
+}
+
+std::string_view ReportFinder::strip_labels(std::string_view line) {
+  label_.clear();
+  // Behind the label of an unfinished object, the rest is JSON even where it looks like one more label.
+  while (label_.empty() || (!open_.contains(label_) && label_.size() <= longest_label)) {
+    const std::size_t length = label_length(line);
+    if (length == 0) break;
     label_ += trim(line.substr(0, length));
     line.remove_prefix(length);
   }
-  if (const auto open = open_.find(label_); open != open_.end()) {
-    const bool fresh =
-        line.starts_with(report_start) || (open->second.pretty && trim(line) == "{" && line.starts_with('{'));
-    const bool may_continue = open->second.pretty || !label_.empty() || !trim(line).starts_with('{');
-    if (fresh || !may_continue) {
-      abandon("is cut off");
-    } else if (open->second.pretty && !continues_pretty_json(line)) {
-      return;
-    }
-  }
-  take_text(line);
+  return line;
 }
 
 void ReportFinder::take_text(std::string_view text) {
   while (!text.empty()) {
     auto open = open_.find(label_);
     if (open == open_.end()) {
-      const auto start = object_start(text);
+      const std::size_t start = object_start(text);
       if (start == text.npos) return;
-      if (open_.size() >= most_open) return broken_(say("has more than {} unfinished reports", most_open), line_);
+      const Origin origin{block_hosts_.empty() ? std::string(host_in_label(label_)) : block_hosts_, line_};
+      if (open_.size() >= most_open_objects) {
+        listener_.broken("", say("follows more than {} unfinished reports", most_open_objects), origin);
+        return;
+      }
       text.remove_prefix(start);
-      open = open_.emplace(label_, Open{.line = line_, .pretty = trim(text) == "{"}).first;
+      open = open_.emplace(label_, OpenObject{ObjectText(detail_), origin, trim(text) == "{"}).first;
     }
     try {
-      text.remove_prefix(extend(open->second, text));
+      text.remove_prefix(open->second.text.extend(text));
     } catch (const std::invalid_argument& error) {
-      discarding_ = true;
-      return abandon(error.what());
+      discarding_line_ = true;
+      abandon(error.what());
+      return;
     }
-    if (open->second.shape.depth() > 0) return;
-    found_(open->second.text, label_, open->second.line);
+    if (!open->second.text.complete()) return;
+    listener_.found(open->second.text.text(), open->second.origin);
     open_.erase(open);
+    end_block();
   }
 }
 
-std::size_t ReportFinder::extend(Open& open, std::string_view text) {
-  std::size_t kept_from = 0, used = 0;
-  JsonShape shape = open.shape;
-  while (used < text.size()) {
-    const int before = shape.depth();
-    shape.step(text[used++]);
-    if (shape.depth() == before) continue;
-    if (before == 1 && !open.skipping) {
-      open.text.append(text.substr(kept_from, used - 1 - kept_from));
-      open.skipping = shape.depth() == 2 && ends_with_unneeded_key(open.text);
-      open.text += text[used - 1];
-      kept_from = used;
-    } else if (shape.depth() == 1 && open.skipping) {
-      open.skipping = false;
-      kept_from = used - 1;
-    }
-    if (shape.depth() == 0) break;
-  }
-  open.shape = shape;
-  if (!open.skipping) open.text.append(text.substr(kept_from, used - kept_from));
-  open.size += static_cast<std::int64_t>(used);
-  if (open.size > limits::report)
-    throw std::invalid_argument(say("is larger than the limit of {}", size_text(limits::report)));
-  return used;
+void ReportFinder::end_block() {
+  block_hosts_.clear();
+  block_ends_with_line_ = false;
+  in_yaml_quotes_ = false;
 }
 
 void ReportFinder::abandon(const std::string& why) {
   const auto open = open_.find(label_);
-  broken_(why, open->second.line);
+  listener_.broken(open->second.text.text(), why, open->second.origin);
   open_.erase(open);
-}
-
-void ReportFinder::finish() {
-  feed("\n");
-  for (const auto& [label, open] : open_) broken_("is cut off", open.line);
-  open_.clear();
 }
 
 }  // namespace gdr

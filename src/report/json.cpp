@@ -4,24 +4,6 @@
 namespace gdr {
 namespace {
 
-Json finding_json(const Finding& finding) {
-  const auto evidence_json = [](const Evidence& evidence) {
-    return Json{{"source", evidence.source}, {"value", evidence.value}};
-  };
-  // Steps get pasted into shells, where a line break in outside text would end a comment.
-  Json fix{{"steps", collect(finding.fix.steps, printable)}, {"reboot", finding.fix.reboot}};
-  if (!finding.fix.alternative.empty()) fix["alternative"] = collect(finding.fix.alternative, printable);
-  return {{"code", name_of(finding.code)},
-          {"check", finding.check},
-          {"status", name_of(finding.status)},
-          {"scope", name_of(finding.scope)},
-          {"confidence", name_of(finding.confidence)},
-          {"subjects", finding.subjects},
-          {"message", finding.message},
-          {"evidence", collect(finding.evidence, evidence_json)},
-          {"fix", std::move(fix)}};
-}
-
 Json attempt_json(const Attempt& attempt) {
   Json route = Json::object();
   route["status"] = name_of(attempt.outcome);
@@ -101,6 +83,24 @@ Json consumer_json(const Consumer& consumer) {
 }
 
 }  // namespace
+
+Json finding_json(const Finding& finding) {
+  const auto evidence_json = [](const Evidence& evidence) {
+    return Json{{"source", evidence.source}, {"value", evidence.value}};
+  };
+  // Steps get pasted into shells, where a line break in outside text would end a comment.
+  Json fix{{"steps", collect(finding.fix.steps, printable)}, {"reboot", finding.fix.reboot}};
+  if (!finding.fix.alternative.empty()) fix["alternative"] = collect(finding.fix.alternative, printable);
+  return {{"code", name_of(finding.code)},
+          {"check", finding.check},
+          {"status", name_of(finding.status)},
+          {"scope", name_of(finding.scope)},
+          {"confidence", name_of(finding.confidence)},
+          {"subjects", finding.subjects},
+          {"message", finding.message},
+          {"evidence", collect(finding.evidence, evidence_json)},
+          {"fix", std::move(fix)}};
+}
 
 std::string report_json(const Report& report, const Style& style) {
   const Facts& facts = *report.facts;

@@ -27,6 +27,8 @@ Json names_json(const Range& values) {
   return collect(values, [](auto value) { return name_of(value); });
 }
 
+Json finding_json(const Finding& finding);
+
 // The parts that the report and `topo` share.
 Json link_json(const Link& link);
 Json gpus_json(const Facts& facts);

@@ -13,12 +13,15 @@ class Page {
 
   explicit Page(const Style& style) : colour_(style.colour) {}
 
-  // Not wrapped.
+  // One line that is never wrapped. The tone is the lead's.
   void line(std::string_view lead, Tone tone = Tone::plain, std::string_view rest = "");
-  // Wrapped, and indented as far as the lead is long.
+  // Wrapped text behind a lead, indented as far as the lead is long.
   void paragraph(std::string_view lead, std::string_view text, Tone tone = Tone::plain);
-  // Comments are wrapped; a command never is, so that it can be pasted.
+  // An item of a list, whose further lines are indented a little more.
+  void item(std::string_view margin, std::string_view text);
+  // The steps of a fix. Prose behind "# " is wrapped. A command never is, whether bare or behind "#   ".
   void steps(std::string_view lead, const Strings& steps);
+  // An empty line, unless there is one already.
   void gap();
   const std::string& text() const { return text_; }
 
@@ -28,5 +31,8 @@ class Page {
 };
 
 Tone tone_of(Verdict verdict);
+Tone tone_of(Status status);
+// "NOT READY"
+std::string verdict_label(Verdict verdict);
 
 }  // namespace gdr

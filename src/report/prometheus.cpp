@@ -29,7 +29,7 @@ class Metrics {
 
 }  // namespace
 
-std::string report_prometheus(const Report& report) {
+std::string report_prometheus(const Report& report, const Style& /*style*/) {
   const Facts& facts = *report.facts;
   const Node& node = facts.node;
   Metrics metrics;

@@ -3,7 +3,7 @@
 
 #include "gdr/base/phrases.hpp"
 #include "gdr/base/quoting.hpp"
-#include "report/page.hpp"
+#include "report/finding_text.hpp"
 
 namespace gdr {
 namespace {
@@ -167,8 +167,7 @@ class TextReport {
                       say("{}: {}", finding.evidence[i].source, finding.evidence[i].value));
     // The dearer route's fix is the root cause's other way out.
     if (finding.secondary && finding.status == Status::fail && !root && !verbose_) return;
-    page_.steps("  Fix:  ", finding.fix.steps_with_reboot());
-    page_.steps("  Or:   ", finding.fix.alternative);
+    print_fix(page_, finding.fix);
   }
 
   void verdict() {
@@ -195,6 +194,8 @@ class TextReport {
 };
 
 }  // namespace
+
+std::string report_line(const Report& report, const Style& /*style*/) { return report.summary + "\n"; }
 
 std::string report_text(const Report& report, const Style& style) { return TextReport(report, style).render(); }
 

@@ -34,7 +34,7 @@ void draw(std::string& dot, const TopologyNode& node) {
 
 }  // namespace
 
-std::string topology_dot(const Report& report) {
+std::string topology_dot(const Report& report, const Style& /*style*/) {
   const Facts& facts = *report.facts;
   std::string dot =
       "digraph pcie {\n"

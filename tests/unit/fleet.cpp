@@ -22,7 +22,13 @@ struct Reports : Healthy {
 };
 
 std::string hosts_of(const FleetSummary& summary) {
-  return fold_hosts(collect(summary.nodes, [](const NodeReport& node) { return node.host; }));
+  return fold_hosts(collect(summary.nodes, [](const FleetSummary::Member& node) { return node.host; }));
+}
+
+Strings outliers_of(const FleetSummary& summary) {
+  return collect(summary.outliers, [](const FleetSummary::Outlier& odd) {
+    return say("{} {} {}: {} ({})", fold_hosts(odd.hosts), odd.subject, odd.fact, odd.value, odd.majority);
+  });
 }
 
 }  // namespace
@@ -35,6 +41,7 @@ TEST_CASE_METHOD(Reports, "reports among prefixes, banners and errors") {
   const FleetSummary summary = read(text);
   CHECK(hosts_of(summary) == "n[1-5,7]");
   CHECK(contains(summary.unreadable.at(0).reason, "cut off"));
+  CHECK(summary.missing == Strings{"n6", "n9"});
   CHECK(summary.exit_status() == 2);
 }
 
@@ -73,7 +80,7 @@ TEST_CASE_METHOD(Reports, "outliers are sought among like hardware, even where a
   std::string text = json("a1") + json("a2");
   node.modules["nvidia_peermem"].running = false;
   text += json("a3");
-  gpu().name = "NVIDIA L40";
+  node.pci.at(gpu().pci).device = 0x26b5;
   node.platform.kernel = "6.8";
   const FleetSummary summary = read(text + json("b1"));
   REQUIRE(summary.outliers.size() == 1);
@@ -87,8 +94,99 @@ TEST_CASE_METHOD(Reports, "the broken come first, with their fix") {
   nic().ports[0].state = std::string("INIT");
   const FleetSummary summary = read(ready + json("n3"));
   CHECK(summary.groups.at(0).root_cause == "port-down");
-  CHECK(contains(fleet_text(summary, {}), "start opensm"));
+  CHECK(contains(fleet_text(summary, {}), "  n3  mlx5_0\n  Fix:\n"));
+  CHECK(summary.groups.at(0).fix.steps == finding(Code::port_down).fix.steps);
   CHECK(summary.exit_status() == 1);
+  CHECK(summary.exit_status(FailOn::never) == 0);
+}
+
+TEST_CASE_METHOD(Reports, "a fix keeps its reboot") {
+  fail_transfers();
+  Report made = report();
+  made.time = "2026-12-25T12:00:00Z";
+  made.findings.at(made.root_index.value()).fix = {.steps = {"sudo update-grub"}, .reboot = true};
+  const FleetSummary summary = read(report_json(made, {}));
+  CHECK(contains(fleet_text(summary, {}), "    sudo update-grub\n    # Then reboot"));
+  CHECK(contains(fleet_json(summary, {}), R"("sudo update-grub","# Then reboot)"));
+}
+
+TEST_CASE_METHOD(Reports, "a warning fails a fleet only on request") {
+  node.modules["nv_peer_mem"].running = true;
+  const FleetSummary summary = read(json("n1"));
+  CHECK(summary.exit_status() == 0);
+  CHECK(summary.exit_status(FailOn::warn) == 1);
+}
+
+TEST_CASE_METHOD(Reports, "every host that a launcher names has a report or is listed") {
+  const std::string line = GENERATE(
+      "n9: bash: gdr-doctor: command not found", "pdsh@login: n9: ssh exited with exit code 255",
+      "ssh: connect to host n9 port 22: No route to host", "ssh: Could not resolve hostname n9: Name or service",
+      "root@n9: Permission denied (publickey).", "clush: n9: exited with exit code 127",
+      "srun: error: n9: task 3: Exited with exit code 2", "[2] 12:00:00 [FAILURE] n9 Exited with error code 255",
+      "---------------\nn9\n---------------\nbash: gdr-doctor: command not found", "[pod/n9/check] exec format error",
+      "n9 | UNREACHABLE!: Failed to connect", "n9 | CHANGED | rc=0 | (stdout) ", "n9 | FAILED | rc=127 >>\nnot found",
+      R"(n9 | FAILED! => {"rc": 127,"stderr": "not found","stdout": ""})", "ok: [n9]",
+      R"({"plays": [{"tasks": [{"hosts": {"n9": {"unreachable": true, "msg": "no route"}}}]}]})",
+      R"({"schema":"gdr-doctor.report/1","host":"n9","time":"2026-12)", R"(n9: {"schema":"gdr-doctor.report/2"})");
+  CAPTURE(line);
+  const FleetSummary summary = read("n1: Warning: Permanently added 'n1'\nn1: " + json("n1") +
+                                    "pdsh@login: n1: ssh exited with exit code 1\n" + line + "\n");
+  CHECK(hosts_of(summary) == "n1");
+  CHECK(summary.missing == Strings{"n9"});
+  CHECK(summary.unreadable.size() == 1);
+  CHECK(summary.exit_status() == 2);
+}
+
+TEST_CASE_METHOD(Reports, "a banner names no host") {
+  const FleetSummary summary = read("Welcome: GPU cluster\nWarning: be nice\n-----\nRules\n-----\n" + json("n1"));
+  CHECK(summary.unreadable.empty());
+}
+
+TEST_CASE_METHOD(Reports, "a task of srun that gave no report is listed") {
+  const FleetSummary summary = read("0: " + json("n1") + "1: slurmstepd: error: execve(): No such file\n");
+  CHECK(summary.missing.empty());
+  CHECK(summary.unreadable.at(0).reason.starts_with("task 1 gave no report"));
+}
+
+TEST_CASE_METHOD(Reports, "a pretty report on Ansible's one line") {
+  const std::string escaped = replace_all(std::string(trim(json("n1", true))), "\n", "\\r\\n");
+  const FleetSummary summary = read("n1 | CHANGED | rc=0 | (stdout) " + escaped + "\\r\\n\n");
+  CHECK(hosts_of(summary) == "n1");
+  CHECK(summary.unreadable.empty());
+}
+
+TEST_CASE_METHOD(Reports, "a NIC is compared with the one in its slot") {
+  Nic front_end = nic();
+  front_end.name = "mlx5_1";
+  front_end.pci = "0000:f0:00.0";
+  front_end.ports[0].gigabits = 100;
+  node.nics.push_back(front_end);
+  nic().ports[0].gigabits = 400;
+  const std::string usual = json("n1") + json("n2");
+
+  SECTION("a rail at the rate of another kind of NIC") {
+    nic().ports[0].gigabits = 100;
+    CHECK(outliers_of(read(usual + json("n3"))) == Strings{"n3 mlx5_0 port rate: 100 Gb/s (400 Gb/s)"});
+  }
+  SECTION("other addresses make no difference") {
+    node.nics[1].pci = "0000:f1:00.0";
+    CHECK(outliers_of(read(usual + json("n3"))).empty());
+  }
+  SECTION("a missing card, whose name has passed to the next") {
+    const std::string absent = say("n3 mlx5_0 device at {}: absent (present)", nic().pci);
+    node.nics.erase(node.nics.begin());
+    nic().name = "mlx5_0";
+    CHECK(outliers_of(read(usual + json("n3"))) == Strings{"n3  active ports: 1 (2)", "n3  nics: 1 (2)", absent});
+  }
+}
+
+TEST_CASE_METHOD(Reports, "a NIC that is much slower than its like on other nodes") {
+  const auto timed = [&](const std::string& host, std::int64_t megabits) {
+    pair_trial().bandwidth = Bandwidth{.to_gpu = 390'000, .from_gpu = megabits, .host = 390'000};
+    return json(host);
+  };
+  const std::string text = timed("n1", 380'000) + timed("n2", 350'000) + timed("n3", 210'000) + timed("n4", 385'000);
+  CHECK(outliers_of(read(text)) == Strings{"n3 mlx5_0 bandwidth: 210 Gb/s (380 Gb/s)"});
 }
 
 TEST_CASE_METHOD(Reports, "no cell can become a formula") {
@@ -106,6 +204,22 @@ TEST_CASE("host lists fold and unfold") {
     CHECK_THROWS_AS(parse_host_list(wrong), std::invalid_argument);
   CHECK(fold_hosts({"g1.site7.example", "g2.site7.example"}) == "g[1-2]");
   CHECK(fold_hosts({"a;reboot"}) == "'a;reboot'");
+}
+
+TEST_CASE("host lists in an Ansible inventory") {
+  CHECK(parse_host_list("; racks\n[gpu]\ng[008:010]\nr[a:b]n[1:5:4] note=\"x, y\"\n[gpu:vars]\nuser = root\n"
+                        "[all:children]\ngpu\n[login]\nl1:2222 ansible_user=x\n") ==
+        Strings{"g008", "g009", "g010", "ran1", "ran5", "rbn1", "rbn5", "l1"});
+  CHECK(parse_host_list("  hosts (2):\n    a\n    b\n") == Strings{"a", "b"});
+  for (const char* wrong : {"n[3:1]", "n[1:9:0]", "n[a:3]", "n1:0", "n1:x"})
+    CHECK_THROWS_AS(parse_host_list(wrong), std::invalid_argument);
+}
+
+TEST_CASE("host lists with ports keep their order") {
+  const auto entries = parse_host_entries("b[1-2]:7000,a,127.0.0.1:[7001-7002],[::1]:7003,fe80::1\n[::2]");
+  const auto text = [](const HostEntry& host) { return say("{} {}", host.name, host.port.value_or(0)); };
+  CHECK(collect(entries, text) ==
+        Strings{"b1 7000", "b2 7000", "a 0", "127.0.0.1 7001", "127.0.0.1 7002", "::1 7003", "fe80::1 0", "::2 0"});
 }
 
 }  // namespace gdr

@@ -4,64 +4,83 @@
 #include <map>
 #include <memory>
 
+#include "gdr/formats/hosts.hpp"
 #include "gdr/formats/render.hpp"
 
 namespace gdr {
 
-// What a fleet needs of one report. Like nodes share their profile and their finding, which keeps 100,000 small.
-struct NodeReport {
-  using Profile = std::map<std::string, std::string>;  // fact -> value; "hardware" says which nodes are alike
-  struct Outcome {
-    Verdict verdict = Verdict::unknown;
-    std::string root_cause, summary;
-    Strings fix, warnings;
-    bool partial = false;  // not all of its GPUs were in scope
-    auto operator<=>(const Outcome&) const = default;
-  };
+// Calls its argument with each piece of a file or stream.
+using ReadPieces = std::function<void(const std::function<void(std::string_view)>&)>;
 
-  std::string host;
-  std::int64_t time = 0;
-  const Outcome* outcome = nullptr;
-  const Profile* profile = nullptr;
+struct ReadProblem {
+  std::string source;
+  std::string host;  // empty where the input names none
+  std::string reason;
+};
+
+// How a node's run ended. Nodes that ended alike share one, which keeps a large fleet small.
+struct NodeOutcome {
+  Verdict verdict = Verdict::unknown;
+  std::string root_cause;
+  Strings subjects;  // of the root cause
+  std::string summary;
+  Strings fix_steps;
+  bool fix_needs_reboot = false;
+  std::map<std::string, Strings> warnings;  // code -> subjects
+  bool partial = false;                     // not all of its devices were in scope
+
+  auto operator<=>(const NodeOutcome&) const = default;
 };
 
 struct FleetSummary {
-  struct Group {
-    Verdict verdict;
+  struct Member {
+    std::string host;
+    std::int64_t time = 0;
+    const NodeOutcome* outcome = nullptr;
+  };
+  // The hosts with one finding.
+  struct Affected {
+    Strings hosts;
+    std::map<Strings, Strings> hosts_by_subjects;
+  };
+  struct Group : Affected {
+    Verdict verdict = Verdict::unknown;
     std::string root_cause;
-    Strings hosts, fix;  // the fix is the first host's
+    Fix fix;                    // the first host's
+    bool fixes_differ = false;  // another host's fix is not the same, as where it names a device
   };
   struct Outlier {
     Strings hosts;
-    std::string fact, value, majority;
-  };
-  struct Problem {
-    std::string source, reason;
+    std::string subject;  // empty for a fact of the whole node
+    std::string label;    // the subject, as messages name it
+    std::string fact;
+    std::string value;
+    std::string majority;
   };
 
-  std::vector<NodeReport> nodes;
-  std::vector<Group> groups;  // the broken first
-  std::map<std::string, Strings> warnings;
+  std::vector<Member> nodes;
+  std::vector<Group> groups;                 // the broken first
+  std::map<std::string, Affected> warnings;  // by code
   std::vector<Outlier> outliers;
-  Strings missing, stale, partial;
-  std::vector<Problem> unreadable;
+  Strings missing;
+  Strings stale;
+  Strings partial;
+  std::vector<ReadProblem> unreadable;
 
-  int exit_status() const;
+  int exit_status(FailOn fail_on = FailOn::fail) const;
 };
 
 class Fleet {
  public:
-  using ReadPieces = std::function<void(const std::function<void(std::string_view)>&)>;
-
   Fleet();
   ~Fleet();
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
 
-  // Finds the reports in one file or stream, among prefixes and other text.
+  // Finds the reports in one file or stream, among a launcher's prefixes and other text.
   void read(const std::string& source, const ReadPieces& pieces);
   void note_unreadable(const std::string& source, const std::string& reason);
-  // It points into the fleet.
+  // The summary points into the fleet.
   FleetSummary summarise(const Strings& expected, std::optional<std::int64_t> stale_before) const;
 
  private:
@@ -69,13 +88,12 @@ class Fleet {
   std::unique_ptr<State> state_;
 };
 
-// "gpu[001-017,042]", as Slurm writes and reads them.
-std::string fold_hosts(Strings hosts);
-// Names and folded lists, one per line or separated by commas. Throws std::invalid_argument, which names the line.
-Strings parse_host_list(std::string_view file);
-
 std::string fleet_text(const FleetSummary& summary, const Style& style);
 std::string fleet_json(const FleetSummary& summary, const Style& style);
-std::string fleet_csv(const FleetSummary& summary);
+std::string fleet_csv(const FleetSummary& summary, const Style& style = {});
+
+inline constexpr std::array fleet_formats{Format<FleetSummary>{"text", fleet_text},
+                                          Format<FleetSummary>{"json", fleet_json},
+                                          Format<FleetSummary>{"csv", fleet_csv}};
 
 }  // namespace gdr

@@ -1,0 +1,28 @@
+#include "report/finding_text.hpp"
+
+namespace gdr {
+
+void print_finding(Page& page, const FindingBlock& block) {
+  page.gap();
+  page.line(block.heading, block.tone);
+  page.paragraph("  ", block.message);
+  if (!block.subjects.empty()) page.paragraph("  On:   ", block.subjects);
+  for (const Evidence& evidence : block.evidence) {
+    const bool first = &evidence == &block.evidence.front();
+    page.paragraph(first ? "  Seen: " : "        ", say("{}: {}", evidence.source, evidence.value));
+  }
+  if (block.fix) print_fix(page, *block.fix);
+}
+
+void print_fix(Page& page, const Fix& fix, std::string_view heading) {
+  constexpr std::string_view margin = "    ";
+  if (fix.steps.empty()) return;
+  page.line(say("  {}:", heading));
+  page.steps(margin, fix.steps_with_reboot());
+  if (fix.alternative.empty()) return;
+  Strings alternative{"# Or, in place of all that:"};
+  for (const std::string& step : fix.alternative) alternative.push_back(step.starts_with('#') ? step : "#   " + step);
+  page.steps(margin, alternative);
+}
+
+}  // namespace gdr

@@ -1,0 +1,75 @@
+#include "gdr/formats/diff.hpp"
+
+#include "healthy.hpp"
+
+namespace gdr {
+namespace {
+
+struct TwoRuns : Healthy {
+  std::string before = json("2026-11-25T12:00:00Z");
+
+  std::string json(const char* time = "2026-12-25T12:00:00Z") const {
+    Report made = report();
+    made.time = time;
+    return report_json(made, {});
+  }
+  Diff diff() const { return compare_reports({"old", before}, {"new", json()}); }
+  Strings changes() const {
+    return collect(diff().changes, [](const Diff::Change& change) {
+      return say("{} [{}] {} -> {}", change.fact, change.subject, change.from, change.to);
+    });
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoRuns, "diff: time, host and UUID are no difference") {
+  node.platform.host = "another";
+  gpu().uuid = "GPU-another";
+  CHECK(changes().empty());
+  CHECK(diff_text(diff(), {}).ends_with("No difference\n"));
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: a capture is compared as its report") {
+  before = read_test_file(GDR_TESTS_DIR "/captures/ready/staged-roce.json");
+  CHECK(changes().empty());
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: facts are named by device") {
+  const std::string firmware = std::exchange(nic().firmware, "28.1.1");
+  const std::string kernel = std::exchange(node.platform.kernel, "6.8.0");
+  CHECK(changes() == Strings{say("kernel [] {} -> 6.8.0", kernel), say("firmware [mlx5_0] {} -> 28.1.1", firmware)});
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: findings that came and went") {
+  const std::string healthy = json();
+  nic().ports[0].state = std::string("DOWN");
+  CHECK(has(changes(), "port-down [mlx5_0]  -> fail"));
+  CHECK(has(changes(), "root cause []  -> port-down"));
+  CHECK(contains(diff_text(diff(), {}), "new: port-down on mlx5_0 (fail)"));
+  CHECK(contains(diff_text(compare_reports({"old", json()}, {"new", healthy}), {}), "gone: port-down on mlx5_0"));
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: a route that stopped working") {
+  refuse(Route::peermem, 14);
+  CHECK(has(changes(), "peermem route [mlx5_0] works -> fails"));
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: timings differ only by a quarter or more") {
+  pair_trial().bandwidth = Bandwidth{.to_gpu = 400'000, .from_gpu = 400'000, .host = 400'000};
+  before = json();
+  pair_trial().bandwidth = Bandwidth{.to_gpu = 400'000, .from_gpu = 350'000, .host = 400'000};
+  CHECK(changes().empty());
+  pair_trial().bandwidth = Bandwidth{.to_gpu = 400'000, .from_gpu = 250'000, .host = 400'000};
+  CHECK(changes() == Strings{"bandwidth [mlx5_0] 400 Gb/s -> 250 Gb/s"});
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: a file that is not one report is refused by name") {
+  const std::string one = before;
+  before = one + json();
+  CHECK_THROWS_WITH(diff(), "old: holds more than one report; gdr-doctor fleet compares many");
+  before = one.substr(0, 500);
+  CHECK_THROWS_WITH(diff(), "old: the report at line 1 is cut off");
+}
+
+}  // namespace gdr
