@@ -47,6 +47,7 @@ enum class Code {
   port_errors,
   roce_mtu_mismatch,
   pkey_not_default,
+  link_layer_mismatch,
 
   peermem_not_loaded,
   peermem_not_installed,

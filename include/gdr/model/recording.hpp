@@ -5,32 +5,9 @@
 #include <string>
 
 #include "gdr/base/observed.hpp"
+#include "gdr/model/questions.hpp"
 
 namespace gdr {
-
-// The questions that can be put to a machine. docs/captures.md gives each one's key and answer.
-enum class Kind {
-  file,
-  list,
-  path,
-  status,
-  access,
-  process,
-  account,
-  pci_config,
-  symbols,
-  pci_name,
-  module,
-  library,
-  settings,
-  topology_file,
-  trial,
-};
-constexpr auto names_of(Kind /*unused*/) {
-  return std::to_array<std::string_view>({"file", "list", "path", "status", "access", "process", "account",
-                                          "pci-config", "symbols", "pci-name", "module", "library", "settings",
-                                          "topology-file", "trial"});
-}
 
 enum class Mode { live, passive, sysroot };
 constexpr auto names_of(Mode /*unused*/) { return std::to_array<std::string_view>({"live", "passive", "sysroot"}); }

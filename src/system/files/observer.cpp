@@ -10,16 +10,12 @@
 #include "model/excerpts.hpp"
 #include "model/pci_config.hpp"
 #include "model/setting_excerpts.hpp"
+#include "system/files/counters.hpp"
 #include "system/files/lookups.hpp"
 #include "system/workers/worker.hpp"
 
 namespace gdr {
 namespace {
-
-Pass pass_of(Kind kind) {
-  if (kind == Kind::pci_config || kind == Kind::symbols) return Pass::registers;
-  return kind < Kind::pci_config ? Pass::layout : Pass::software;
-}
 
 class Machine {
  public:
@@ -42,6 +38,10 @@ class Machine {
       case Kind::settings:
         return users_file(key).then([](const std::string& text) { return std::optional(excerpt_settings(text)); });
       case Kind::topology_file: return users_file(key).then(excerpt_topology);
+      case Kind::counter:
+      case Kind::counter_after:
+      case Kind::kernel_log:
+      case Kind::kernel_log_after:
       case Kind::trial: break;
     }
     return Gap::not_captured;
@@ -121,20 +121,41 @@ class Machine {
   FileTree tree_;
 };
 
-}  // namespace
+// No question depends on a counter's value, so they can all be gathered first and read together.
+void observe_counters(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
+  std::vector<Recording::Question> questions;
+  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+    const bool is_due = rules_of(kind).pass == pass && known.answers.try_emplace({kind, key}).second;
+    if (is_due) questions.emplace_back(kind, key);
+    return known.ask(kind, key);
+  });
+  record_counters(channel, examination.sysroot, questions);
+}
 
-void observe(Channel& channel, const Examination& examination, Recording known, Pass pass) {
+void observe_in_turn(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   Machine machine(examination);
-  read_node(examination.mode, [&](Kind kind, const std::string& key) -> Answer {
-    if (!known.answers.contains({kind, key}) && pass_of(kind) == pass) {
+  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+    if (rules_of(kind).pass == pass && !known.answers.contains({kind, key})) {
       channel.announce_question(kind, key);
-      channel.record_later(kind, key, known.answers[{kind, key}] = machine.answer(kind, key));
+      const Answer fresh = machine.answer(kind, key);
+      channel.record_later(kind, key, fresh);
+      known.answers[{kind, key}] = fresh;
     }
     Answer answer = known.ask(kind, key);
     if (kind == Kind::account && answer.known() && pass == Pass::layout)
       machine.ask_access_as(decode<Account>(*answer));
     return answer;
   });
+}
+
+}  // namespace
+
+void observe(Channel& channel, const Examination& examination, Recording known, Pass pass) {
+  if (pass == Pass::counters || pass == Pass::counters_after) {
+    observe_counters(channel, examination, known, pass);
+  } else {
+    observe_in_turn(channel, examination, known, pass);
+  }
 }
 
 }  // namespace gdr
