@@ -1,5 +1,7 @@
 #include <arpa/inet.h>
 
+#include "capture/address_stand_ins.hpp"
+#include "capture/name_stand_ins.hpp"
 #include "gdr/base/fields.hpp"
 #include "gdr/base/numbers.hpp"
 #include "gdr/formats/capture.hpp"
@@ -8,100 +10,55 @@
 namespace gdr {
 namespace {
 
-constexpr std::string_view uuid_shape = "00000000-0000-0000-0000-000000000000", hex_digits = "0123456789abcdefABCDEF";
-constexpr const char *host_stand_in = "redacted-host", *user_stand_in = "redacted-user";
-
-bool is_hex(char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; }
-
-bool starts_with_uuid(std::string_view text) {
-  return text.size() >= uuid_shape.size() &&
-         std::ranges::equal(text.substr(0, uuid_shape.size()), uuid_shape,
-                            [](char c, char shape) { return shape == '-' ? c == '-' : is_hex(c); });
+Strings names_of_users(const Node& node, const std::string& home, Strings names) {
+  const Account account = node.account.value_or({});
+  append(names, {account.name, std::string(base_name(account.home)), std::string(base_name(home))});
+  std::erase(names, "root");
+  return names;
 }
 
 class Redactor {
  public:
-  Redactor(const Node& node, const std::string& home) : node_(node) {
-    const Account account = node.account.value_or({});
-    homes_ = filter(Strings{account.home, home}, [](const std::string& path) { return path.size() > 1; });
-    users_ = collect(homes_, [](const std::string& path) { return std::string(base_name(path)); });
-    users_.push_back(account.name);
-  }
+  Redactor(const Node& node, Strings users) : node_(node), names_(node.platform.host, std::move(users)) {}
 
   std::string key(Kind kind, const std::string& text) {
-    const bool fixed =
-        is_one_of(text, {"/etc/nccl.conf", "/etc/ucx/ucx.conf"}) || text.starts_with("/var/run/nvidia-topologyd/");
-    return identifiers((kind == Kind::settings || kind == Kind::topology_file) && !fixed ? paths(text) : text);
+    const bool names_users_file = rules_of(kind).redaction == Redaction::users_file;
+    return addresses_.in_names(names_users_file ? setting_value(text) : text);
   }
 
-  std::string value(Kind kind, const std::string& key, const std::string& text) {
-    if (kind == Kind::file && key.ends_with("/hostname")) return host_stand_in;
-    if (kind == Kind::file && contains(key, "/gids/")) return gid(text);
-    if (kind == Kind::account) return account(text);
-    if (kind == Kind::process && key == "environment") {
-      Fields fields(text);
-      if (const auto list = fields.find("CUDA_VISIBLE_DEVICES")) fields.set("CUDA_VISIBLE_DEVICES", whole_uuids(*list));
-      return identifiers(paths(fields.encode()));
-    }
-    const bool has_user_paths = kind == Kind::library || kind == Kind::settings || kind == Kind::trial;
-    return identifiers(has_user_paths ? paths(text) : text);
+  std::string answer(Kind kind, const std::string& key, const std::string& text) {
+    return addresses_.in_names(by_rule(rules_of(kind).redaction, key, text));
   }
 
   std::string option(const std::string& name, const std::string& text) {
     if (name == "user") return parse_integer(text) ? text : user_stand_in;
-    return identifiers(name == "gpu" ? whole_uuids(text) : text);
+    return addresses_.in_names(name == "gpu" ? with_whole_uuids(text) : setting_value(text));
   }
 
  private:
-  std::size_t number_for(std::string_view original) {
-    return numbers_.emplace(lower(original), numbers_.size() + 1).first->second;
-  }
-
-  // UUIDs, and the MAC or GUID in a name such as enx0c42a1b2c3d4.
-  std::string identifiers(std::string_view text) {
-    std::string result;
-    while (!text.empty()) {
-      const bool after_name = result.size() > 1 && result.back() == 'x' &&
-                              std::isalpha(static_cast<unsigned char>(result[result.size() - 2]));
-      const std::size_t digits = after_name ? std::min(text.find_first_not_of(hex_digits), text.size()) : 0;
-      std::size_t taken = 1;
-      if (starts_with_uuid(text)) {
-        taken = uuid_shape.size();
-        result += say("{:08x}{}", number_for(text.substr(0, taken)), uuid_shape.substr(8));
-      } else if (digits == 12 || digits == 16) {
-        taken = digits;
-        result += say("{:0{}x}", number_for(text.substr(0, taken)), taken);
-      } else {
-        result += text[0];
-      }
-      text.remove_prefix(taken);
+  std::string by_rule(Redaction rule, const std::string& key, const std::string& text) {
+    switch (rule) {
+      case Redaction::system_file: return system_file(key, text);
+      case Redaction::account: return account(text);
+      case Redaction::environment: return environment(text);
+      case Redaction::users_file: return users_file(text);
+      case Redaction::free_text: return names_.in_text(addresses_.in_text(text));
+      case Redaction::none: break;
     }
-    return result;
+    return text;
   }
 
-  // A UUID that is cut short would not be recognised as one.
-  std::string whole_uuids(const std::string& list) {
-    return join(collect(split(list, ", "),
-                        [&](const std::string& word) -> std::string {
-                          const bool named = lower(word).starts_with("gpu-") || lower(word).starts_with("mig-");
-                          if (!named || contains(identifiers(word), uuid_shape.substr(8))) return word;
-                          const auto same = filter(node_.gpus, [&](const Gpu& gpu) {
-                            return word.size() > 4 && lower(gpu.uuid).starts_with(lower(word));
-                          });
-                          return same.size() == 1 ? same[0].uuid : word.substr(0, 4) + "unknown";
-                        }),
-                ",");
+  std::string system_file(const std::string& path, const std::string& text) {
+    if (path.ends_with("/hostname")) return host_stand_in;
+    return contains(path, "/gids/") ? gid(std::string(trim(cut(text, '\0').first))) : text;
   }
 
-  // It stays the same kind of address, since that decides which one is used.
+  // An unused entry stays unused.
   std::string gid(const std::string& text) {
-    in6_addr address{};
-    if (inet_pton(AF_INET6, std::string(trim(text)).c_str(), &address) != 1) return "malformed";
-    if (std::all_of(std::begin(address.s6_addr) + 8, std::end(address.s6_addr), [](auto byte) { return byte == 0; }))
-      return "::";
-    const std::size_t number = number_for(trim(text));
-    if (IN6_IS_ADDR_V4MAPPED(&address)) return say("::ffff:240.0.{}.{}", number / 256 % 256, number % 256);
-    return say("{}::{:x}", IN6_IS_ADDR_LINKLOCAL(&address) ? "fe80" : "2001:db8", number % 0xffff + 1);
+    std::string bytes(sizeof(in6_addr), '\0');
+    if (inet_pton(AF_INET6, text.c_str(), bytes.data()) != 1) return "malformed";
+    const bool unused = bytes.find_first_not_of('\0', 8) == bytes.npos;
+    return unused ? "::" : addresses_.in_text(text);
   }
 
   static std::string account(const std::string& text) {
@@ -111,56 +68,61 @@ class Redactor {
     return encode(account);
   }
 
-  std::string path(std::string text) const {
-    for (const std::string& home : homes_) {
-      if (text == home || text.starts_with(home + "/")) text = "/home/_" + text.substr(home.size());
+  std::string setting_value(std::string_view value) { return names_.in_value(addresses_.in_text(value)); }
+
+  std::string environment(const std::string& text) {
+    const Fields original(text);
+    Fields redacted;
+    for (const auto& [name, value] : original.all()) {
+      redacted.set(name, name == "CUDA_VISIBLE_DEVICES" ? with_whole_uuids(value) : setting_value(value));
     }
-    const std::string& host = node_.platform.host;
-    const std::string short_host(cut(host, '.').first);
-    Strings parts = split(text, "/");
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      in_addr address{};
-      if (has(users_, parts[i]) || (i > 0 && is_one_of(lower(parts[i - 1]), {"home", "users"}))) {
-        parts[i] = user_stand_in;
-      } else if (inet_pton(AF_INET, parts[i].c_str(), &address) == 1 || parts[i] == short_host) {
-        parts[i] = host_stand_in;
-      } else if (short_host.size() > 2 && !contains(parts[i], ".so") && parts[i] != "ucx.conf") {
-        parts[i] = replace_all(replace_all(replace_all(parts[i], host, "\n"), short_host, "\n"), "\n", host_stand_in);
-      }
-    }
-    return "/" + join(parts, "/");
+    return redacted.encode();
   }
 
-  // Each absolute path in the text.
-  std::string paths(std::string_view text) const {
-    std::string result;
-    while (!text.empty()) {
-      const std::size_t start = std::min(text.find('/'), text.size());
-      const bool absolute = start < text.size() && (start == 0 || contains("= \n:\"'", text.substr(start - 1, 1)));
-      const std::size_t end = std::min(text.find_first_of(":\r\n", start), text.size());
-      result += text.substr(0, start);
-      result +=
-          absolute ? path(std::string(text.substr(start, end - start))) : std::string(text.substr(start, end - start));
-      text.remove_prefix(end);
-    }
+  // A comment's mark stays, since NCCL takes it for part of the value. So does the carriage return of a CRLF file.
+  std::string users_file_line(std::string_view line) {
+    const std::size_t comment = std::min(line.find_first_of("#;"), line.size());
+    const std::size_t value = line.substr(0, comment).find('=') + 1;
+    std::string result = std::string(line.substr(0, value)) + setting_value(line.substr(value, comment - value));
+    if (comment < line.size()) result += say("{} comment{}", line[comment], line.ends_with('\r') ? "\r" : "");
     return result;
   }
 
+  std::string users_file(const std::string& text) {
+    return join(collect(split(text, "\n"), [&](const std::string& line) { return users_file_line(line); }), "\n");
+  }
+
+  // A UUID that is cut short would not be recognised as one.
+  std::string whole_uuid(const std::string& entry) const {
+    const bool is_uuid = lower(entry).starts_with("gpu-") || lower(entry).starts_with("mig-");
+    bool is_whole = false;
+    for (std::size_t at = 0; at < entry.size(); ++at) is_whole = is_whole || starts_with_uuid(entry.substr(at, 36));
+    if (!is_uuid || is_whole) return entry;
+    const auto named = [&](const Gpu& gpu) { return entry.size() > 4 && lower(gpu.uuid).starts_with(lower(entry)); };
+    const auto gpus = filter(node_.gpus, named);
+    return gpus.size() == 1 ? gpus[0].uuid : entry.substr(0, 4) + "unknown";
+  }
+
+  std::string with_whole_uuids(const std::string& list) const {
+    return join(collect(split(list, ", "), [&](const std::string& entry) { return whole_uuid(entry); }), ",");
+  }
+
   const Node& node_;
-  Strings homes_, users_;
-  std::map<std::string, std::size_t> numbers_;
+  NameStandIns names_;
+  AddressStandIns addresses_;
 };
 
 }  // namespace
 
-Capture redact(Capture capture, const std::string& home) {
+Capture redact(Capture capture, const std::string& home, const Strings& user_names) {
   if (capture.redacted) return capture;
   const Node node = read_node(capture.recording);
-  Redactor redactor(node, home);
+  Redactor redactor(node, names_of_users(node, home, user_names));
   std::map<Recording::Question, Answer> answers;
   for (const auto& [question, answer] : capture.recording.answers) {
     const auto& [kind, key] = question;
-    answers[{kind, redactor.key(kind, key)}] = answer.known() ? Answer(redactor.value(kind, key, *answer)) : answer;
+    const std::string new_key = redactor.key(kind, key);
+    answers[{kind, new_key}] = answer.known() ? Answer(redactor.answer(kind, key, *answer)) : answer;
   }
   capture.recording.answers = std::move(answers);
   for (auto& [name, value] : capture.policy) value = redactor.option(name, value);

@@ -13,8 +13,9 @@ struct Capture {
   bool redacted = false;
 };
 
-// Gives host names, UUIDs, GUIDs, addresses and home paths consistent stand-ins. The findings stay the same.
-Capture redact(Capture capture, const std::string& home);
+// Gives host names, user names, UUIDs, GUIDs, addresses and paths consistent stand-ins. The findings stay the same.
+// `home` and `user_names` are those of whoever asks, which the capture itself may not hold.
+Capture redact(Capture capture, const std::string& home, const Strings& user_names = {});
 
 std::string save_capture(const Capture& capture, bool pretty);
 // Throws std::invalid_argument, which names the cause.
