@@ -1,4 +1,4 @@
-"""Files, terminals and pictures."""
+"""Files and terminals."""
 
 import os
 import pty
@@ -79,26 +79,28 @@ def test_root_follows_no_link(tree, scratch):
     assert (scratch / "precious").read_text() == "kept"
 
 
+def test_roots_own_link_is_followed_only_as_far_as_it_is_roots(tree, scratch):
+    (scratch / "real").mkdir()
+    (scratch / "own").symlink_to("real")
+    (scratch / "planted").symlink_to("real")
+    os.lchown(scratch / "planted", 65534, 65534)
+    (scratch / "own-to-planted").symlink_to("planted")
+    assert run(*HEALTHY, "-o", scratch / "own-to-planted/first").returncode == 74
+    assert run(*HEALTHY, "-o", scratch / "own/second").returncode == 0
+    assert os.listdir(scratch / "real") == ["second"]
+
+
+def test_root_writes_through_the_descriptor_of_the_folder_that_it_checked(tree, scratch):
+    need_programs("strace")
+    command = ["strace", "-e", "trace=%file", BINARY, *HEALTHY, "-o", scratch / "report"]
+    calls = execute(command, env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr.splitlines()
+    assert [call for call in calls if str(scratch) in call and not call.startswith("execve")] == []
+    assert (scratch / "report").read_text() == run(*HEALTHY).stdout
+
+
 def test_a_closed_pipe_or_a_full_device():
     reader, writer = os.pipe()
     os.close(reader)
     assert run(*HEALTHY, stdout=writer).returncode == 74
     os.close(writer)
     assert run(*HEALTHY, "-o", "/dev/full").returncode == 74
-
-
-@pytest.mark.files
-@pytest.mark.parametrize("machine", ["xe9680-h100", "dgx-a100", "aws-p5", "azure-ndv5", "oci-gb200"])
-def test_topology_fits_80_columns(tree, machine):
-    text = run("topo", "--sysroot", tree(machine, acs={"all": "001d"})).stdout
-    assert max(map(len, text.splitlines())) <= 80 and "GPU3" in text and "*" in text
-
-
-def test_picture_marks_the_pairs_and_the_faults(tree):
-    need_programs("dot")
-    root = tree("xe9680-h100", acs={"0000:4a:02.0": "001d"}, link={"0000:3c:00.0": "32x8"})
-    dot = run("topo", "--format", "dot", "--sysroot", root).stdout
-    assert dot.count("dashed") == 12
-    assert [line.split('"')[1] for line in dot.splitlines() if "#d62728" in line] == ["0000:4a:02.0", "0000:39:02.0"]
-    drawn = execute(["dot", "-Tsvg"], input=dot)
-    assert (drawn.returncode, drawn.stderr) == (0, "")
