@@ -22,6 +22,24 @@ Strings devices(const std::string& value) {
   throw std::invalid_argument(say("'{}' is not {}", word, expected));
 }
 
+// A range becomes its indices, and "GPU3", as reports write it, becomes "3". Any other entry stays as it is.
+Strings gpu_entries(const std::string& value) {
+  constexpr std::int64_t highest_index = 1023;
+  Strings entries;
+  for (const std::string& entry : devices(value)) {
+    const bool is_label = lower(entry).starts_with("gpu") && parse_integer(entry.substr(3)) >= 0 && entry[3] != '-';
+    const auto [from, to] = cut(entry, '-');
+    const std::int64_t first = parse_integer(from).value_or(-1);
+    const std::int64_t last = parse_integer(to).value_or(-1);
+    if (first >= 0 && first <= last && last <= highest_index) {
+      for (std::int64_t index = first; index <= last; ++index) entries.push_back(std::to_string(index));
+    } else {
+      entries.push_back(is_label ? entry.substr(3) : entry);
+    }
+  }
+  return entries;
+}
+
 bool yes_or_no(const std::string& value) {
   if (is_one_of(lower(value), {"true", "yes", "on", "1"})) return true;
   if (is_one_of(lower(value), {"false", "no", "off", "0"})) return false;
@@ -47,18 +65,19 @@ std::size_t count(const std::string& value) {
   return static_cast<std::size_t>(*number);
 }
 
-double seconds(const std::string& value) {
+double positive_number(const std::string& value, double most, std::string_view expected) {
   char* end = nullptr;
   const double number = std::strtod(value.c_str(), &end);
-  if (*end != '\0' || !(number > 0 && number <= 86400)) reject(value, "a number of seconds above 0, up to 86400");
+  if (*end != '\0' || !(number > 0 && number <= most)) reject(value, expected);
   return number;
 }
 
+double seconds(const std::string& value) {
+  return positive_number(value, 86'400, "a number of seconds above 0, up to 86400");
+}
+
 double gigabits_per_second(const std::string& value) {
-  char* end = nullptr;
-  const double number = std::strtod(value.c_str(), &end);
-  if (*end != '\0' || !(number > 0 && number <= 100'000)) reject(value, "a rate in Gb/s, such as 400");
-  return number;
+  return positive_number(value, 100'000, "a rate in Gb/s, such as 400");
 }
 
 Feature provable(const std::string& word) {
@@ -84,44 +103,51 @@ std::string user(const std::string& value) {
 
 using Value = const std::string&;
 constexpr auto table = std::to_array<PolicyOption>({
-    {"gpu", "LIST", "Only these GPUs, by nvidia-smi index, UUID or PCI address",
-     [](Policy& p, Value v) { p.gpus = devices(v); }},
-    {"nic", "LIST", "Only these NICs, by RDMA name, interface name or PCI address",
-     [](Policy& p, Value v) { p.nics = devices(v); }},
-    {"all-pairs", nullptr, "Prove every GPU with every active NIC",
-     [](Policy& p, Value v) { p.all_pairs = yes_or_no(v); }},
-    {"allow-busy", nullptr, "Also probe GPUs on which jobs are running",
-     [](Policy& p, Value v) { p.allow_busy = yes_or_no(v); }},
-    {"bandwidth", nullptr, "Also time the transfer, GPU memory against host memory",
-     [](Policy& p, Value v) { p.bandwidth = yes_or_no(v); }},
-    {"prove", "LIST", "Also run the real library: nccl, gdrcopy",
-     [](Policy& p, Value v) { p.proved = collect(list(v), provable); }},
-    {"nccl-library", "FILE", "The copy of libnccl that jobs use",
-     [](Policy& p, Value v) { p.nccl_library = file_name(v); }},
-    {"user", "NAME|UID", "For root: judge permissions and run the proof as this user",
-     [](Policy& p, Value v) { p.user = user(v); }},
-    {"scope", "all|node", "With node, a fault of this process alone gives unknown",
-     [](Policy& p, Value v) { p.node_scope = is_node_scope(v); }},
-    {"require", "LIST", "Fail without these: peermem, dmabuf, gdrcopy, nccl, ucx, ibgda",
-     [](Policy& p, Value v) { p.required = collect(list(v), choice<Feature>); }},
-    {"expect-gpus", "N", "Fail with fewer GPUs on the bus", [](Policy& p, Value v) { p.expect_gpus = count(v); }},
-    {"expect-nics", "N", "Fail with fewer active NICs", [](Policy& p, Value v) { p.expect_nics = count(v); }},
-    {"expect-rate", "GBPS", "Fail a rail whose port runs slower",
-     [](Policy& p, Value v) { p.expect_rate = gigabits_per_second(v); }},
-    {"expect-bandwidth", "GBPS", "Time the transfer, and fail a rail that is slower",
-     [](Policy& p, Value v) { p.expect_bandwidth = gigabits_per_second(v); }},
-    {"ignore", "CODE,...", "Turn these findings into notes",
-     [](Policy& p, Value v) { p.ignored = collect(list(v), code); }},
-    {"fail", "CODE,...", "Turn these warnings into failures",
-     [](Policy& p, Value v) { p.escalated = collect(list(v), code); }},
-    {"fail-on", "fail|warn|never", "What gives exit status 1 (default: fail)",
-     [](Policy& p, Value v) { p.fail_on = choice<FailOn>(v); }},
-    {"timeout", "SECONDS", "Limit for the whole run (default: 20)", [](Policy& p, Value v) { p.timeout = seconds(v); }},
+    {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
+     [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
+    {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name, interface name or PCI address",
+     [](Policy& policy, Value value) { policy.nics = devices(value); }},
+    {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC",
+     [](Policy& policy, Value value) { policy.all_pairs = yes_or_no(value); }},
+    {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",
+     [](Policy& policy, Value value) { policy.allow_busy = yes_or_no(value); }},
+    {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
+     [](Policy& policy, Value value) { policy.bandwidth = yes_or_no(value); }},
+    {"prove", Takes::list, "LIST", "Also run the real library: nccl, gdrcopy",
+     [](Policy& policy, Value value) { policy.proved = collect(list(value), provable); }},
+    {"nccl-library", Takes::value, "FILE", "The copy of libnccl that jobs use",
+     [](Policy& policy, Value value) { policy.nccl_library = file_name(value); }},
+    {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
+     [](Policy& policy, Value value) { policy.user = user(value); }},
+    {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
+     [](Policy& policy, Value value) { policy.node_scope = is_node_scope(value); }},
+    {"require", Takes::list, "LIST", "Fail without these: peermem, dmabuf, gdrcopy, nccl, ucx, ibgda",
+     [](Policy& policy, Value value) { policy.required = collect(list(value), choice<Feature>); }},
+    {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus",
+     [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
+    {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
+     [](Policy& policy, Value value) { policy.expect_nics = count(value); }},
+    {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
+     [](Policy& policy, Value value) { policy.expect_rate = gigabits_per_second(value); }},
+    {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",
+     [](Policy& policy, Value value) { policy.expect_bandwidth = gigabits_per_second(value); }},
+    {"ignore", Takes::list, "CODE,...", "Turn these findings into notes",
+     [](Policy& policy, Value value) { policy.ignored = collect(list(value), code); }},
+    {"fail", Takes::list, "CODE,...", "Turn these warnings into failures",
+     [](Policy& policy, Value value) { policy.escalated = collect(list(value), code); }},
+    {"fail-on", Takes::value, "fail|warn|never", "What gives exit status 1 (default: fail)",
+     [](Policy& policy, Value value) { policy.fail_on = choice<FailOn>(value); }},
+    {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)",
+     [](Policy& policy, Value value) { policy.timeout = seconds(value); }},
 });
 
 }  // namespace
 
 std::span<const PolicyOption> policy_options() { return table; }
+
+Strings policy_option_names() {
+  return collect(table, [](const PolicyOption& option) { return std::string(option.name); });
+}
 
 Policy parse_policy(const PolicyOptions& options) {
   Policy policy;

@@ -1,147 +1,165 @@
-// check, topo and capture.
+// check, topo and capture: the commands that examine a node, or replay a capture of one.
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
-#include "cli/options.hpp"
-#include "gdr/base/errors.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/timed_run.hpp"
 #include "gdr/base/limits.hpp"
-#include "gdr/base/quoting.hpp"
 #include "gdr/formats/capture.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr const char* default_config = "/etc/gdr-doctor.conf";
-
-// On a terminal, once a run has passed a second.
-class ProgressLine {
- public:
-  explicit ProgressLine(Clock::time_point start) : start_(start) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { show(""); }
-
-  void update(const std::string& what) {
-    const Seconds elapsed = Clock::now() - start_;
-    if (elapsed > Seconds(1)) show(printable(say("{:.0f} s: waiting for {}", elapsed.count(), what)).substr(0, 79));
+void refuse_contradictions(const Options& options) {
+  const bool reads_files_only = options.has_flag("passive") || options.has_flag("sysroot");
+  for (const char* name : {"bandwidth", "expect-bandwidth", "prove"}) {
+    const auto typed = options.policy.find(name);
+    if (reads_files_only && typed != options.policy.end() && typed->second != "false")
+      throw Refusal(Exit::usage, say("--{} needs a live run, not --passive or --sysroot", name));
   }
+  if (!options.has_flag("from")) return;
+  if (reads_files_only) throw Refusal(Exit::usage, "--from cannot be combined with --sysroot or --passive");
+  if (options.policy.contains("user"))
+    throw Refusal(Exit::usage,
+                  "--user cannot be combined with --from: a capture holds the view of the user who made it");
+}
 
- private:
-  void show(const std::string& line) {
-    if (line != shown_) (void)std::fprintf(stderr, "\r%-*s\r", static_cast<int>(shown_.size()), line.c_str());
-    shown_ = line;
+Capture replay(TimedRun& run, const std::string& path) {
+  PolicyOptions policy = run.site_policy();
+  policy.erase("user");
+  Capture capture = run.read(path, limits::capture, load_capture);
+  policy.merge(capture.policy);
+  capture.policy = policy;
+  return capture;
+}
+
+void require_folder(const TimedRun& run, const std::string& path) {
+  const Watchdog watchdog = run.watch_reading(path);
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    throw Refusal(Exit::bad_input, say("--sysroot {}: {}", path, std::strerror(errno)));
+  if (!S_ISDIR(status.st_mode)) {
+    throw Refusal(Exit::bad_input,
+                  say("--sysroot {}: is not a folder; unpack an archive first, and give a capture to --from", path));
   }
+}
 
-  Clock::time_point start_;
-  std::string shown_;
-};
+// The node is examined in `usual_mode`, unless the options ask for less.
+Capture gather(TimedRun& run, const Options& options, Mode usual_mode) {
+  refuse_contradictions(options);
+  if (const auto path = options.flag("from")) return replay(run, *path);
 
-class Run {
- public:
-  Run(const Options& options, Clock::time_point start)
-      : options_(options), start_(start), timeout_(parse_policy(options.policy).timeout) {}
-
-  int finish() {
-    Capture capture = options_.from ? replay() : examine_node();
-    if (options_.command == "capture") {
-      const char* home = std::getenv("HOME");
-      write(save_capture(options_.no_redact ? capture : redact(capture, home ? home : ""), style_for(options_).pretty));
-      return 0;
-    }
-    Report report = diagnose(capture.recording, parse_policy(capture.policy));
-    if (options_.from) report.source = "capture";
-    write(render(report));
-    if (options_.command != "topo") return report.exit_status();
-    return report.facts->node.bus_identified.is(true) ? 0 : 2;
+  const PolicyOptions policy = run.site_policy();
+  Examination examination{.mode = usual_mode, .policy = parse_policy(policy), .start = options.start};
+  if (options.has_flag("passive")) examination.mode = Mode::passive;
+  if (const auto folder = options.flag("sysroot")) {
+    require_folder(run, *folder);
+    examination.mode = Mode::sysroot;
+    examination.sysroot = *folder;
   }
+  ProgressLine progress(options.start);
+  examination.progress = [&](const std::string& awaited) { progress.update(awaited); };
+  return {examine(examination), policy};
+}
 
- private:
-  // The last half second is always allowed, or a busy machine could lose a finished report.
-  Watchdog watch(Exit status, const std::string& message) const {
-    return {std::max<Seconds>(timeout_ - (Clock::now() - start_), Seconds(0.5)), static_cast<int>(status), message};
-  }
+// A capture comes from outside and may be of any size, so the work on it is held to the timeout as well.
+std::unique_ptr<Watchdog> watch_replay(const TimedRun& run, const Options& options) {
+  const auto path = options.flag("from");
+  if (!path) return nullptr;
+  const std::string message = *path + ": could not be judged within the timeout; give it a longer --timeout";
+  return std::unique_ptr<Watchdog>(new Watchdog(run.watch(Exit::unknown, message)));
+}
 
-  template <class Parse>
-  auto read(const std::string& path, std::int64_t limit, Parse parse) const {
-    const Watchdog watchdog = watch(Exit::bad_input, path + ": could not be read within the timeout");
-    try {
-      return parse(read_input(path, limit));
-    } catch (const std::invalid_argument& error) {
-      throw Refusal(Exit::bad_input, say("{}: {}", path, error.what()));
-    }
-  }
+template <class Render>
+Report judge_and_print(const Options& options, Mode usual_mode, Render render) {
+  TimedRun run(options);
+  const Capture capture = gather(run, options, usual_mode);
+  auto watchdog = watch_replay(run, options);
+  Report report = diagnose(capture.recording, parse_policy(capture.policy));
+  if (options.has_flag("from")) report.source = "capture";
+  const std::string text = render(report, style_for(options));
+  watchdog.reset();
+  run.write(text);
+  return report;
+}
 
-  // Flags win over the config file.
-  PolicyOptions site_policy() {
-    PolicyOptions policy = options_.policy;
-    if (options_.config || (!options_.from && !options_.sysroot && access(default_config, F_OK) == 0)) {
-      policy.merge(read(options_.config.value_or(default_config), limits::config_file, parse_config));
-    }
-    timeout_ = Seconds(parse_policy(policy).timeout);
-    return policy;
-  }
-
-  Capture replay() {
-    PolicyOptions policy = site_policy();
-    policy.erase("user");
-    Capture capture = read(*options_.from, limits::capture, load_capture);
-    policy.merge(capture.policy);
-    capture.policy = policy;
-    return capture;
-  }
-
-  void require_folder(const std::string& path) const {
-    const Watchdog watchdog = watch(Exit::bad_input, path + ": could not be read within the timeout");
-    struct stat status{};
-    if (stat(path.c_str(), &status) != 0)
-      throw Refusal(Exit::bad_input, say("--sysroot {}: {}", path, std::strerror(errno)));
-    if (!S_ISDIR(status.st_mode))
-      throw Refusal(Exit::bad_input,
-                    say("--sysroot {}: is not a folder; unpack an archive first, and give a capture to --from", path));
-  }
-
-  Capture examine_node() {
-    const PolicyOptions policy = site_policy();
-    const bool passive = options_.passive || options_.command == "topo";
-    Examination examination{.mode = options_.sysroot ? Mode::sysroot
-                                    : passive        ? Mode::passive
-                                                     : Mode::live,
-                            .policy = parse_policy(policy),
-                            .start = start_};
-    if (options_.sysroot) require_folder(examination.sysroot = *options_.sysroot);
-    ProgressLine progress(start_);
-    if (isatty(STDERR_FILENO)) examination.progress = [&](const std::string& what) { progress.update(what); };
-    return {examine(examination), policy};
-  }
-
-  std::string render(const Report& report) const {
-    const Style style = style_for(options_);
-    const std::string& format = options_.format;
-    if (options_.command == "topo")
-      return format == "json"  ? topology_json(report, style)
-             : format == "dot" ? topology_dot(report)
-                               : topology_text(report, style);
+int run_check(const Options& options) {
+  const std::string& format = options.format;
+  const auto render = [&](const Report& report, const Style& style) {
     if (format == "line") return report.summary + "\n";
-    return format == "json"         ? report_json(report, style)
-           : format == "prometheus" ? report_prometheus(report)
-                                    : report_text(report, style);
-  }
+    if (format == "prometheus") return report_prometheus(report);
+    return format == "json" ? report_json(report, style) : report_text(report, style);
+  };
+  return judge_and_print(options, Mode::live, render).exit_status();
+}
 
-  void write(const std::string& text) const {
-    const Watchdog watchdog = watch(Exit::cannot_write, "the output could not be written within the timeout");
-    write_output(options_.output, text);
-  }
+int run_topo(const Options& options) {
+  const std::string& format = options.format;
+  const auto render = [&](const Report& report, const Style& style) {
+    if (format == "dot") return topology_dot(report);
+    return format == "json" ? topology_json(report, style) : topology_text(report, style);
+  };
+  const Report report = judge_and_print(options, Mode::passive, render);
+  return report.facts->node.bus_identified.is(true) ? 0 : static_cast<int>(Exit::unknown);
+}
 
-  const Options& options_;
-  Clock::time_point start_;
-  Seconds timeout_;
-};
+std::string variable_or_empty(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+int run_capture(const Options& options) {
+  TimedRun run(options);
+  Capture capture = gather(run, options, Mode::live);
+  auto watchdog = watch_replay(run, options);
+  if (!options.has_flag("no-redact")) {
+    const Strings user_names = collect(std::array{"USER", "LOGNAME", "SUDO_USER", "DOAS_USER"}, variable_or_empty);
+    capture = redact(std::move(capture), variable_or_empty("HOME"), user_names);
+  }
+  const std::string text = save_capture(capture, style_for(options).pretty);
+  watchdog.reset();
+  run.write(text);
+  return 0;
+}
+
+std::vector<Flag> examination_flags() {
+  return {{"passive", "", "Read files only; call no driver"},
+          {"sysroot", "DIR", "Judge the sys, proc, dev, etc and lib under DIR"},
+          {"from", "FILE", "Judge a capture in place of this machine"},
+          config_flag()};
+}
 
 }  // namespace
 
-int run_examination(const Options& options, Clock::time_point start) { return Run(options, start).finish(); }
+Command check_command() {
+  return {.name = "check",
+          .help = "Run the checks and the live proof (the default)",
+          .formats = {"text", "json", "line", "prometheus"},
+          .flags = examination_flags(),
+          .policy = policy_option_names(),
+          .run = run_check};
+}
+
+Command topo_command() {
+  return {.name = "topo",
+          .help = "Show the PCIe tree and the GPU x NIC matrix",
+          .formats = {"text", "json", "dot"},
+          .flags = examination_flags(),
+          .policy = policy_option_names(),
+          .run = run_topo};
+}
+
+Command capture_command() {
+  std::vector<Flag> flags = examination_flags();
+  flags.push_back({"no-redact", "", "Keep host names, UUIDs, addresses and paths"});
+  return {.name = "capture",
+          .help = "Save all that a run observes, for --from",
+          .formats = {"json"},
+          .flags = flags,
+          .policy = policy_option_names(),
+          .run = run_capture};
+}
 
 }  // namespace gdr

@@ -10,21 +10,45 @@
 
 namespace gdr {
 
+namespace {
+
+// Such a file would be read as text that holds nothing, which looks like a clean result.
+void refuse_other_than_text(const std::string& name, std::string_view start) {
+  using namespace std::string_view_literals;
+  struct Signature {
+    std::string_view bytes;
+    const char* advice;
+  };
+  constexpr auto signatures = std::to_array<Signature>({
+      {"\xff\xfe", "is UTF-16; save it as UTF-8"},
+      {"\xfe\xff", "is UTF-16; save it as UTF-8"},
+      {"\x1f\x8b\x08", "is compressed; pipe it through zcat"},
+      {"\xfd\x37zXZ\0"sv, "is compressed; pipe it through xzcat"},
+      {"\x28\xb5\x2f\xfd", "is compressed; pipe it through zstdcat"},
+      {"\x04\x22\x4d\x18", "is compressed; pipe it through lz4cat"},
+      {"PK\x03\x04", "is a zip archive; unpack it first"},
+  });
+  for (const Signature& signature : signatures) {
+    if (start.starts_with(signature.bytes)) throw Refusal(Exit::bad_input, say("{}: {}", name, signature.advice));
+  }
+  // bzip2's signature is plain letters with the block size in the middle.
+  if (start.size() > 4 && start.starts_with("BZh") && start.substr(4).starts_with("1AY&SY"))
+    throw Refusal(Exit::bad_input, name + ": is compressed; pipe it through bzcat");
+}
+
+}  // namespace
+
 void read_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
   const std::string name = path == "-" ? "standard input" : path;
-  const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  bool first = true;
-  const int error = !file ? errno : read_all(file.get(), 128 * KiB, [&](std::string_view piece) {
-    if (std::exchange(first, false)) {
-      if (piece.starts_with("\xff\xfe") || piece.starts_with("\xfe\xff"))
-        throw Refusal(Exit::bad_input, name + ": is UTF-16; save it as UTF-8");
-      if (piece.starts_with("\x1f\x8b\x08"))
-        throw Refusal(Exit::bad_input, name + ": is compressed; pipe it through zcat");
-      piece = without_bom(piece);
-    }
-    take(piece);
+  bool at_start = true;
+  const auto take_text = [&](std::string_view piece) {
+    if (at_start) refuse_other_than_text(name, piece);
+    take(at_start ? without_bom(piece) : piece);
+    at_start = false;
     return true;
-  });
+  };
+  const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const int error = file ? read_all(file.get(), 128 * KiB, take_text) : errno;
   if (error != 0) throw Refusal(Exit::bad_input, say("{}: {}", name, std::strerror(error)));
 }
 

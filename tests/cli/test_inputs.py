@@ -1,5 +1,8 @@
 """Wrong usage, config files, odd trees and input past the limits."""
 
+import bz2
+import gzip
+import lzma
 import os
 import resource
 
@@ -13,8 +16,18 @@ HEALTHY = CAPTURES / "ready/staged-roce.json"
 @pytest.mark.parametrize(
     "words, mistake",
     [
-        ("--gpus 0", "--gpus"),
-        ("chekc", "chekc"),
+        ("--gpus 0", "did you mean --gpu?"),
+        ("topo --pasive", "did you mean --passive?"),
+        ("--log job.log", "it belongs to gdr-doctor explain"),
+        ("chekc", "'chekc' is not a command; did you mean check?"),
+        ("passive", "did you mean --passive?"),
+        ("--gpu all", "'all' is not an index"),
+        ("--gpu 3-1", "'3-1' is not an index"),
+        ("--nic mlx5_*", "'mlx5_*' is not a name"),
+        ("--nic mlx5_0:one", "'mlx5_0:one' is not a name"),
+        ("--prove ucx", "one of nccl, gdrcopy"),
+        ("--passive --prove nccl", "live run"),
+        ("--expect-rate fast", "a rate in Gb/s"),
         ("--timeout soon", "soon"),
         ("--timeout 0", "--timeout"),
         ("--format dot", "dot"),
@@ -180,3 +193,38 @@ def test_a_fifo_that_nobody_serves_ends_with_the_timeout(scratch, option, status
     os.mkfifo(scratch / "fifo")
     result = run("--passive" if option != "--from" else "-v", option, scratch / "fifo", "--timeout", "1")
     assert result.returncode == status and "timeout" in result.stderr
+
+
+@pytest.mark.files
+@pytest.mark.parametrize("typed, flags", [("help", "--help"), ("help fleet", "fleet --help"), ("version", "--version")])
+def test_help_and_version_as_words(typed, flags):
+    result = run(*typed.split())
+    assert (result.returncode, result.stdout) == (0, run(*flags.split()).stdout)
+
+
+@pytest.mark.files
+def test_gpus_by_range_and_label(scratch):
+    def selected(*arguments):
+        capture = CAPTURES / "not-ready/acs-redirect.staged-dgx-a100.json"
+        return report_of(run("--from", capture, "--json", *arguments))["selection"]["gpus"]
+
+    (scratch / "conf").write_text("gpu = 1-3, GPU7\n")
+    assert len(selected("--gpu", "1,2,3,7")) == 4
+    assert selected("--gpu", "1-3,gpu7") == selected("--config", scratch / "conf") == selected("--gpu", "1,2,3,7")
+
+
+@pytest.mark.files
+@pytest.mark.parametrize(
+    "packed, advice",
+    [
+        (gzip.compress(b"log"), "zcat"),
+        (lzma.compress(b"log"), "xzcat"),
+        (bz2.compress(b"log"), "bzcat"),
+        (bytes.fromhex("28b52ffd0458190000") + b"log", "zstdcat"),
+    ],
+    ids=["gzip", "xz", "bzip2", "zstd"],
+)
+def test_a_compressed_log_is_refused(scratch, packed, advice):
+    (scratch / "log").write_bytes(packed)
+    result = run("explain", "--log", scratch / "log")
+    assert result.returncode == 65 and result.stderr.endswith(f"pipe it through {advice}\n")

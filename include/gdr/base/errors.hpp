@@ -5,7 +5,7 @@
 
 namespace gdr {
 
-enum class Exit { usage = 64, bad_input = 65, cannot_write = 74 };
+enum class Exit { unknown = 2, usage = 64, bad_input = 65, cannot_write = 74 };
 
 // Ends the program with a message and no report.
 class Refusal : public std::runtime_error {

@@ -40,16 +40,18 @@ struct Policy {
 // Option name -> value as typed. Flags, config files and captures all give their policy in this form.
 using PolicyOptions = std::map<std::string, std::string>;
 
+// Repeating an option that takes a list adds to the list.
+enum class Takes { nothing, value, list };
+
 struct PolicyOption {
   const char* name;
-  const char* placeholder;  // null for a switch
+  Takes takes;
+  const char* placeholder;
   const char* help;
   void (*apply)(Policy&, const std::string& value);
-
-  // Repeating it adds to it.
-  bool is_list() const { return placeholder && (contains(placeholder, "LIST") || contains(placeholder, "...")); }
 };
 std::span<const PolicyOption> policy_options();
+Strings policy_option_names();
 
 // Throws std::invalid_argument, which names the option and the word.
 Policy parse_policy(const PolicyOptions& options);

@@ -1,0 +1,39 @@
+#include "cli/timed_run.hpp"
+
+#include <unistd.h>
+
+#include "cli/site_policy.hpp"
+#include "gdr/base/limits.hpp"
+
+namespace gdr {
+
+TimedRun::TimedRun(const Options& options) : options_(options), timeout_(parse_policy(options.policy).timeout) {}
+
+PolicyOptions TimedRun::site_policy() {
+  constexpr const char* machines_config = "/etc/gdr-doctor.conf";
+  const bool judges_this_machine = !options_.has_flag("from") && !options_.has_flag("sysroot");
+  std::optional<std::string> config = options_.flag("config");
+  if (!config && judges_this_machine && access(machines_config, F_OK) == 0) config = machines_config;
+
+  PolicyOptions policy = options_.policy;
+  if (config) policy.merge(read(*config, limits::config_file, parse_config));
+  timeout_ = Seconds(parse_policy(policy).timeout);
+  return policy;
+}
+
+void TimedRun::write(const std::string& text) const {
+  const Watchdog watchdog = watch(Exit::cannot_write, "the output could not be written within the timeout");
+  write_output(options_.output, text);
+}
+
+// The last half second is always allowed, or a busy machine could lose a finished report.
+Watchdog TimedRun::watch(Exit status, const std::string& message) const {
+  const Seconds time_left = timeout_ - (Clock::now() - options_.start);
+  return {std::max(time_left, Seconds(0.5)), static_cast<int>(status), message};
+}
+
+Watchdog TimedRun::watch_reading(const std::string& path) const {
+  return watch(Exit::bad_input, path + ": could not be read within the timeout");
+}
+
+}  // namespace gdr
