@@ -72,36 +72,22 @@ std::unique_ptr<Watchdog> watch_replay(const TimedRun& run, const Options& optio
   return std::unique_ptr<Watchdog>(new Watchdog(run.watch(Exit::unknown, message)));
 }
 
-template <class Render>
-Report judge_and_print(const Options& options, Mode usual_mode, Render render) {
+Report judge_and_print(const Options& options, Mode usual_mode, std::span<const Format<Report>> formats) {
   TimedRun run(options);
   const Capture capture = gather(run, options, usual_mode);
   auto watchdog = watch_replay(run, options);
   Report report = diagnose(capture.recording, parse_policy(capture.policy));
   if (options.has_flag("from")) report.source = "capture";
-  const std::string text = render(report, style_for(options));
+  const std::string text = render_as(formats, options.format, report, style_for(options));
   watchdog.reset();
   run.write(text);
   return report;
 }
 
-int run_check(const Options& options) {
-  const std::string& format = options.format;
-  const auto render = [&](const Report& report, const Style& style) {
-    if (format == "line") return report.summary + "\n";
-    if (format == "prometheus") return report_prometheus(report);
-    return format == "json" ? report_json(report, style) : report_text(report, style);
-  };
-  return judge_and_print(options, Mode::live, render).exit_status();
-}
+int run_check(const Options& options) { return judge_and_print(options, Mode::live, report_formats).exit_status(); }
 
 int run_topo(const Options& options) {
-  const std::string& format = options.format;
-  const auto render = [&](const Report& report, const Style& style) {
-    if (format == "dot") return topology_dot(report);
-    return format == "json" ? topology_json(report, style) : topology_text(report, style);
-  };
-  const Report report = judge_and_print(options, Mode::passive, render);
+  const Report report = judge_and_print(options, Mode::passive, topology_formats);
   return report.facts->node.bus_identified.is(true) ? 0 : static_cast<int>(Exit::unknown);
 }
 
@@ -136,7 +122,7 @@ std::vector<Flag> examination_flags() {
 Command check_command() {
   return {.name = "check",
           .help = "Run the checks and the live proof (the default)",
-          .formats = {"text", "json", "line", "prometheus"},
+          .formats = format_names(report_formats),
           .flags = examination_flags(),
           .policy = policy_option_names(),
           .run = run_check};
@@ -145,7 +131,7 @@ Command check_command() {
 Command topo_command() {
   return {.name = "topo",
           .help = "Show the PCIe tree and the GPU x NIC matrix",
-          .formats = {"text", "json", "dot"},
+          .formats = format_names(topology_formats),
           .flags = examination_flags(),
           .policy = policy_option_names(),
           .run = run_topo};

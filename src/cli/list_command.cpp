@@ -4,9 +4,7 @@ namespace gdr {
 namespace {
 
 int run_list(const Options& options) {
-  write_output(options.output, options.format == "json"       ? checks_json(style_for(options))
-                               : options.format == "markdown" ? checks_markdown()
-                                                              : checks_text());
+  write_output(options.output, render_as(check_list_formats, options.format, registry(), style_for(options)));
   return 0;
 }
 
@@ -15,7 +13,7 @@ int run_list(const Options& options) {
 Command list_command() {
   return {.name = "list",
           .help = "Show the checks in order, with their codes",
-          .formats = {"text", "json", "markdown"},
+          .formats = format_names(check_list_formats),
           .run = run_list};
 }
 
