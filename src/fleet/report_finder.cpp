@@ -84,19 +84,17 @@ void ReportFinder::take_line(std::string_view line) {
 }
 
 void ReportFinder::take_launcher_line(const LauncherLine& line) {
-  const bool has_object = object_start(line.text) != line.text.npos;
-  listener_.named(line.hosts, has_object ? "" : line.text);
+  const bool pretty_on_one_line = line.newlines_escaped && trim(line.text).starts_with("{\\");
+  const std::string text = pretty_on_one_line ? without_escaped_newlines(line.text) : std::string(line.text);
+  const bool has_object = object_start(text) != text.npos;
+  listener_.named(line.hosts, has_object ? "" : text);
   if (!has_object && !line.output_follows) return;
   label_.clear();
   if (open_.contains(label_)) abandon("is cut off");
   end_block();
   block_hosts_ = line.hosts;
   block_ends_with_line_ = !line.output_follows;
-  if (line.newlines_escaped && trim(line.text).starts_with("{\\")) {
-    take_text(without_escaped_newlines(line.text));
-  } else {
-    take_text(line.text);
-  }
+  take_text(text);
 }
 
 void ReportFinder::take_output_line(std::string_view line) {
