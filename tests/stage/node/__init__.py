@@ -15,9 +15,12 @@ Platform
   iommu           passthrough | translating | off
   acs             table: port address, or "all" -> ACS control word in hex ("001d" redirects)
   link            table: address -> GT/s x lanes in use, such as "2.5x16"; set at both ends
+  share_group     table: address -> the function whose IOMMU group it joins; by default each has its own
   config_bytes    4096; 64 is what a reader without CAP_SYS_ADMIN gets
   unplug          list of addresses, "gpus" or "nics": taken off the bus
   domain          0000: what PCI domain 0000 is renumbered to, after the keys above
+  counters        false | true: error counters, all 0, for PCIe links and mlx5 ports
+  kmsg            list of lines: the kernel log, as a plain file of records in dev/kmsg
 GPU
   gpu, gpu_id     model name and PCI device id (hex) of every NVIDIA GPU
   bar1_mib        65536
@@ -25,6 +28,7 @@ GPU
   driver_version  570.124.06
   disk_driver     same | open | proprietary | none | other-kernel: what is installed
   disk_version    the installed version, if it is not the loaded one
+  new_kernel      none | with-driver | without-driver: a later kernel, installed for the next boot
   params          table: entries of /proc/driver/nvidia/params, as printed there
 RDMA
   stack           ofed | inbox | mixed (inbox modules loaded, except for OFED's mlx5_core)
@@ -36,6 +40,7 @@ RDMA
   ports           table: RDMA name, or "all" -> active | init | down | disabled
   link_layer      table: likewise -> InfiniBand | Ethernet
   gids            table: likewise -> ipv4 | link-local | none (for Ethernet ports)
+  mtu             table: likewise -> the MTU of its interface; 4200 on Ethernet, else 2044
 Modules
   modules         table: name -> loaded | installed | absent | builtin. Loaded by default: the
                   drivers of the hardware, nvidia_uvm, nvidia_peermem and gdrdrv. Also known:
@@ -47,15 +52,15 @@ Modules
   refcounts       true | false: false gives the "- -" columns in /proc/modules
 Files, applied last; paths are relative to DEST, and * also matches /
   remove          list of patterns; a folder goes with its contents
-  write           table: path -> text
+  write           table: path -> text; the path may lead through links, such as sys/class/infiniband/mlx5_0
   chmod           table: pattern -> octal mode, such as "0600"
   final_newlines  true | false: false strips them from every text file in sys and proc
 
 A machine lists its PCI functions, parents first: "pci"; "under" (a bridge, or the root's path in
 /sys/devices); "class"; "id" and "sub" (vendor:device); "numa"; and where they apply "port" (PCIe
 port type), "buses", "link", "max" (if not "link"), "acs" (control word), and for a NIC "rdma",
-"net", "layer" and "rate". "sockets" holds the NUMA nodes of each socket; "matrix" holds what
-nvidia-smi printed, one row per GPU; a cell "A|B" accepts either.
+"net", "layer", "rate" and, for a virtual function, "physfn". "sockets" holds the NUMA nodes of each
+socket; "matrix" holds what nvidia-smi printed, one row per GPU; a cell "A|B" accepts either.
 """
 
 import json
@@ -69,7 +74,7 @@ from .module_files import write_module_files
 from .modules import module_states, write_running_modules
 from .pci import bound_driver, functions, write_pci
 from .platform import write_platform
-from .state import Json, State
+from .state import NEW_KERNEL, Json, State
 from .tree import Tree
 
 MACHINES = Path(__file__).resolve().parent.parent / "machines"
@@ -82,11 +87,18 @@ def load(machine: str | Path) -> Json:
     return description
 
 
-def build(machine: Json, dest: str | Path, overrides: Mapping[str, Any] | None = None) -> None:
-    """Write the node into dest, which must be new or empty. Raises ValueError for a bad override."""
-    state, tree, arch = State(), Tree(), machine["arch"]
+def state_of(machine: Json, overrides: Mapping[str, Any]) -> State:
+    """Raises ValueError for a bad override."""
+    state = State()
     state.update(machine["state"])
-    state.update(overrides or {})
+    state.update(overrides)
+    return state
+
+
+def tree_of(machine: Json, state: State) -> Tree:
+    """The node's files, in memory."""
+    tree = Tree()
+    arch = machine["arch"]
     fns = functions(machine, state)
     states = module_states(state, fns)
     running = {name for name in states if states[name] in ("loaded", "builtin")}
@@ -96,6 +108,9 @@ def build(machine: Json, dest: str | Path, overrides: Mapping[str, Any] | None =
     write_module_files(tree, state, states, arch, state.kernel)
     if state.disk_driver == "other-kernel":
         write_module_files(tree, state, states, arch, "5.15.0-25-generic")
+    if state.new_kernel != "none":
+        write_module_files(tree, state, states, arch, NEW_KERNEL)
+        tree.update({f"boot/vmlinuz-{release}": "" for release in (state.kernel, NEW_KERNEL)})
     write_pci(tree, machine, state, fns, running)
     write_rdma(tree, state, fns, running)
     if "nvidia" in running:
@@ -104,10 +119,17 @@ def build(machine: Json, dest: str | Path, overrides: Mapping[str, Any] | None =
     for pattern in state.remove:
         for path in tree.matching(pattern):
             del tree[path]
-    tree.update(state.write)
+    tree.update({tree.resolve(path): text for path, text in state.write.items()})
     if not state.final_newlines:
         texts = {path: text for path, text in tree.items() if isinstance(text, str)}
         tree.update({path: text.rstrip("\n") for path, text in texts.items() if path.startswith(("sys/", "proc/"))})
+    return tree
+
+
+def build(machine: Json, dest: str | Path, overrides: Mapping[str, Any] | None = None) -> None:
+    """Write the node into dest, which must be new or empty. Raises ValueError for a bad override."""
+    state = state_of(machine, overrides or {})
+    tree = tree_of(machine, state)
     if os.path.exists(dest) and os.listdir(dest):
         raise ValueError(f"{dest} is not empty")
     os.makedirs(dest, exist_ok=True)

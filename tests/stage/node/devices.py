@@ -13,6 +13,10 @@ PORT_STATES = {
     "down": ("1: DOWN", "2: Polling"),
     "disabled": ("1: DOWN", "3: Disabled"),
 }
+PORT_COUNTERS = """link_downed link_error_recovery symbol_error local_link_integrity_errors port_rcv_errors
+    excessive_buffer_overrun_errors port_rcv_remote_physical_errors port_rcv_switch_relay_errors port_xmit_discards
+    port_rcv_constraint_errors port_xmit_constraint_errors VL15_dropped port_xmit_wait port_xmit_data port_rcv_data"""
+MLX5_COUNTERS = "rnr_nak_retry_err local_ack_timeout_err packet_seq_err out_of_sequence out_of_buffer"
 NVIDIA_PARAMS = {
     "ResmanDebugLevel": "4294967295",
     "ModifyDeviceFiles": "1",
@@ -50,16 +54,23 @@ def write_nvidia(tree: Tree, state: State, gpus: list[Json], arch: str, running:
         tree["dev/gdrdrv"] = CharNode(GDRDRV_MAJOR if state.gdrdrv_node == "ok" else GDRDRV_MAJOR - 1, 0)
 
 
-def write_interface(tree: Tree, name: str, parent: str | None, number: int, layer: str, up: bool) -> None:
-    path = tree.class_device("net", name, parent)
+def write_interface(tree: Tree, nic: Json, number: int) -> None:
+    path = tree.class_device("net", nic["net"], nic.get("path"))
+    layer = nic["layer"]
+    up = nic["state"] == "active"
+    mtu = nic.get("mtu") or (4200 if layer == "Ethernet" else 2044)
     address = f"02:00:00:00:00:{number:02x}" if layer == "Ethernet" else f"{'00:' * 19}{number:02x}"
     tree.attrs(path, address=address, type=1 if layer == "Ethernet" else 32, ifindex=number + 2, dev_port=0)
-    tree.attrs(path, operstate="up" if up else "down", carrier=int(up), mtu=4200 if layer == "Ethernet" else 2044)
+    tree.attrs(path, operstate="up" if up else "down", carrier=int(up), mtu=mtu)
 
 
-def write_rdma_device(tree: Tree, state: State, nic: Json, number: int, verbs: bool) -> None:
-    name, parent, layer, port_state = nic["rdma"], nic.get("path"), nic["layer"], nic["state"]
-    guid = f"0200:00ff:fe00:{number + 1:04x}"
+def guid_of(number: int) -> str:
+    return f"0200:00ff:fe00:{number + 1:04x}"
+
+
+def write_rdma_device(tree: Tree, state: State, nic: Json, number: int) -> None:
+    name, parent, layer = nic["rdma"], nic.get("path"), nic["layer"]
+    guid = guid_of(number)
     path = tree.class_device("infiniband", name, parent)
     kind = "7: unspecified" if layer == "Unknown" else "4: RNIC" if name.startswith("siw") else "1: CA"
     tree.attrs(path, node_type=kind, node_guid=guid, sys_image_guid=guid, node_desc=f"{state.hostname} {name}")
@@ -70,8 +81,12 @@ def write_rdma_device(tree: Tree, state: State, nic: Json, number: int, verbs: b
         device = int(nic["id"][5:], 16)
         series = {0x101B: 20, 0x101D: 22, 0x1021: 28, 0x1023: 40}.get(device - (device + 1) % 2, 16)
         tree.attrs(path, hca_type=f"MT{device}", fw_ver=f"{series}.43.2026", board_id="MT_0000000001", hw_rev="0x0")
+    write_port(tree, state, nic, number, f"{path}/ports/1")
+    write_gids(tree, state, nic, number, f"{path}/ports/1")
 
-    port = f"{path}/ports/1"
+
+def write_port(tree: Tree, state: State, nic: Json, number: int, port: str) -> None:
+    layer, port_state = nic["layer"], nic["state"]
     logical, physical = PORT_STATES[port_state]
     lid = "0x0" if layer != "InfiniBand" else hex(number + 2) if port_state == "active" else "0xffff"
     rate = nic.get("rate", 200) if physical.endswith("LinkUp") else 10
@@ -79,7 +94,15 @@ def write_rdma_device(tree: Tree, state: State, nic: Json, number: int, verbs: b
     tree.attrs(port, state=logical, phys_state=physical, link_layer=layer, rate=f"{rate} Gb/sec ({lanes})", lid=lid)
     tree.attrs(port, lid_mask_count=0, sm_lid=hex(lid not in ("0x0", "0xffff")), sm_sl=0, cap_mask="0xa751e848")
     tree[f"{port}/pkeys/0"] = "0xffff\n"
-    local, mapped = f"fe80:0000:0000:0000:{guid}", f"{'0000:' * 5}ffff:c000:02{number + 1:02x}"
+    if state.counters and nic["rdma"].startswith("mlx5"):
+        tree.attrs(f"{port}/counters", **dict.fromkeys(PORT_COUNTERS.split(), 0))
+        tree.attrs(f"{port}/hw_counters", **dict.fromkeys(MLX5_COUNTERS.split(), 0))
+
+
+def write_gids(tree: Tree, state: State, nic: Json, number: int, port: str) -> None:
+    name, layer = nic["rdma"], nic["layer"]
+    local = f"fe80:0000:0000:0000:{guid_of(number)}"
+    mapped = f"{'0000:' * 5}ffff:c000:02{number + 1:02x}"
     gids = [(local, "IB/RoCE v1")]
     if layer == "Ethernet":
         gids = [(gid, kind) for gid in (local, mapped) for kind in ("IB/RoCE v1", "RoCE v2")]
@@ -91,17 +114,19 @@ def write_rdma_device(tree: Tree, state: State, nic: Json, number: int, verbs: b
         tree[f"{port}/gid_attrs/types/{index}"] = f"{gids[index][1]}\n" if used else ""
         tree[f"{port}/gid_attrs/ndevs/{index}"] = f"{nic['net']}\n" if used and layer == "Ethernet" else ""
 
-    if verbs:
-        node = CharNode(VERBS_MAJOR, 192 + number) if number < 32 else CharNode(EXTRA_VERBS_MAJOR, number - 32)
-        path = tree.class_device("infiniband_verbs", f"uverbs{number}", parent)
-        tree.attrs(path, ibdev=name, abi_version=1, dev=f"{node.major}:{node.minor}")
-        tree.attrs(path, uevent=f"MAJOR={node.major}\nMINOR={node.minor}\nDEVNAME=infiniband/uverbs{number}")
-        tree.link(f"sys/dev/char/{node.major}:{node.minor}", path)
-        tree.update({"dev/infiniband": None, f"dev/infiniband/uverbs{number}": node})
+
+def write_verbs_node(tree: Tree, nic: Json, number: int) -> None:
+    node = CharNode(VERBS_MAJOR, 192 + number) if number < 32 else CharNode(EXTRA_VERBS_MAJOR, number - 32)
+    path = tree.class_device("infiniband_verbs", f"uverbs{number}", nic.get("path"))
+    tree.attrs(path, ibdev=nic["rdma"], abi_version=1, dev=f"{node.major}:{node.minor}")
+    tree.attrs(path, uevent=f"MAJOR={node.major}\nMINOR={node.minor}\nDEVNAME=infiniband/uverbs{number}")
+    tree.link(f"sys/dev/char/{node.major}:{node.minor}", path)
+    tree.update({"dev/infiniband": None, f"dev/infiniband/uverbs{number}": node})
 
 
 def write_rdma(tree: Tree, state: State, fns: list[Json], running: set[str]) -> None:
-    write_interface(tree, "eth0", None, 0, "Ethernet", up=True)
+    management = {"net": "eth0", "layer": "Ethernet", "state": "active"}
+    write_interface(tree, management, 0)
     devices = []
     for number, fn in enumerate(sorted((fn for fn in fns if "rdma" in fn), key=lambda fn: fn["pci"]), 1):
         _, pci_driver, rdma_driver = nic_drivers(fn)
@@ -109,18 +134,19 @@ def write_rdma(tree: Tree, state: State, fns: list[Json], running: set[str]) -> 
         layer = pick(state.link_layer, fn["rdma"], fn.get("layer", layer))
         net = fn.get("net", f"{'ib' if layer == 'InfiniBand' else 'en'}p{number}s0")
         nic = fn | {"layer": layer, "net": net, "state": pick(state.ports, fn["rdma"], "active")}
+        nic["mtu"] = pick(state.mtu, fn["rdma"], "")
         if layer != "Unknown" and (pci_driver if layer == "Ethernet" else rdma_driver) in running:
-            write_interface(tree, net, fn["path"], number, layer, nic["state"] == "active")
+            write_interface(tree, nic, number)
         if rdma_driver in running:
             devices.append(nic)
             if rdma_driver == "efa" and "efa_nv_peermem" in running:
                 tree.attrs(fn["path"], p2p="NVIDIA peermem")
     if running & {"rdma_rxe", "siw"}:
-        devices.append(
-            {"rdma": f"{state.soft_rdma}0", "net": "eth0", "layer": "Ethernet", "state": "active", "rate": 10}
-        )
+        devices.append(management | {"rdma": f"{state.soft_rdma}0", "rate": 10})
     for number, nic in enumerate(devices):
-        write_rdma_device(tree, state, nic, number, "ib_uverbs" in running)
+        write_rdma_device(tree, state, nic, number)
+        if "ib_uverbs" in running:
+            write_verbs_node(tree, nic, number)
     if "ib_core" in running:
         tree["sys/class/infiniband"] = None
     if "ib_uverbs" in running:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Mapping
 
 from .modules import MODULES, Module, PEER_API, describe
-from .state import State
+from .state import NEW_KERNEL, State
 from .tree import Tree
 
 
@@ -69,7 +69,9 @@ def kmod_index(entries: Mapping[str, str]) -> bytes:
 def write_module_files(tree: Tree, state: State, states: dict[str, str], arch: str, release: str) -> None:
     root = f"lib/modules/{release}"
     names = [name for name in MODULES if states[name] in ("loaded", "installed")]
-    if state.disk_driver in ("none", "other-kernel") and release == state.kernel:
+    lacking_now = release == state.kernel and state.disk_driver in ("none", "other-kernel")
+    lacking_next = release == NEW_KERNEL and state.new_kernel == "without-driver"
+    if lacking_now or lacking_next:
         names = [name for name in names if "nvidia" not in (name, MODULES[name][1])]
     modules = {name: describe(name, state, on_disk=True) for name in names}
     exporters = {symbol: name for name, module in modules.items() for symbol in module.exports}

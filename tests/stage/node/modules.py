@@ -20,6 +20,10 @@ MODULES = {
     "mlx4_ib": ("infiniband/hw/mlx4", "mlx4_core ib_core ib_uverbs"),
     "efa": ("infiniband/hw/efa", "ib_core ib_uverbs"),
     "hfi1": ("infiniband/hw/hfi1", "ib_core ib_uverbs"),
+    "ice": ("net/ethernet/intel/ice", ""),
+    "irdma": ("infiniband/hw/irdma", "ice ib_core ib_uverbs"),
+    "bnxt_en": ("net/ethernet/broadcom/bnxt", ""),
+    "bnxt_re": ("infiniband/hw/bnxt_re", "bnxt_en ib_core ib_uverbs"),
     "rdma_rxe": ("infiniband/sw/rxe", "ib_core ib_uverbs"),
     "siw": ("infiniband/sw/siw", "ib_core"),
     "amdgpu": ("gpu/drm/amd/amdgpu", ""),
@@ -90,6 +94,8 @@ def describe(name: str, state: State, on_disk: bool) -> Module:
         "ib_uverbs": ["ib_umem_get", "ib_umem_dmabuf_get"] if state.dmabuf else ["ib_umem_get"],
         "mlx5_core": ["mlx5_cmd_exec"],
         "mlx4_core": ["mlx4_mr_alloc"],
+        "ice": ["ice_add_rdma_qset"],
+        "bnxt_en": ["bnxt_register_dev"],
         "nvidia": ["nvidia_p2p_get_pages", "nvidia_p2p_put_pages"],
     }.get(name, [])
     if name == owner and has_api:

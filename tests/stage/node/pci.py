@@ -14,6 +14,15 @@ NIC_DRIVERS = {
     "15b3:": ("mlx5", "mlx5_core", "mlx5_ib"),
     "1d0f:efa": ("efa", "efa", "efa"),
     "8086:24f0": ("hfi1verbs", "hfi1", "hfi1"),
+    "8086:159": ("irdma", "ice", "irdma"),
+    "14e4:": ("bnxt_re", "bnxt_en", "bnxt_re"),
+}
+DATA_DIRECT_ID = "15b3:2100"
+# File -> some of its rows, and its last.
+AER_COUNTERS = {
+    "aer_dev_correctable": ("RxErr BadTLP BadDLLP Rollover Timeout NonFatalErr", "TOTAL_ERR_COR"),
+    "aer_dev_nonfatal": ("DLP CmpltTO CmpltAbrt MalfTLP UnsupReq ACSViol", "TOTAL_ERR_NONFATAL"),
+    "aer_dev_fatal": ("DLP CmpltTO CmpltAbrt MalfTLP UnsupReq ACSViol", "TOTAL_ERR_FATAL"),
 }
 
 
@@ -42,7 +51,7 @@ def functions(machine: Json, state: State) -> list[Json]:
         fn["id"] = state.nic_id
         if (driver := nic_drivers(fn)[1].removesuffix("_core")) != "mlx5":
             fn["rdma"] = f"{driver}_{number}"
-    if strays := {*state.ports, *state.link_layer, *state.gids} - {"all", *(fn["rdma"] for fn in nics)}:
+    if strays := {*state.ports, *state.link_layer, *state.gids, *state.mtu} - {"all", *(fn["rdma"] for fn in nics)}:
         raise ValueError(f"no such RDMA device: {sorted(strays)}")
     kept = []
     for address, fn in fns.items():
@@ -110,55 +119,84 @@ def cpus(machine: Json, node: int) -> tuple[str, str]:
     return f"{(1 << count) - 1 << first:08x}", f"{first}-{first + count - 1}"
 
 
+def write_identity(tree: Tree, fn: Json, driver: str | None) -> None:
+    path = fn["path"]
+    vendor, device = fn["id"].split(":")
+    subvendor, subdevice = fn.get("sub", "0000:0000").split(":")
+    ids = [f"0000{part}" for part in (vendor, device, subvendor, subdevice)]
+    alias = "pci:v{}d{}sv{}sd{}bc{}sc{}i{}".format(*map(str.upper, ids + re.findall("..", fn["class"])))
+    tree.attrs(path, vendor=f"0x{vendor}", device=f"0x{device}", revision="0x00", irq=0, enable=1)
+    tree.attrs(path, subsystem_vendor=f"0x{subvendor}", subsystem_device=f"0x{subdevice}", modalias=alias)
+    tree[f"{path}/class"] = f"0x{fn['class']}\n"
+    event = f"PCI_CLASS={int(fn['class'], 16):X}\nPCI_ID={fn['id'].upper()}\nPCI_SLOT_NAME={fn['pci']}\n"
+    tree[f"{path}/uevent"] = (f"DRIVER={driver}\n" if driver else "") + f"{event}MODALIAS={alias}\n"
+    tree.link(f"sys/bus/pci/devices/{fn['pci']}", path)
+    tree.link(f"{path}/subsystem", "sys/bus/pci")
+
+
+def write_link(tree: Tree, fn: Json, state: State) -> None:
+    for name, link in ("current", fn.get("link", "0x0")), ("max", fn.get("max", fn.get("link", "0x255"))):
+        speed, lanes = link.split("x")
+        text = f"{speed} GT/s" if version(state.kernel) < (4, 18) else f"{float(speed)} GT/s PCIe"
+        tree[f"{fn['path']}/{name}_link_speed"] = "Unknown\n" if speed == "0" else f"{text}\n"
+        tree[f"{fn['path']}/{name}_link_width"] = f"{lanes}\n"
+    for name, (errors, total) in AER_COUNTERS.items() if state.counters else ():
+        tree[f"{fn['path']}/{name}"] = "".join(f"{error} 0\n" for error in (*errors.split(), total))
+
+
+def write_binding(tree: Tree, fn: Json, driver: str) -> None:
+    folder = f"sys/bus/pci/drivers/{driver}"
+    module = f"sys/module/{driver.replace('-', '_')}"
+    tree.link(f"{fn['path']}/driver", folder)
+    tree.link(f"{folder}/{fn['pci']}", fn["path"])
+    if module in tree:
+        tree.link(f"{folder}/module", module)
+
+
+def write_virtual_functions(tree: Tree, fns: list[Json]) -> None:
+    for card in (fn for fn in fns if "rdma" in fn):
+        for number, virtual in enumerate(fn for fn in fns if fn.get("physfn") == card["pci"]):
+            tree.link(f"{virtual['path']}/physfn", card["path"])
+            tree.link(f"{card['path']}/virtfn{number}", virtual["path"])
+
+
+def write_iommu(tree: Tree, machine: Json, state: State, fns: list[Json]) -> None:
+    tree.update({"sys/kernel/iommu_groups": None, "sys/class/iommu": None})
+    if state.iommu == "off":
+        return
+    unit = {"GenuineIntel": "dmar0", "AuthenticAMD": "ivhd0"}.get(machine["cpu"][0], "iommu0")
+    tree.class_device("iommu", unit, None)
+    addresses = [fn["pci"] for fn in fns]
+    for fn in fns:
+        group = f"sys/kernel/iommu_groups/{addresses.index(state.share_group.get(fn['pci'], fn['pci']))}"
+        tree.attrs(group, type="identity" if state.iommu == "passthrough" else "DMA-FQ")
+        tree.link(f"{group}/devices/{fn['pci']}", fn["path"])
+        tree.link(f"{fn['path']}/iommu_group", group)
+
+
 def write_pci(tree: Tree, machine: Json, state: State, fns: list[Json], running: set[str]) -> None:
+    tree["sys/bus/pci/devices"] = None
     shared_slots = {fn["pci"][:-1] for fn in fns if fn["pci"][-1] != "0"}
     for number, fn in enumerate(fns):
-        path, address = fn["path"], fn["pci"]
-        (vendor, device), (subvendor, subdevice) = fn["id"].split(":"), fn.get("sub", "0000:0000").split(":")
+        path = fn["path"]
+        driver = bound_driver(fn, state, running)
+        write_identity(tree, fn, driver)
+        mask, cpulist = cpus(machine, fn["numa"])
+        tree.attrs(path, numa_node=fn["numa"], local_cpus=mask, local_cpulist=cpulist)
         regions = bars(fn, number, state)
         rows = (regions.get(slot, (0, 1, 0)) for slot in range(17 if "buses" in fn else 13))
-        mask, cpulist = cpus(machine, fn["numa"])
-        fields = (
-            f"0000{vendor}",
-            f"0000{device}",
-            f"0000{subvendor}",
-            f"0000{subdevice}",
-            *re.findall("..", fn["class"]),
-        )
-        alias = "pci:v{}d{}sv{}sd{}bc{}sc{}i{}".format(*map(str.upper, fields))
-        tree.attrs(path, vendor=f"0x{vendor}", device=f"0x{device}", revision="0x00", irq=0, enable=1)
-        tree.attrs(path, subsystem_vendor=f"0x{subvendor}", subsystem_device=f"0x{subdevice}", modalias=alias)
-        tree.attrs(path, numa_node=fn["numa"], local_cpus=mask, local_cpulist=cpulist, **{"class": f"0x{fn['class']}"})
         tree[f"{path}/resource"] = "".join(f"{a:#018x} {a + size - 1:#018x} {flags:#018x}\n" for a, size, flags in rows)
-        tree[f"{path}/config"] = config_space(fn, regions, address[:-1] in shared_slots)[: state.config_bytes]
-        tree.link(f"sys/bus/pci/devices/{address}", path)
-        tree.link(f"{path}/subsystem", "sys/bus/pci")
+        space = config_space(fn, regions, multifunction=fn["pci"][:-1] in shared_slots)
+        tree[f"{path}/config"] = space[: state.config_bytes]
         if "buses" in fn:
             first, last = bytes.fromhex(fn["buses"].replace("-", ""))
             tree.attrs(path, secondary_bus_number=first, subordinate_bus_number=last)
         if "port" in fn:
-            for name, link in ("current", fn.get("link", "0x0")), ("max", fn.get("max", fn.get("link", "0x255"))):
-                speed, lanes = link.split("x")
-                text = f"{speed} GT/s" if version(state.kernel) < (4, 18) else f"{float(speed)} GT/s PCIe"
-                tree[f"{path}/{name}_link_speed"] = "Unknown\n" if speed == "0" else f"{text}\n"
-                tree[f"{path}/{name}_link_width"] = f"{lanes}\n"
-        driver = bound_driver(fn, state, running)
-        event = f"PCI_CLASS={int(fn['class'], 16):X}\nPCI_ID={fn['id'].upper()}\nPCI_SLOT_NAME={address}\n"
-        tree[f"{path}/uevent"] = (f"DRIVER={driver}\n" if driver else "") + f"{event}MODALIAS={alias}\n"
+            write_link(tree, fn, state)
         if driver:
-            tree.link(f"{path}/driver", f"sys/bus/pci/drivers/{driver}")
-            tree.link(f"sys/bus/pci/drivers/{driver}/{address}", path)
-            if f"sys/module/{driver.replace('-', '_')}" in tree:
-                tree.link(f"sys/bus/pci/drivers/{driver}/module", f"sys/module/{driver.replace('-', '_')}")
-        if state.iommu != "off":
-            group = f"sys/kernel/iommu_groups/{number}"
-            tree.attrs(group, type="identity" if state.iommu == "passthrough" else "DMA-FQ")
-            tree.link(f"{group}/devices/{address}", path)
-            tree.link(f"{path}/iommu_group", group)
-    tree.update({"sys/bus/pci/devices": None, "sys/kernel/iommu_groups": None, "sys/class/iommu": None})
-    if state.iommu != "off":
-        unit = {"GenuineIntel": "dmar0", "AuthenticAMD": "ivhd0"}.get(machine["cpu"][0], "iommu0")
-        tree.class_device("iommu", unit, None)
+            write_binding(tree, fn, driver)
+    write_virtual_functions(tree, fns)
+    write_iommu(tree, machine, state, fns)
 
 
 def bound_driver(fn: Json, state: State, running: set[str]) -> str | None:
@@ -166,6 +204,8 @@ def bound_driver(fn: Json, state: State, running: set[str]) -> str | None:
         return "pcieport" if fn.get("port") in ("root", "up", "down") else None
     if "rdma" in fn:
         driver = nic_drivers(fn)[1]
+    elif fn["id"] == DATA_DIRECT_ID:
+        driver = "mlx5_ib"
     elif is_gpu(fn) and fn["id"].startswith("1002"):
         driver = "amdgpu"
     elif is_gpu(fn):

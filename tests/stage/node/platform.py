@@ -63,4 +63,7 @@ def write_platform(tree: Tree, machine: Json, state: State, running: set[str]) -
     rows = [(1, "mem"), (5, "/dev/tty"), (10, "misc"), *(row for name in running for row in majors.get(name, []))]
     listing = "".join(f"{major:3} {name}\n" for major, name in sorted(rows))
     tree["proc/devices"] = f"Character devices:\n{listing}\nBlock devices:\n  9 md\n259 blkext\n"
+    if state.kmsg:
+        records = enumerate(state.kmsg, 1)
+        tree["dev/kmsg"] = "".join(f"3,{number},{number * 1000000},-;{text}\n" for number, text in records)
     tree.update({"dev": None, "proc/driver": None, "etc/modprobe.d": None})

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 Json = dict[str, Any]
 Switch = Literal["auto", "yes", "no"]
+NEW_KERNEL = "6.14.0-37-generic"
 
 
 @dataclass
@@ -21,6 +22,7 @@ class State:
     iommu: Literal["passthrough", "translating", "off"] = "passthrough"
     acs: dict[str, str] = field(default_factory=dict)
     link: dict[str, str] = field(default_factory=dict)
+    share_group: dict[str, str] = field(default_factory=dict)
     config_bytes: int = 4096
     unplug: list[str] = field(default_factory=list)
     domain: str = "0000"
@@ -31,6 +33,7 @@ class State:
     driver_version: str = "570.124.06"
     disk_driver: Literal["same", "open", "proprietary", "none", "other-kernel"] = "same"
     disk_version: str = ""
+    new_kernel: Literal["none", "with-driver", "without-driver"] = "none"
     params: dict[str, str] = field(default_factory=dict)
     stack: Literal["ofed", "inbox", "mixed"] = "ofed"
     ofed_version: str = "24.10-1.1.4"
@@ -41,11 +44,14 @@ class State:
     ports: dict[str, Literal["active", "init", "down", "disabled"]] = field(default_factory=dict)
     link_layer: dict[str, Literal["InfiniBand", "Ethernet"]] = field(default_factory=dict)
     gids: dict[str, Literal["ipv4", "link-local", "none"]] = field(default_factory=dict)
+    mtu: dict[str, str] = field(default_factory=dict)
+    counters: bool = False
     modules: dict[str, Literal["loaded", "installed", "absent", "builtin"]] = field(default_factory=dict)
     peermem_build: Literal["matching", "stub", "foreign"] = "matching"
     memory_peers: Switch = "auto"
     gdrdrv_node: Literal["ok", "missing", "stale"] = "ok"
     refcounts: bool = True
+    kmsg: list[str] = field(default_factory=list)
     remove: list[str] = field(default_factory=list)
     write: dict[str, str] = field(default_factory=dict)
     chmod: dict[str, str] = field(default_factory=dict)

@@ -36,6 +36,15 @@ class Tree(dict[str, str | bytes | Link | CharNode | None]):
             self.link(f"{path}/device", parent)
         return path
 
+    def resolve(self, path: str) -> str:
+        """The path with the links among its folders followed."""
+        done = ""
+        for name in path.split("/")[:-1]:
+            step = os.path.join(done, name)
+            entry = self.get(step)
+            done = os.path.normpath(os.path.join(done, entry.target)) if isinstance(entry, Link) else step
+        return os.path.join(done, os.path.basename(path))
+
     def matching(self, pattern: str) -> list[str]:
         paths = [p for p in self if fnmatchcase(p, pattern) or fnmatchcase(p, f"{pattern}/*")]
         if not paths:

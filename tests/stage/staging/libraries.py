@@ -1,15 +1,17 @@
 """Puts the stand-ins where the loader looks."""
 
 import bisect
+import glob
 import os
 import re
 import struct
 
 from .files import link, read, remove, write
 from .mounts import mount, overlay
-from .standins import LIBRARIES
+from .options import fault_table
+from .standins import LIBRARIES, PROVIDERS
 
-REPLACED = re.compile(r"lib(cuda|nvidia-ml|ibverbs|nccl|gdrapi|mlx4|mlx5|efa)\.so")
+REPLACED = re.compile(r"lib(cuda|nvidia-ml|ibverbs|nccl|nccl-net.*|ucp|gdrapi|mlx4|mlx5|efa)\.so")
 
 
 def rewrite_loader_cache(root, folder, sonames):
@@ -47,6 +49,42 @@ def rewrite_loader_cache(root, folder, sonames):
     )
 
 
+def installed_libraries(options):
+    absent = {"libibverbs-real-gpu", *options.without}
+    if absent & {"providers", "libibverbs"}:
+        absent |= {*PROVIDERS}
+    return [name for name in LIBRARIES if name not in absent]
+
+
+def install(root, folder, options, built):
+    """Put the stand-ins into the system's library folder, in place of the real libraries."""
+    for name in filter(REPLACED.match, os.listdir(folder)):
+        remove(f"{root}{folder}/{name}")
+    if {"providers", "libibverbs"} & {*options.without}:
+        remove(f"{root}{folder}/libibverbs")
+        remove(f"{root}/etc/libibverbs.d")
+    versions = {"libnvidia-ml": options.versions["libcuda"], "libibverbs": "1.14.44.0", **options.versions}
+    sonames = []
+    for name in installed_libraries(options):
+        soname = LIBRARIES[name].soname
+        file = f"{name}.so.{versions[name]}" if name in versions and name != options.unnumbered else soname
+        write(f"{root}{folder}/{file}", read(f"{built}/{name}", "rb"), 0o755)
+        link(file, f"{root}{folder}/{soname}")
+        sonames.append(soname)
+    # A provider's plug-in is a link to its library. Keep it from dangling.
+    for plugin in glob.glob(f"{root}{folder}/libibverbs/*"):
+        if os.path.islink(plugin) and not os.path.exists(plugin):
+            write(plugin, read(f"{built}/libstandin-empty", "rb"))
+    rewrite_loader_cache(root, folder, sonames)
+    write(f"{root}/etc/ld.so.preload", f"{folder}/libstandin-kernel.so.0\n")
+
+
+def hide_real_libraries():
+    search = os.environ.pop("LD_LIBRARY_PATH", "").split(":")
+    if search := [path for path in search if os.path.isdir(path) and not any(map(REPLACED.match, os.listdir(path)))]:
+        os.environ["LD_LIBRARY_PATH"] = ":".join(search)
+
+
 def stage_libraries(root, options, built):
     lib = os.path.realpath("/lib")
     folder = os.path.dirname(re.search(r"/\S*/libc[.-]\S*", read("/proc/self/maps"))[0])
@@ -56,34 +94,11 @@ def stage_libraries(root, options, built):
         overlay(root, f"{options.tree}/lib/modules", f"{lib}/modules")
     elif os.path.isdir(f"{lib}/modules"):
         mount("tmpfs", "tmpfs", f"{root}{lib}/modules")
-
-    no_providers = {"providers", "libibverbs"} & {*options.without}
-    providers = [name for name in os.listdir(folder) if re.match(r"lib(mlx4|mlx5|efa)\.so", name)]
-    for name in filter(REPLACED.match, os.listdir(folder)):
-        remove(f"{root}{folder}/{name}")
-    if no_providers:
-        remove(f"{root}{folder}/libibverbs")
-        remove(f"{root}/etc/libibverbs.d")
-    versions = {"libnvidia-ml": options.versions["libcuda"], "libibverbs": "1.14.44.0", **options.versions}
-    sonames = []
-    for name, (number, _) in LIBRARIES.items():
-        if name not in options.without:
-            file = f"{name}.so.{number if name == options.unnumbered else versions.get(name, number)}"
-            write(f"{root}{folder}/{file}", read(f"{built}/{name}", "rb"), 0o755)
-            link(file, f"{root}{folder}/{name}.so.{number}")
-            sonames.append(f"{name}.so.{number}")
-    for name in [] if no_providers else providers:  # the real ones would not load beside the stand-in
-        link("libstandin-empty.so.0", f"{root}{folder}/{name}")
-    rewrite_loader_cache(
-        root, folder, sonames + [name for name in providers if name.endswith(".so.1") and not no_providers]
-    )
-    write(f"{root}/etc/ld.so.preload", f"{folder}/libstandin-kernel.so.0\n")
+    install(root, folder, options, built)
     for name, version in options.versions.items():
         write(f"{root}/.stage/version/{name}", version)
     write(f"{root}/.stage/block", f"{options.block}\n")
-    write(f"{root}/.stage/faults", "".join(" ".join(row) + "\n" for row in options.faults))
-
-    search = os.environ.pop("LD_LIBRARY_PATH", "").split(":")
-    if search := [path for path in search if os.path.isdir(path) and not any(map(REPLACED.match, os.listdir(path)))]:
-        os.environ["LD_LIBRARY_PATH"] = ":".join(search)
+    write(f"{root}/.stage/on-transfer", options.on_transfer)
+    write(f"{root}/.stage/faults", fault_table(options.faults))
+    hide_real_libraries()
     os.environ["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{os.environ.get('ASAN_OPTIONS', '')}"

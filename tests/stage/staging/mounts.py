@@ -18,11 +18,21 @@ def mount(kind, source, target, flags=0, data=None):
     system("mount", source, target, kind, ctypes.c_ulong(flags), data)
 
 
+def bind(source, target):
+    """Show a file or folder, with all that is mounted beneath it, at a new path."""
+    if os.path.isdir(source):
+        os.makedirs(target, exist_ok=True)
+    elif not os.path.exists(target):
+        write(target, "")
+    system("mount", source, target, None, ctypes.c_ulong(MS_BIND | MS_REC), None)
+
+
 def overlay(root, lower, target):
     """Show lower at target, with all changes kept in memory."""
     scratch = f"{root}/.stage/changes/{target.replace('/', '-')}"
     mount(None, lower, f"{scratch}/lower", MS_BIND)
-    os.mkdir(f"{scratch}/upper"), os.mkdir(f"{scratch}/work")
+    os.mkdir(f"{scratch}/upper")
+    os.mkdir(f"{scratch}/work")
     mount(
         "overlay",
         "overlay",
@@ -39,7 +49,7 @@ def stage_root(root, tree):
     for entry in os.scandir("/"):
         if entry.is_symlink():
             link(os.readlink(entry.path), root + entry.path)
-        elif entry.is_dir() and entry.name not in ("sys", "proc", "dev", "run", "etc", ".stage"):
+        elif entry.is_dir() and entry.name not in ("sys", "proc", "dev", "run", "etc", "boot", ".stage"):
             mount(None, entry.path, root + entry.path, MS_BIND | MS_REC)
     mount(None, None, root, MS_PRIVATE)  # overlayfs refuses layers on an unbindable mount
     os.makedirs(f"{root}/run/lock")
@@ -47,7 +57,7 @@ def stage_root(root, tree):
     overlay(root, "/etc", "/etc")
     for name in OWN_ETC:
         remove(f"{root}/etc/{name}")
-    for name in {"etc", "run", ".dockerenv"} & set(os.listdir(tree)):
+    for name in {"etc", "run", "boot", ".dockerenv"} & set(os.listdir(tree)):
         copy(f"{tree}/{name}", f"{root}/{name}")
 
 
@@ -76,11 +86,17 @@ def stage_devices(root, options):
     if os.path.isdir(f"{tree}/dev"):
         copy(f"{tree}/dev", f"{root}/dev")
     for name in ("null", "zero", "full", "random", "urandom", "tty"):
-        write(f"{root}/dev/{name}", "")
-        system("mount", f"/dev/{name}", f"{root}/dev/{name}", None, ctypes.c_ulong(MS_BIND), None)
+        bind(f"/dev/{name}", f"{root}/dev/{name}")
     mount("tmpfs", "tmpfs", f"{root}/dev/shm")
     for name, target in ("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2"):
         link(f"/proc/self/fd{target}", f"{root}/dev/{name}")
+    renumber_devices(root, tree)
+    for path in glob.glob(f"{root}/sys/bus/pci/devices/*/config") if options.user else []:
+        os.truncate(path, min(64, os.path.getsize(path)))
+
+
+def renumber_devices(root, tree):
+    """Every staged device is the null device. Make sysfs and /proc/devices agree, where they agreed with the tree."""
 
     def major(path):
         return os.major(os.stat(path).st_rdev) if os.path.exists(path) else None
@@ -98,8 +114,6 @@ def stage_devices(root, options):
         row = re.compile(r"^ *(\d+) (\S+)$", re.M)
         text = row.sub(lambda m: f"  1 {m[2]}" if (int(m[1]), m[2]) in nulled else m[0], read(path))
         write(path, text.replace("  1 mem\n", ""))
-    for path in glob.glob(f"{root}/sys/bus/pci/devices/*/config") if options.user else []:
-        os.truncate(path, min(64, os.path.getsize(path)))
 
 
 def stage_program(root, options):
@@ -109,8 +123,8 @@ def stage_program(root, options):
         folder = os.path.dirname(folder)
         if not os.stat(folder).st_mode & stat.S_IXOTH:
             options.command[0] = f"/.stage/bin/{os.path.basename(program)}"
-            write(root + options.command[0], "")
-            return system("mount", program, root + options.command[0], None, ctypes.c_ulong(MS_BIND), None)
+            bind(program, root + options.command[0])
+            return
 
 
 def enter(root):

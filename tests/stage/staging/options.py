@@ -6,12 +6,12 @@ import re
 from types import SimpleNamespace
 
 from .files import read
-from .standins import SOURCES
+from .standins import LIBRARIES, SOURCES
 
 LIMITS = {
     "gpu": "",
     "nic": "",
-    "route": "dmabuf peermem gpu host",
+    "route": "dmabuf peermem data-direct gpu host",
     "direction": "to-gpu from-gpu",
     "memory": "plain vmm",
 }
@@ -19,8 +19,23 @@ NUMBER = r"(0x[0-9a-f]+|\d+)"
 UNLIMITED = 2**64 - 1
 
 
+def is_stood_in(call):
+    source = "".join(read(path) for path in glob.glob(f"{SOURCES}/*.cpp"))
+    return re.match("cu|nvml|nccl|gdr_|ibv_|efadv_|mlx5dv_", call) and re.search(
+        rf'\b{re.escape(call)}(_v\d)?[("]', source
+    )
+
+
+def fault_table(rows):
+    return "".join(" ".join(row) + "\n" for row in rows)
+
+
+def missing_calls(rows):
+    return sorted({call for call, effect, *_ in rows if effect == "missing"})
+
+
 def parse_fault(spec, tree):
-    """One row for standins/node.cpp per call: what, effect, two numbers, and the limits."""
+    """One row for standins/faults.cpp per call: what, effect, two numbers, and the limits."""
     head, *rest = spec.split(",")
     what, _, effect = head.partition("=")
     limits = dict(limit.partition("=")[::2] for limit in rest)
@@ -29,15 +44,12 @@ def parse_fault(spec, tree):
     if "gpu" in limits:
         limits["gpu"] = {str(index): gpu for index, gpu in enumerate(gpus)}.get(limits["gpu"], limits["gpu"])
     choices = {key: words.split() for key, words in LIMITS.items()} | {"gpu": gpus, "nic": nics}
-    source = "".join(read(path) for path in glob.glob(f"{SOURCES}/*.cpp"))
     calls = what.replace("context", "cuDevicePrimaryCtxRetain").split("+")
     if what == "transfer":
         effects = rf"unreachable|stall|lost|corrupt|(cap|delay):[1-9]\d*|status:{NUMBER}/{NUMBER}"
-    elif re.fullmatch(r"attribute\d+|bar1-used|mig|processes|exclusive", what):
+    elif re.fullmatch(r"attribute\d+|bar1-used|memory-used|network|efa-caps|mig|processes|exclusive", what):
         effects = NUMBER
-    elif all(
-        re.search(rf'\b{re.escape(call)}(_v\d)?[("]', source) and re.match("cu|nvml|nccl|ibv_", call) for call in calls
-    ):
+    elif all(is_stood_in(call) for call in calls):
         effects = rf"{NUMBER}|hang|crash|missing|delay:\d+"
     else:
         raise ValueError(f"--fault {spec}: no such call or setting")
@@ -57,20 +69,30 @@ def parse(words):
         raise ValueError(f"{words[0]} has no sys folder")
     driver = f"{tree}/sys/module/nvidia/version"
     versions = {"libcuda": read(driver).strip() if os.path.exists(driver) else "570.124.06", "libnccl": "2.27.7"}
-    options = SimpleNamespace(tree=tree, command=words[end + 1 :], versions=versions, faults=[], without=[])
-    options.user, options.memlock, options.unnumbered, options.block = 0, UNLIMITED, "", ""
+    options = SimpleNamespace(
+        tree=tree,
+        command=words[end + 1 :],
+        versions=versions,
+        faults=[],
+        without=[],
+        user=0,
+        memlock=UNLIMITED,
+        unnumbered="",
+        block="",
+        on_transfer="",
+    )
     for option, value in zip(words[1:end:2], words[2 : end + 1 : 2]):
         name, _, version = value.partition("=")
         if option == "--user" and value.isdigit():
             options.user = int(value)
         elif option == "--memlock" and (value.isdigit() or value == "unlimited"):
             options.memlock = int(value) if value.isdigit() else UNLIMITED
-        elif option == "--without" and value in ("libcuda", "libnvidia-ml", "libibverbs", "libnccl", "providers"):
+        elif option == "--without" and value in (*LIBRARIES, "providers"):
             options.without.append(value)
         elif option == "--library" and name in versions and re.fullmatch(r"\d+(\.\d+)+", version):
             versions[name] = version
-        elif option in ("--unnumbered", "--block"):
-            setattr(options, option[2:], value)
+        elif option in ("--unnumbered", "--block", "--on-transfer"):
+            setattr(options, option[2:].replace("-", "_"), value)
         elif option == "--fault":
             options.faults += parse_fault(value, tree)
         else:

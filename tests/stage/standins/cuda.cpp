@@ -11,7 +11,7 @@
 #include <sstream>
 #include <utility>
 
-#include "node.h"
+#include "memory.h"
 
 using namespace standin;
 
@@ -41,16 +41,24 @@ constexpr struct {
                {801, "CUDA_ERROR_NOT_SUPPORTED"},
                {802, "CUDA_ERROR_SYSTEM_NOT_READY"},
                {803, "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH"},
+               {805, "CUDA_ERROR_MPS_CONNECTION_FAILED"},
                {999, "CUDA_ERROR_UNKNOWN"}};
+
+constexpr int handle_type_dmabuf = 1;
+constexpr uint64_t pcie_mapping = 1;
 
 struct Context {
   Gpu* gpu;
   int references;
 };
 struct Properties {
-  int type, handle_types, location_type, device;
+  int type;
+  int handle_types;
+  int location_type;
+  int device;
   void* win32;
-  uint8_t compression, rdma_capable;
+  uint8_t compression;
+  uint8_t rdma_capable;
 };
 
 pid_t initialized_in = 0;  // CUDA does not survive fork
@@ -64,7 +72,9 @@ Context* current() { return stack.empty() ? nullptr : stack.back(); }
 int ordinal(Gpu* gpu) { return std::find(devices.begin(), devices.end(), gpu) - devices.begin(); }
 template <class T, class V>
 int give(T* out, V value) {
-  return out ? (*out = value, SUCCESS) : INVALID_VALUE;
+  if (!out) return INVALID_VALUE;
+  *out = value;
+  return SUCCESS;
 }
 int drain(Gpu* gpu) {
   for (const auto& work : std::exchange(queued[gpu], {})) work();
@@ -103,22 +113,31 @@ int forget(uint64_t address, bool vmm) {
   return SUCCESS;
 }
 
-// The list ends at its first entry that names no GPU. A UUID may be abbreviated.
+// An entry of CUDA_VISIBLE_DEVICES is an index, the start of a UUID, or a MIG instance.
+Gpu* named_by(const std::string& entry, const std::vector<Gpu*>& all) {
+  for (size_t index = 0; index < all.size(); ++index) {
+    Gpu& gpu = *all[index];
+    const bool by_uuid = entry.size() > 4 && gpu.uuid.starts_with(entry);
+    if (entry == std::to_string(index) || by_uuid || is_instance_of(entry, gpu)) return &gpu;
+  }
+  return nullptr;
+}
+
+// The list ends at its first entry that names no GPU, and is void if it names one twice.
 std::vector<Gpu*> visible_devices() {
-  std::vector<Gpu*> all, chosen;
-  for (Gpu& gpu : gpus())
+  std::vector<Gpu*> all;
+  for (Gpu& gpu : gpus()) {
     if (gpu.visible) all.push_back(&gpu);
+  }
   const char* variable = getenv("CUDA_VISIBLE_DEVICES");
   if (!variable) return all;
+  std::vector<Gpu*> chosen;
   std::istringstream list(variable);
   for (std::string entry; getline(list, entry, ',');) {
-    size_t i = 0;
-    while (i < all.size() && entry != std::to_string(i) && !(entry.size() > 4 && all[i]->uuid.starts_with(entry)) &&
-           !is_instance_of(entry, *all[i]))
-      ++i;
-    if (i == all.size()) break;
-    if (std::count(chosen.begin(), chosen.end(), all[i])) return {};
-    chosen.push_back(all[i]);
+    Gpu* gpu = named_by(entry, all);
+    if (!gpu) break;
+    if (std::ranges::count(chosen, gpu)) return {};
+    chosen.push_back(gpu);
   }
   return chosen;
 }
@@ -126,22 +145,52 @@ std::vector<Gpu*> visible_devices() {
 int describe(int result, const char** out) {
   for (const auto& known : results)
     if (known.number == result) return give(out, known.name);
-  return give(out, nullptr), INVALID_VALUE;
+  give(out, nullptr);
+  return INVALID_VALUE;
+}
+
+int last_attribute() {
+  if (cuda_version() < 11070) return 119;
+  return cuda_version() < 13000 ? 143 : 147;
+}
+
+// The lock lasts until the process ends.
+bool take_exclusively(const Gpu& gpu) {
+  return flock(open(("/dev/shm/" + gpu.pci).c_str(), O_CREAT | O_RDONLY, 0444), LOCK_EX | LOCK_NB) == 0;
+}
+
+const char* memory_kind(uint64_t address) {
+  const Lock lock;
+  const Allocation* found = find_allocation(address);
+  return found && found->vmm ? "vmm" : "plain";
+}
+
+int context_problem() {
+  if (!current()) return INVALID_CONTEXT;
+  return current()->references ? SUCCESS : CONTEXT_IS_DESTROYED;
+}
+
+// The PCIe mapping came with CUDA 12.8, and is only for a GPU that is also joined to its CPU by a coherent link.
+int export_refusal(const Allocation& allocation, uint64_t flags) {
+  const uint64_t known_flags = cuda_version() >= 12080 ? pcie_mapping : 0;
+  if (flags & ~known_flags) return INVALID_VALUE;
+  if (!allocation.gpu->exports || (flags & pcie_mapping && !allocation.gpu->coherent)) return NOT_SUPPORTED;
+  return allocation.rdma_capable ? SUCCESS : INVALID_VALUE;
 }
 
 }  // namespace
 
 // Each call starts with one of these. They check what it requires, apply its faults, define `gpu`, and lock.
-#define ENTER(problem, which)                             \
-  if (initialized_in != getpid()) return NOT_INITIALIZED; \
-  if (int error = (problem)) return error;                \
-  Gpu* const gpu = (which);                               \
-  if (int error = inject(__func__, {gpu})) return error;  \
+#define ENTER_AT(problem, which, by_route, kind)                                                       \
+  if (initialized_in != getpid()) return NOT_INITIALIZED;                                              \
+  if (int error = (problem)) return error;                                                             \
+  Gpu* const gpu = (which);                                                                            \
+  if (int error = inject(__func__, {.gpu = gpu, .route = (by_route), .memory = (kind)})) return error; \
   const Lock lock
+#define ENTER(problem, which) ENTER_AT(problem, which, "", "")
 #define INITIALIZED() ENTER(SUCCESS, nullptr)
 #define ON_DEVICE(n) ENTER(size_t(n) < devices.size() ? SUCCESS : INVALID_DEVICE, devices[n])
-#define IN_CONTEXT() \
-  ENTER(!current() ? INVALID_CONTEXT : current()->references ? SUCCESS : CONTEXT_IS_DESTROYED, current()->gpu)
+#define IN_CONTEXT() ENTER(context_problem(), current()->gpu)
 
 extern "C" {
 
@@ -152,7 +201,8 @@ int cuInit(unsigned flags) {
   if (initialized_in) return initialized_in == getpid() ? SUCCESS : NOT_INITIALIZED;
   if (!loaded("nvidia") || !can_open("/dev/nvidiactl")) return NO_DEVICE;
   if (library_version("libcuda") != driver_version()) return SYSTEM_DRIVER_MISMATCH;
-  if ((devices = visible_devices()).empty()) return NO_DEVICE;
+  devices = visible_devices();
+  if (devices.empty()) return NO_DEVICE;
   initialized_in = getpid();
   return SUCCESS;
 }
@@ -181,9 +231,10 @@ int cuDeviceGetByPCIBusId(int* out, const char* id) {
 
 int cuDeviceGetAttribute(int* out, int attribute, int device) {
   ON_DEVICE(device);
-  if (attribute < 1 || attribute > (cuda_version() < 11070 ? 119 : cuda_version() < 13000 ? 143 : 147))
-    return INVALID_VALUE;
-  int domain = 0, bus = 0, slot = 0;
+  if (attribute < 1 || attribute > last_attribute()) return INVALID_VALUE;
+  int domain = 0;
+  int bus = 0;
+  int slot = 0;
   sscanf(gpu->pci.c_str(), "%x:%x:%x", &domain, &bus, &slot);
   std::map<int, int> values = {{16 /* MULTIPROCESSOR_COUNT */, 108},
                                {18 /* INTEGRATED */, gpu->integrated},
@@ -193,6 +244,8 @@ int cuDeviceGetAttribute(int* out, int attribute, int device) {
                                {41 /* UNIFIED_ADDRESSING */, 1},
                                {50 /* PCI_DOMAIN_ID */, domain},
                                {75 /* COMPUTE_CAPABILITY_MAJOR */, gpu->generation},
+                               {88 /* PAGEABLE_MEMORY_ACCESS */, gpu->coherent},
+                               {100 /* PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES */, gpu->coherent},
                                {102 /* VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED */, 1},
                                {103 /* HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED */, 1},
                                {110 /* GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED */, gpu->allows_rdma},
@@ -207,16 +260,15 @@ int cuDeviceGetAttribute(int* out, int attribute, int device) {
 
 int cuDevicePrimaryCtxRetain(Context** out, int device) {
   ON_DEVICE(device);
-  // The lock lasts until the process ends.
-  if (setting("exclusive", {gpu}, 0) &&
-      flock(open(("/dev/shm/" + gpu->pci).c_str(), O_CREAT | O_RDONLY, 0444), LOCK_EX | LOCK_NB) != 0)
-    return DEVICE_UNAVAILABLE;
+  if (setting("exclusive", {gpu}, 0) && !take_exclusively(*gpu)) return DEVICE_UNAVAILABLE;
   primary[gpu] = {gpu, primary[gpu].references + 1};
   return give(out, &primary[gpu]);
 }
 int cuDevicePrimaryCtxRelease_v2(int device) {
   ON_DEVICE(device);
-  return primary[gpu].references ? (--primary[gpu].references, SUCCESS) : INVALID_CONTEXT;
+  if (!primary[gpu].references) return INVALID_CONTEXT;
+  --primary[gpu].references;
+  return SUCCESS;
 }
 int cuCtxSetCurrent(Context* context) {
   INITIALIZED();
@@ -234,9 +286,10 @@ int cuCtxSynchronize() {
 int cuMemAlloc_v2(uint64_t* out, size_t size) {
   IN_CONTEXT();
   if (!out || !size) return INVALID_VALUE;
-  if (size > gpu->memory - gpu->memory_used || !(*out = reserve_addresses(size, 0))) return OUT_OF_MEMORY;
+  *out = size <= gpu->memory - gpu->memory_used ? reserve_addresses(size, 0) : 0;
+  if (!*out) return OUT_OF_MEMORY;
   gpu->memory_used += size;
-  memory().allocations[*out] = {gpu, *out, size};
+  memory().allocations[*out] = {.gpu = gpu, .address = *out, .size = size};
   return SUCCESS;
 }
 int cuMemFree_v2(uint64_t address) {
@@ -264,15 +317,16 @@ int cuFlushGPUDirectRDMAWrites(int target, int scope) {
 }
 
 int cuMemGetHandleForAddressRange(int* fd, uint64_t address, size_t size, int type, uint64_t flags) {
-  IN_CONTEXT();
+  const char* route = flags & pcie_mapping ? "data-direct" : "dmabuf";
+  ENTER_AT(context_problem(), current()->gpu, route, memory_kind(address));
   const Allocation* found = find_allocation(address, size);
-  if (!fd || type != 1 || flags > 1 || !size || (address | size) % getpagesize() || !found) return INVALID_VALUE;
-  if (!found->gpu->exports || flags == 1 /* PCIe mapping, for coherent platforms */) return NOT_SUPPORTED;
-  if (!found->rdma_capable) return INVALID_VALUE;
-  struct stat status;
-  if ((*fd = memfd_create("dmabuf", MFD_CLOEXEC)) < 0 || ftruncate(*fd, size) || fstat(*fd, &status))
-    return OPERATING_SYSTEM;
-  memory().exports[status.st_ino] = {*found, address, size};
+  if (!fd || type != handle_type_dmabuf || !size || (address | size) % getpagesize() || !found) return INVALID_VALUE;
+  if (const int error = export_refusal(*found, flags)) return error;
+  struct stat status = {};
+  *fd = memfd_create("dmabuf", MFD_CLOEXEC);
+  if (*fd < 0 || ftruncate(*fd, size) || fstat(*fd, &status)) return OPERATING_SYSTEM;
+  memory().exports[status.st_ino] = {
+      .allocation = *found, .address = address, .size = size, .pcie_mapping = flags == pcie_mapping};
   return SUCCESS;
 }
 
@@ -288,7 +342,8 @@ int cuMemCreate(uint64_t* handle, size_t size, const Properties* wanted, uint64_
   if (wanted->rdma_capable && !gpu->allows_rdma) return INVALID_DEVICE;
   if (size > gpu->memory - gpu->memory_used) return OUT_OF_MEMORY;
   static uint64_t last = 0;
-  physical[++last] = {gpu, 0, size, true, wanted->rdma_capable != 0, false};
+  physical[++last] = {
+      .gpu = gpu, .size = size, .vmm = true, .rdma_capable = wanted->rdma_capable != 0, .accessible = false};
   return give(handle, last);
 }
 int cuMemRelease(uint64_t handle) {
@@ -298,7 +353,8 @@ int cuMemRelease(uint64_t handle) {
 int cuMemAddressReserve(uint64_t* out, size_t size, size_t alignment, uint64_t, uint64_t flags) {
   INITIALIZED();
   if (flags || !size || size % (2 * MiB) || alignment & (alignment - 1)) return INVALID_VALUE;
-  return (*out = reserve_addresses(size, alignment)) ? SUCCESS : OUT_OF_MEMORY;
+  *out = reserve_addresses(size, alignment);
+  return *out ? SUCCESS : OUT_OF_MEMORY;
 }
 int cuMemAddressFree(uint64_t address, size_t) {
   INITIALIZED();
@@ -308,7 +364,9 @@ int cuMemMap(uint64_t address, size_t size, size_t offset, uint64_t handle, uint
   INITIALIZED();
   if (flags || offset || !physical.contains(handle) || size != physical[handle].size) return INVALID_VALUE;
   if (!address || address % (2 * MiB) || find_allocation(address)) return INVALID_VALUE;
-  (memory().allocations[address] = physical[handle]).address = address;
+  Allocation mapped = physical[handle];
+  mapped.address = address;
+  memory().allocations[address] = mapped;
   physical[handle].gpu->memory_used += size;
   return SUCCESS;
 }

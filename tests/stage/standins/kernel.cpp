@@ -22,9 +22,11 @@ static void read_line(const char* path, char* out, size_t size) {
 }
 
 static int memlock(pid_t pid, const rlimit* wanted, rlimit* old) {
-  char line[64] = "0 0", *rest;
+  char line[64] = "0 0";
+  char* rest = nullptr;
   read_line("/.stage/memlock", line, sizeof line);
-  const rlim_t real = strtoull(line, &rest, 10), staged = strtoull(rest, nullptr, 10);
+  const rlim_t real = strtoull(line, &rest, 10);
+  const rlim_t staged = strtoull(rest, nullptr, 10);
   const auto to_real = [&](rlim_t n) { return n > real && n <= staged ? real : n; };
   const auto to_staged = [&](rlim_t n) { return n == real ? staged : n; };
   const rlimit request = wanted ? rlimit{to_real(wanted->rlim_cur), to_real(wanted->rlim_max)} : rlimit{};
@@ -35,7 +37,8 @@ static int memlock(pid_t pid, const rlimit* wanted, rlimit* old) {
 
 static const char* redirect(const char* path) {
   const char* tail = path ? strstr(path, "self/limits") : nullptr;
-  rlimit real, staged;
+  rlimit real;
+  rlimit staged;
   if (!tail || syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, nullptr, &real) || memlock(0, nullptr, &staged)) return path;
   return real.rlim_cur == staged.rlim_cur ? path : "/.stage/limits";
 }

@@ -18,27 +18,47 @@ enum {
   NOT_FOUND = 6,
   INSUFFICIENT_SIZE = 7,
   DRIVER_NOT_LOADED = 9,
-  VERSION_MISMATCH = 18
+  VERSION_MISMATCH = 18,
+  STRUCTURE_MISMATCH = 25
 };
 struct Sizes {
-  unsigned long long total, free, used;
+  uint64_t total;
+  uint64_t free;
+  uint64_t used;
+};
+struct SizesV2 {
+  unsigned version;
+  uint64_t total;
+  uint64_t reserved;
+  uint64_t free;
+  uint64_t used;
 };
 struct Process {
   unsigned pid;
   unsigned long long memory;
-  unsigned gpu_instance, compute_instance;
+  unsigned gpu_instance;
+  unsigned compute_instance;
 };
 struct PciInfo {
   char short_id[16];
-  unsigned domain, bus, device, device_id, subsystem_id;
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned device_id;
+  unsigned subsystem_id;
   char id[32];
 };
+
+// What the driver keeps for itself.
+constexpr uint64_t reserved_memory = 480 * MiB;
 
 std::atomic<int> users = 0;
 
 template <class T, class V>
 int give(T* out, V value) {
-  return out ? (*out = value, SUCCESS) : INVALID_ARGUMENT;
+  if (!out) return INVALID_ARGUMENT;
+  *out = value;
+  return SUCCESS;
 }
 template <class Test>
 int give_first(Gpu** out, Test matches, int otherwise) {
@@ -62,7 +82,9 @@ int nvmlInit_v2() {
   if (int error = inject(__func__)) return error;
   if (!loaded("nvidia") || !exists("/dev/nvidiactl")) return DRIVER_NOT_LOADED;
   if (!can_open("/dev/nvidiactl")) return NO_PERMISSION;
-  return library_version("libcuda") == driver_version() ? (++users, SUCCESS) : VERSION_MISMATCH;
+  if (library_version("libcuda") != driver_version()) return VERSION_MISMATCH;
+  ++users;
+  return SUCCESS;
 }
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char* id, Gpu** out) {
@@ -78,6 +100,29 @@ int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(Gpu* gpu, Gpu** out) {
   return give(out, gpu);
 }
 
+int nvmlDeviceGetVbiosVersion(Gpu* gpu, char* out, unsigned size) {
+  ON_DEVICE(gpu);
+  if (gpu->vbios.size() >= size) return INSUFFICIENT_SIZE;
+  std::ranges::transform(gpu->vbios, out, toupper);  // /proc has it in lower case
+  out[gpu->vbios.size()] = 0;
+  return SUCCESS;
+}
+// The first version counts the driver's reserve as used.
+int nvmlDeviceGetMemoryInfo(Gpu* gpu, Sizes* out) {
+  ON_DEVICE(gpu);
+  return give(out,
+              Sizes{gpu->memory + reserved_memory, gpu->memory - gpu->memory_used, gpu->memory_used + reserved_memory});
+}
+int nvmlDeviceGetMemoryInfo_v2(Gpu* gpu, SizesV2* out) {
+  ON_DEVICE(gpu);
+  constexpr unsigned version = sizeof(SizesV2) | 2 << 24;
+  if (out && out->version != version) return STRUCTURE_MISMATCH;
+  return give(out, SizesV2{.version = version,
+                           .total = gpu->memory + reserved_memory,
+                           .reserved = reserved_memory,
+                           .free = gpu->memory - gpu->memory_used,
+                           .used = gpu->memory_used});
+}
 int nvmlDeviceGetBAR1MemoryInfo(Gpu* gpu, Sizes* out) {
   ON_DEVICE(gpu);
   return give(out, Sizes{gpu->bar1, gpu->bar1 - gpu->bar1_used, gpu->bar1_used});
@@ -94,7 +139,8 @@ int nvmlDeviceGetMigMode(Gpu* gpu, unsigned* now, unsigned* pending) {
 int nvmlDeviceGetComputeRunningProcesses_v3(Gpu* gpu, unsigned* count, Process* out) {
   ON_DEVICE(gpu);
   const unsigned room = *count;
-  if ((*count = setting("processes", {gpu}, 0)) > room) return INSUFFICIENT_SIZE;
+  *count = setting("processes", {gpu}, 0);
+  if (*count > room) return INSUFFICIENT_SIZE;
   for (unsigned i = 0; i < *count; ++i) out[i] = {4242 + i, 1024 * MiB, ~0u, ~0u};
   return SUCCESS;
 }
