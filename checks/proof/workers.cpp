@@ -17,6 +17,11 @@ void word(const Interruption& interruption, Finding& finding) {
       finding.code = Code::probe_crashed;
       finding.message = say("A worker crashed in {}.", call);
       break;
+    case Interruption::Reason::own_failure:
+      finding.code = Code::not_observed;
+      finding.message =
+          say("gdr-doctor itself failed or was stopped, at {}. That says nothing against the node.", call);
+      break;
     case Interruption::Reason::in_progress:
       finding.code = Code::probe_in_progress;
       finding.message = "Another run holds the GPU's lock, so this one did not probe it.";
@@ -37,7 +42,7 @@ void check_proof_workers(const Facts& facts, CheckResult& out) {
     Finding finding{.status = Status::unknown,
                     .subjects = words(interruption.gpu + " " + interruption.nic),
                     .evidence = {{interruption.call, interruption.detail}},
-                    .secondary = !interruption.essential};
+                    .secondary = !interruption.decides_verdict};
     word(interruption, finding);
     out.add(finding);
   }

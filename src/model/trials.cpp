@@ -1,11 +1,15 @@
 #include "gdr/model/trials.hpp"
 
-#include "gdr/base/errno_names.hpp"
 #include "gdr/base/fields.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/base/sizes.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr {
 namespace {
+
+// An idle GPU shows a few MiB, and another probe's context about 0.5 GiB. A training job holds far more.
+constexpr std::int64_t least_memory_of_a_job = 1 * GiB;
 
 std::string_view completion_name(int status) {
   switch (status) {
@@ -18,54 +22,68 @@ std::string_view completion_name(int status) {
   }
 }
 
-void read_gpu_step(GpuTrial& gpu, std::string_view step, const std::string& value) {
-  if (step == "state") gpu.state = decode<GpuState>(value);
-  if (step == "cuda") gpu.cuda = decode<CudaTrial>(value);
-  if (step == "export") gpu.dmabuf_export = decode<CallResult>(value);
-  if (step == "vmm") gpu.vmm_allocation = decode<CallResult>(value);
-  if (step == "vmm-export") gpu.vmm_export = decode<CallResult>(value);
-  if (step == "default-nics") gpu.default_nics = words(value);
+std::string what_went_wrong(const Attempt& attempt) {
+  if (attempt.wrong_bytes > 0) {
+    return say("completed with {} wrong", counted(static_cast<std::size_t>(attempt.wrong_bytes), "byte"));
+  }
+  if (attempt.stalled) return "no completion";
+  if (!attempt.wc_status) return attempt.result.text();
+  return say("status {}{}, vendor {:#x}", *attempt.wc_status, completion_name(*attempt.wc_status),
+             attempt.vendor_error.value_or(0));
 }
 
-void read_pair_step(PairTrial& pair, std::string_view step, const std::string& value) {
-  if (step == "import-probe") pair.import_probe = decode<CallResult>(value);
-  if (step == "host") pair.host = decode<Attempt>(value);
-  if (step == "bandwidth") pair.bandwidth = decode<Bandwidth>(value);
-  if (const auto route = from_name<Route>(step)) pair.routes[*route] = decode<Attempt>(value);
-  if (const auto route = from_name<Route>(cut(step, '-').second); route && step.starts_with("vmm-")) {
-    pair.vmm[*route] = decode<Attempt>(value);
+// The first release recorded a failed fork as a crash.
+Interruption read_interruption(const std::string& value) {
+  auto interruption = decode<Interruption>(value);
+  if (interruption.call == "fork") interruption.reason = Interruption::Reason::own_failure;
+  return interruption;
+}
+
+void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
+  const auto gpu = [&]() -> GpuTrial& { return trials.gpus[key.gpu]; };
+  const auto pair = [&]() -> PairTrial& { return trials.pairs[{key.nic, key.gpu}]; };
+  switch (key.step) {
+    case Step::verbs_listing: trials.verbs = decode<VerbsListing>(value); break;
+    case Step::nccl_version: trials.nccl_version = value; break;
+    case Step::mig_parent: trials.mig_parents[key.name] = value; break;
+    case Step::interruption: trials.interruptions.push_back(read_interruption(value)); break;
+    case Step::failed_call: trials.failed_calls.push_back(decode<CallResult>(value)); break;
+    case Step::gpu_state: gpu().state = decode<GpuState>(value); break;
+    case Step::cuda: gpu().cuda = decode<CudaTrial>(value); break;
+    case Step::fatal_error: gpu().fatal_error = decode<CallResult>(value); break;
+    case Step::dmabuf_export: gpu().dmabuf_export = decode<CallResult>(value); break;
+    case Step::vmm_allocation: gpu().vmm_allocation = decode<CallResult>(value); break;
+    case Step::vmm_export: gpu().vmm_export = decode<CallResult>(value); break;
+    case Step::default_nics: gpu().default_nics = words(value); break;
+    case Step::library: break;
+    case Step::import_probe: pair().import_probe = decode<CallResult>(value); break;
+    case Step::side_device: pair().side_device = decode<SideDevice>(value); break;
+    case Step::no_transport: pair().no_transport = decode<CallResult>(value); break;
+    case Step::host: pair().host = decode<Attempt>(value); break;
+    case Step::route: pair().routes[key.route] = decode<Attempt>(value); break;
+    case Step::vmm_route: pair().vmm[key.route] = decode<Attempt>(value); break;
+    case Step::bandwidth: pair().bandwidth = decode<Bandwidth>(value); break;
   }
 }
 
-void read_step(Trials& trials, const Strings& key, const std::string& value) {
-  if (key.empty()) return;
-  if (key[0] == "gpu" && key.size() == 3) read_gpu_step(trials.gpus[key[1]], key[2], value);
-  if (key[0] == "pair" && key.size() == 4)
-    read_pair_step(trials.pairs[{key[2], key[1] == "-" ? "" : key[1]}], key[3], value);
-  if (key[0] == "mig" && key.size() == 2) trials.mig_parents[key[1]] = value;
-  if (key[0] == "interruption") trials.interruptions.push_back(decode<Interruption>(value));
-  if (key[0] == "failed") trials.failed_calls.push_back(decode<CallResult>(value));
-  if (key[0] == trial_key::verbs) trials.verbs = decode<VerbsListing>(value);
-  if (key[0] == trial_key::nccl) trials.nccl_version = value;
+// The first release recorded a fatal error only as the result of the step that met it.
+void find_fatal_error(GpuTrial& gpu) {
+  for (const auto& result : {std::optional(gpu.cuda.failure), gpu.dmabuf_export, gpu.vmm_allocation, gpu.vmm_export}) {
+    if (!gpu.fatal_error && result && result->is_fatal_gpu_error()) gpu.fatal_error = result;
+  }
 }
 
 }  // namespace
 
-std::string CallResult::text() const {
-  if (code == 0) return "succeeded";
-  if (code == missing) return name.empty() ? "not in this library" : name;
-  if (is_errno()) return errno_text(code);
-  return name.empty() ? say("error {}", code) : say("error {} ({})", code, name);
-}
-
 std::string Attempt::text() const {
   if (!failed()) return std::string(name_of(outcome));
-  const std::string way = direction.empty() ? "" : direction == "both" ? ", both ways" : ", " + direction;
-  if (wrong_bytes > 0)
-    return say("completed with {} wrong{}", counted(static_cast<std::size_t>(wrong_bytes), "byte"), way);
-  if (stalled) return "no completion" + way;
-  if (!wc_status) return result.text();
-  return say("status {}{}, vendor {:#x}{}", *wc_status, completion_name(*wc_status), vendor_error.value_or(0), way);
+  if (direction.empty()) return what_went_wrong(*this);
+  return say("{}, {}", what_went_wrong(*this), direction == "both" ? "both ways" : direction);
+}
+
+// The memory of a coherent GPU is also the host's, which may fill it with its page cache.
+bool is_busy(const Node& node, const Gpu& gpu, const GpuState& state) {
+  return state.processes > 0 || (state.memory_used >= least_memory_of_a_job && !is_coherent(node, gpu));
 }
 
 const GpuTrial& Trials::gpu(std::string_view pci) const {
@@ -82,17 +100,25 @@ const PairTrial& Trials::pair(const std::string& gpu, const std::string& nic) co
 
 std::vector<const PairTrial*> Trials::of_nic(const std::string& nic) const {
   std::vector<const PairTrial*> found;
-  for (auto at = pairs.lower_bound({nic, ""}); at != pairs.end() && at->first.first == nic; ++at)
+  for (auto at = pairs.lower_bound({nic, ""}); at != pairs.end() && at->first.first == nic; ++at) {
     found.push_back(&at->second);
+  }
   return found;
+}
+
+bool Trials::control_passed(const std::string& nic) const {
+  return std::ranges::any_of(of_nic(nic), [](const PairTrial* trial) { return trial->host.outcome == Outcome::works; });
 }
 
 Trials read_trials(const Recording& recording) {
   Trials trials;
   for (const auto& [question, answer] : recording.answers) {
-    if (!answer.known() && answer.gap() == Gap::too_large) trials.oversized_files.push_back(question.second);
-    if (answer.known() && question.first == Kind::trial) read_step(trials, words(question.second), *answer);
+    const auto& [kind, text] = question;
+    if (!answer.known() && answer.gap() == Gap::too_large) trials.oversized_files.push_back(text);
+    if (!answer.known() || kind != Kind::trial) continue;
+    if (const auto key = TrialKey::parse(text)) read_step(trials, *key, *answer);
   }
+  for (auto& [pci, gpu] : trials.gpus) find_fatal_error(gpu);
   return trials;
 }
 

@@ -10,6 +10,25 @@
 namespace gdr {
 namespace {
 
+struct PassRules {
+  Seconds patience{};  // for any one question
+  Priority priority = Priority::normal;
+  bool resumes = false;  // after a read that blocks or crashes, a new worker goes on with the rest
+};
+
+PassRules rules_for(Pass pass, const Policy& policy) {
+  const Seconds timeout(policy.timeout);
+  switch (pass) {
+    case Pass::layout: return {.patience = timeout / 4, .resumes = true};
+    case Pass::registers: return {.patience = timeout / 4, .priority = Priority::background, .resumes = true};
+    // Unpacking a large module takes seconds.
+    case Pass::software: return {.patience = timeout / 2, .priority = Priority::background, .resumes = true};
+    // The counters and the kernel's log only add detail, and are not worth a long wait.
+    default: return {.patience = std::max(Seconds(0.5), timeout / 20)};
+  }
+}
+
+// Runs the passes over the machine's files, and the live proof beside them.
 class Examiner {
  public:
   explicit Examiner(const Examination& examination)
@@ -18,22 +37,37 @@ class Examiner {
         supervisor_(recording_, examination) {}
 
   Recording run() {
-    const auto nothing_waits = [] { return false; };
-    start_pass(Pass::layout, share_of_timeout(0.25));
-    supervisor_.run(nothing_waits);
+    start_pass(Pass::layout);
+    while (is_reading(Pass::layout)) wait();
     const Node node = read_node(recording_);
-    if (!choose_user(node) || supervisor_.time_left() <= Seconds(0)) return std::move(recording_);
-
-    Prover prover(supervisor_, recording_, node, examination_.policy, user_);
-    if (examination_.mode == Mode::live) prover.start();
-    start_pass(Pass::registers, share_of_timeout(0.25));
-    start_pass(Pass::software, share_of_timeout(0.5));  // unpacking a large module takes seconds
-    supervisor_.run([&] { return prover.poll_locks(); });
+    if (choose_user(node) && has_time()) read_and_prove(node);
     return std::move(recording_);
   }
 
  private:
-  Seconds share_of_timeout(double share) const { return Seconds(examination_.policy.timeout * share); }
+  struct Reading {
+    PassRules rules;
+    Supervisor::Id worker = 0;
+  };
+
+  void read_and_prove(const Node& node) {
+    Prover prover(supervisor_, recording_, node, examination_, user_);
+    const auto prove_until = [&](const std::function<bool()>& enough) {
+      while (!enough()) {
+        wait();
+        prover.advance();
+      }
+    };
+    prover.advance();
+    for (const Pass pass : {Pass::counters, Pass::kernel_log, Pass::registers, Pass::software}) start_pass(pass);
+    if (examination_.mode == Mode::live) {
+      prove_until(
+          [&] { return prover.has_moved_bytes() && !is_reading(Pass::counters) && !is_reading(Pass::kernel_log); });
+      start_pass(Pass::counters_after);
+      start_pass(Pass::kernel_log_after);
+    }
+    prove_until([&] { return prover.done() && readings_.empty() && !supervisor_.has_workers(); });
+  }
 
   // Returns false where the user is still unknown. Nothing more is done then, least of all as root.
   bool choose_user(const Node& node) {
@@ -44,40 +78,63 @@ class Examiner {
       supervisor_.note({.call = "looking up the user", .detail = "no answer"});
       return false;
     }
-    if (examination_.mode == Mode::sysroot || node.account->uid == geteuid()) return true;
-    if (geteuid() != 0) throw Refusal(Exit::usage, "--user: only root can ask for another user");
-    user_ = *node.account;
+    const bool is_another = examination_.mode != Mode::sysroot && node.account->uid != geteuid();
+    if (is_another && geteuid() != 0) throw Refusal(Exit::usage, "--user: only root can ask for another user");
+    if (is_another) user_ = *node.account;
     return true;
   }
 
-  // After a read that blocks or crashes, a new worker goes on with the rest. A dying device has many such files.
-  void start_pass(Pass pass, Seconds patience) {
+  void start_pass(Pass pass) {
+    if (pass == Pass::layout || has_time()) start_reading(pass, rules_for(pass, examination_.policy));
+  }
+
+  void start_reading(Pass pass, const PassRules& rules) {
     constexpr Seconds least_patience{0.25};
-    supervisor_.start(
+    const Supervisor::Id worker = supervisor_.start(
         {.body = [this, pass](Channel& channel) { observe(channel, examination_, std::move(recording_), pass); },
-         .user = pass == Pass::software ? user_ : std::nullopt,
-         .patience = std::max(patience, least_patience),
-         .essential = false,
-         .on_end =
-             [=, this](const Ending& ending) {
-               if (supervisor_.time_left() <= Seconds(0)) return;
-               if (ending.open_question) return start_pass(pass, patience / 4);
-               if (pass == Pass::software) ask_nccl();
-             }});
+         .user = asker_of(pass) == Asker::job_user ? user_ : std::nullopt,
+         .patience = std::max(rules.patience, least_patience),
+         .decides_verdict = false,
+         .priority = rules.priority});
+    readings_[pass] = {.rules = rules, .worker = worker};
+  }
+
+  // A dying device has many files that block, so each worker that resumes a pass has less patience than the last.
+  void wait() {
+    supervisor_.wait();
+    for (auto [pass, reading] : std::map(readings_)) {
+      const Ending* ending = supervisor_.ending(reading.worker);
+      if (!ending) continue;
+      readings_.erase(pass);
+      if (!has_time()) continue;
+      if (ending->open_question && reading.rules.resumes) {
+        reading.rules.patience /= 4;
+        start_reading(pass, reading.rules);
+      } else if (pass == Pass::software) {
+        ask_versions();
+      }
+    }
   }
 
   // Most copies of NCCL have their version in the file's name; those from Python wheels do not.
-  void ask_nccl() {
+  void ask_versions() {
     const Answer file = recording_.ask(Kind::library, soname::nccl);
     if (examination_.mode != Mode::live || !file.known() || !library_version(file).empty()) return;
-    supervisor_.start(
-        {.body = ask_nccl_version, .user = user_, .patience = share_of_timeout(0.25), .essential = false});
+    supervisor_.start({.body = ask_nccl_version,
+                       .user = user_,
+                       .patience = supervisor_.share_of_timeout(0.25),
+                       .decides_verdict = false,
+                       .priority = Priority::background});
   }
+
+  bool is_reading(Pass pass) const { return readings_.contains(pass); }
+  bool has_time() const { return supervisor_.time_left() > Seconds(0); }
 
   const Examination& examination_;
   Recording recording_;
   Supervisor supervisor_;
   std::optional<Account> user_;
+  std::map<Pass, Reading> readings_;
 };
 
 }  // namespace

@@ -19,12 +19,16 @@ struct Symbol {
 #define GDR_SYMBOL(name, ...) \
   ::gdr::Symbol<decltype(::name)> { #name __VA_OPT__(, ) __VA_ARGS__ }
 
+// A library that was loaded at run time. Copies share it.
 class SharedLibrary {
  public:
   // Driver libraries start threads, so their code stays mapped.
-  explicit SharedLibrary(const char* soname)
-      : handle_(dlopen(soname, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE), dlclose) {
-    if (!handle_) error_ = dlerror();
+  explicit SharedLibrary(const char* soname) {
+    if (void* handle = dlopen(soname, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {
+      handle_.reset(handle, dlclose);
+    } else {
+      error_ = dlerror();
+    }
   }
 
   explicit operator bool() const { return handle_ != nullptr; }
@@ -39,7 +43,7 @@ class SharedLibrary {
   }
 
  private:
-  std::unique_ptr<void, int (*)(void*)> handle_;
+  std::shared_ptr<void> handle_;
   std::string error_;
 };
 

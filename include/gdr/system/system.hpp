@@ -18,6 +18,7 @@ struct Examination {
   Policy policy;
   Clock::time_point start;                           // policy.timeout counts from here
   std::function<void(const std::string&)> progress;  // called now and then with what is being waited for
+  bool use_gpus = true;  // without it no GPU is locked or probed, and the NICs are tried alone
 };
 
 // Observes and, in a live run, proves. Only child processes touch the machine, so it returns in time.

@@ -15,20 +15,33 @@ using Address = unsigned long long;
 using Handle = unsigned long long;
 using Flags = unsigned long long;
 
-constexpr int attribute_rdma_supported = 116, attribute_flush_options = 117, attribute_writes_ordering = 118,
-              attribute_dmabuf_supported = 124;
-constexpr int pointer_sync_memops = 6, handle_type_dmabuf = 1;
-constexpr int flush_option_host = 1, flush_target_current_context = 0, ordered_for_owner = 100;
-constexpr int allocation_pinned = 1, location_device = 1, access_read_write = 3, granularity_minimum = 0;
+constexpr int attribute_rdma_supported = 116;
+constexpr int attribute_flush_options = 117;
+constexpr int attribute_writes_ordering = 118;
+constexpr int attribute_dmabuf_supported = 124;
+constexpr int pointer_sync_memops = 6;
+constexpr int handle_type_dmabuf = 1;
+constexpr int flush_option_host = 1;
+constexpr int flush_target_current_context = 0;
+constexpr int ordered_for_owner = 100;
+constexpr int allocation_pinned = 1;
+constexpr int location_device = 1;
+constexpr int access_read_write = 3;
+constexpr int granularity_minimum = 0;
+constexpr Flags export_with_pcie_mapping = 1;
+constexpr int first_version_with_pcie_mapping = 12080;
 
 struct Location {
-  int type, id;
+  int type;
+  int id;
 };
 struct AllocationProperties {
-  int type, handle_types;
+  int type;
+  int handle_types;
   Location location;
   void* win32_metadata;
-  unsigned char compression, rdma_capable;
+  unsigned char compression;
+  unsigned char rdma_capable;
   std::array<unsigned char, 6> reserved;
 };
 struct AccessDescription {

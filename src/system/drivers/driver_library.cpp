@@ -1,14 +1,17 @@
 #include "system/drivers/driver_library.hpp"
 
+#include "system/drivers/cuda_api.hpp"
+
 namespace gdr {
 namespace {
 
-SharedLibrary load(Channel& channel, const char* soname) {
+SharedLibrary load_library(Channel& channel, const char* soname, Domain domain) {
   const std::string call = say("dlopen {}", soname);
   channel.announce(call);
   SharedLibrary library(soname);
-  if (!library) throw CallFailed{{call, CallResult::missing, library.error()}};
-  return library;
+  Channel::note_return();
+  if (library) return library;
+  throw CallFailed{{.call = call, .code = CallResult::missing, .name = library.error(), .stated_domain = domain}};
 }
 
 // As people know it: cuMemAlloc, not cuMemAlloc_v2.
@@ -19,16 +22,40 @@ std::string plain_name(std::string_view name) {
 
 }  // namespace
 
-DriverLibrary::DriverLibrary(Channel& channel, const char* soname, NameResult name_result)
-    : channel_(channel), library_(load(channel, soname)), name_result_(name_result) {}
+DriverLibrary::DriverLibrary(Channel& channel, const char* soname, Domain domain, CallSubject subject)
+    : channel_(&channel),
+      domain_(domain),
+      subject_(std::move(subject)),
+      library_(load_library(channel, soname, domain)) {}
 
-CallResult DriverLibrary::guarded(const char* name, const std::function<int()>& call) {
-  CallResult result{.call = plain_name(name)};
-  channel_.announce(result.call, nic_);
+DriverLibrary DriverLibrary::about(CallSubject subject) const {
+  DriverLibrary copy = *this;
+  copy.subject_ = std::move(subject);
+  return copy;
+}
+
+CallResult DriverLibrary::guarded(const char* name, const std::function<int()>& call) const {
+  CallResult result{.call = plain_name(name), .stated_domain = domain_};
+  channel_->announce(result.call, subject_.nic);
   result.code = call();
-  if (result.code > 0 && name_result_) result.name = name_result_(channel_, library_, result.code);
-  if (result.failed()) channel_.record(trial_key::failed_call(result), result);
+  if (result.code > 0 && domain_ == Domain::cuda) result.name = name_of_cuda_result(result.code);
+  Channel::note_return();
+  if (result.failed()) record_failure(result);
   return result;
+}
+
+std::string DriverLibrary::name_of_cuda_result(int code) const {
+  channel_->announce(cu::error_name.name);
+  const char* name = nullptr;
+  auto* look_up = library_[cu::error_name];
+  return look_up && look_up(code, &name) == 0 && name ? name : "";
+}
+
+void DriverLibrary::record_failure(const CallResult& result) const {
+  channel_->record({.step = Step::failed_call, .name = say("{} {}", result.call, result.code)}, result);
+  if (result.is_fatal_gpu_error() && !subject_.gpu.empty()) {
+    channel_->record({.step = Step::fatal_error, .gpu = subject_.gpu}, result);
+  }
 }
 
 }  // namespace gdr

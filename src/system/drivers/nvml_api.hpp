@@ -10,16 +10,32 @@ namespace gdr::nvml {
 using Result = int;
 using Device = void*;
 
-constexpr int insufficient_size = 7, gpu_is_lost = 15;
+constexpr int insufficient_size = 7;
+constexpr int gpu_is_lost = 15;
 constexpr int virtualization_vgpu = 2;
 constexpr unsigned mig_enabled = 1;
+constexpr unsigned vbios_version_size = 32;
 
 struct Bar1 {
-  unsigned long long total, free, used;
+  unsigned long long total;
+  unsigned long long free;
+  unsigned long long used;
 };
+struct MemoryUse {
+  unsigned version;
+  unsigned long long total;
+  unsigned long long reserved;
+  unsigned long long free;
+  unsigned long long used;
+};
+constexpr unsigned memory_use_version = sizeof(MemoryUse) | 2U << 24U;
 struct PciInfo {
   std::array<char, 16> short_address;
-  unsigned domain, bus, device, device_id, subsystem_id;
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned device_id;
+  unsigned subsystem_id;
   std::array<char, 32> address;
 };
 
@@ -29,6 +45,9 @@ constexpr Symbol<Result(const char*, Device*)> by_uuid{"nvmlDeviceGetHandleByUUI
 constexpr Symbol<Result(Device, Device*)> parent_of_instance{"nvmlDeviceGetDeviceHandleFromMigDeviceHandle"};
 constexpr Symbol<Result(Device, PciInfo*)> pci_info{"nvmlDeviceGetPciInfo_v3"};
 constexpr Symbol<Result(Device, Bar1*)> bar1{"nvmlDeviceGetBAR1MemoryInfo"};
+// The first version of this call counts the driver's own reserve as used.
+constexpr Symbol<Result(Device, MemoryUse*)> memory_use{"nvmlDeviceGetMemoryInfo_v2"};
+constexpr Symbol<Result(Device, char*, unsigned)> vbios_version{"nvmlDeviceGetVbiosVersion"};
 constexpr Symbol<Result(Device, int*)> virtualization{"nvmlDeviceGetVirtualizationMode"};
 constexpr Symbol<Result(Device, unsigned*, unsigned*)> mig_mode{"nvmlDeviceGetMigMode"};
 // Newest first. We ask only for the count, so the layout of an entry does not matter.

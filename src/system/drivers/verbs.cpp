@@ -1,74 +1,179 @@
 #include "system/drivers/verbs.hpp"
 
+#include <arpa/inet.h>
+
+#include <climits>
+
 #include "gdr/model/library_names.hpp"
+#include "system/drivers/provider_api.hpp"
+#include "system/drivers/queue_pair.hpp"
 #include "system/drivers/surveys.hpp"
 
 namespace gdr {
+namespace {
 
 constexpr auto reg_dmabuf_mr = GDR_SYMBOL(ibv_reg_dmabuf_mr, "IBVERBS_1.12");
 
-Verbs::Verbs(Channel& channel) : DriverLibrary(channel, soname::verbs) {
-  ibv_device** list = nullptr;
+class VerbsAdapter final : public Adapter {
+ public:
+  VerbsAdapter(const DriverLibrary& verbs, ibv_device* device, const Nic& nic)
+      : verbs_(verbs.about({.nic = nic.name})),
+        is_efa_(nic.family == NicFamily::efa),
+        port_(static_cast<std::uint8_t>(nic.best_port() ? nic.best_port()->number : 1)),
+        context_(verbs_.own(verbs_.create(GDR_VERB(ibv_open_device), device), GDR_VERB(ibv_close_device))),
+        domain_(verbs_.own(verbs_.create(GDR_VERB(ibv_alloc_pd), context_.pointer), GDR_VERB(ibv_dealloc_pd))) {}
+
+  PortState port() override {
+    ibv_port_attr state{};
+    // The exported function fills in the older, shorter structure.
+    verbs_.must(GDR_VERB(ibv_query_port), context_.pointer, port_, reinterpret_cast<_compat_ibv_port_attr*>(&state));
+    const bool ethernet = state.link_layer == IBV_LINK_LAYER_ETHERNET;
+    return {.active = state.state == IBV_PORT_ACTIVE,
+            .ethernet = ethernet,
+            .needs_gid = ethernet || is_efa_ || (state.flags & IBV_QPF_GRH_REQUIRED) != 0,
+            .lid = state.lid,
+            .mtu = mtu_in_bytes(state.active_mtu),
+            .gid_count = state.gid_tbl_len,
+            .partition_count = state.pkey_tbl_len};
+  }
+
+  std::string gid(int index) override {
+    ibv_gid gid{};
+    DriverLibrary::require(verbs_.invoke(GDR_VERB(ibv_query_gid), [&](auto* query) {
+      return query(context_.pointer, port_, index, &gid) == 0 ? 0 : DriverLibrary::last_error();
+    }));
+    if (gid.global.interface_id == 0) return "";
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    return inet_ntop(AF_INET6, gid.raw, text.data(), text.size());
+  }
+
+  std::optional<int> partition_key(int index) override {
+    __be16 key = 0;
+    const CallResult result = verbs_.invoke(GDR_VERB(ibv_query_pkey), [&](auto* query) {
+      return query(context_.pointer, port_, index, &key) == 0 ? 0 : DriverLibrary::last_error();
+    });
+    return result.failed() ? std::nullopt : std::optional<int>(be16toh(key));
+  }
+
+  std::unique_ptr<Endpoint> open_endpoint(const Path& path) override {
+    const OpenPort port{
+        .verbs = verbs_, .context = context_.pointer, .domain = domain_.pointer, .number = port_, .access = access_};
+    return is_efa_ ? open_srd_endpoint(port, path) : open_rc_endpoint(port, path);
+  }
+
+  CallResult probe_import() override { return probe_with_no_dmabuf(verbs_, reg_dmabuf_mr); }
+
+  // As NCCL decides it: the registration call must exist down to the kernel, and a function must be bound to the NIC.
+  SideDevice find_side_device() override {
+    try {
+      const DriverLibrary library = verbs_.load_also(mlx5::soname);
+      std::array<char, PATH_MAX> path{};
+      library.must(mlx5::side_device_path, context_.pointer, path.data(), path.size() - 1);
+      const CallResult probe = probe_with_no_dmabuf(library, mlx5::register_dmabuf, mlx5::access_data_direct);
+      if (has(std::array{CallResult::missing, EPROTONOSUPPORT, EOPNOTSUPP}, probe.code)) return {.result = probe};
+      return {.pci = std::string(base_name(path.data()))};
+    } catch (const CallFailed& failure) {
+      return {.result = failure.result};
+    }
+  }
+
+  // An EFA answers 95 to a right that it lacks, on any memory. The oldest lack both remote rights, and the next lack
+  // the write.
+  Region register_host(const Buffer& buffer) override {
+    while (true) {
+      try {
+        return register_pointer(buffer);
+      } catch (const CallFailed& failure) {
+        if (!is_efa_ || failure.result.code != EOPNOTSUPP || access_ == IBV_ACCESS_LOCAL_WRITE) throw;
+        const int given_up = access_ & IBV_ACCESS_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ;
+        access_ &= ~given_up;
+      }
+    }
+  }
+
+  Region register_pointer(const Buffer& buffer) override {
+    void* start = reinterpret_cast<void*>(buffer.address());  // NOLINT(performance-no-int-to-ptr)
+    return region_of(buffer, verbs_.create(GDR_VERB(ibv_reg_mr), domain_.pointer, start, buffer.size, access_));
+  }
+
+  Region register_dmabuf(const Buffer& buffer, int dmabuf) override {
+    return region_of(buffer, verbs_.create(reg_dmabuf_mr, domain_.pointer, from_start, buffer.size, buffer.address(),
+                                           dmabuf, access_));
+  }
+
+  Region register_through_side_device(const Buffer& buffer, int dmabuf) override {
+    const DriverLibrary library = verbs_.load_also(mlx5::soname);
+    Region region = region_of(buffer, library.create(mlx5::register_dmabuf, domain_.pointer, from_start, buffer.size,
+                                                     buffer.address(), dmabuf, access_, mlx5::access_data_direct));
+    region.needs_read_back = true;
+    return region;
+  }
+
+ private:
+  static constexpr std::uint64_t from_start = 0;  // the offset into a dma-buf
+
+  Region region_of(const Buffer& buffer, ibv_mr* registered) const {
+    Region region{.address = buffer.address(), .local_key = registered->lkey, .remote_key = registered->rkey};
+    region.registration = verbs_.later(GDR_VERB(ibv_dereg_mr), registered);
+    return region;
+  }
+
+  // With local rights only, since an EFA answers 95 to rights that it lacks.
+  template <class Signature, class... Flags>
+  CallResult probe_with_no_dmabuf(const DriverLibrary& library, Symbol<Signature> symbol, Flags... flags) const {
+    constexpr std::uint64_t address = 0;
+    constexpr int no_dmabuf = -1;
+    const auto page = static_cast<std::size_t>(getpagesize());
+    return library.invoke(symbol, [&](auto* function) {
+      errno = 0;
+      function(domain_.pointer, from_start, page, address, no_dmabuf, IBV_ACCESS_LOCAL_WRITE, flags...);
+      return errno;
+    });
+  }
+
+  DriverLibrary verbs_;
+  bool is_efa_;
+  std::uint8_t port_;
+  Owned<ibv_context> context_;
+  Owned<ibv_pd> domain_;
+  int access_ = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
+};
+
+}  // namespace
+
+Verbs::Verbs(Channel& channel) : library_(channel, soname::verbs, Domain::system) {
   int count = 0;
-  require(invoke(GDR_VERB(ibv_get_device_list),
-                 [&](auto* get) { return errno = 0, error_unless(static_cast<void*>(list = get(&count))); }));
+  ibv_device** list = library_.create(GDR_VERB(ibv_get_device_list), &count);
   devices_ = {list, static_cast<std::size_t>(count)};
-  free_list_ = Release(
-      [this, list] { invoke(GDR_VERB(ibv_free_device_list), [&](auto* free_list) { return free_list(list), 0; }); });
+  free_list_ = Release([library = library_, list] {
+    library.invoke(GDR_VERB(ibv_free_device_list), [&](auto* free_list) {
+      free_list(list);
+      return 0;
+    });
+  });
+}
+
+Strings Verbs::device_names() const {
+  return collect(devices_, [](const ibv_device* device) { return std::string(device->name); });
+}
+
+std::unique_ptr<Adapter> Verbs::open(const Nic& nic) const {
+  const auto device =
+      std::ranges::find_if(devices_, [&](const ibv_device* listed) { return nic.name == listed->name; });
+  if (device == devices_.end()) {
+    throw CallFailed{{.call = "ibv_get_device_list", .code = ENODEV, .stated_domain = Domain::system}};
+  }
+  return std::make_unique<VerbsAdapter>(library_, *device, nic);
 }
 
 void list_verbs_devices(Channel& channel) {
   VerbsListing listing;
   try {
-    const Verbs verbs(channel);
-    listing.devices =
-        join(collect(verbs.devices(), [](const ibv_device* device) { return std::string(device->name); }), " ");
+    listing.devices = join(Verbs(channel).device_names(), " ");
   } catch (const CallFailed& failure) {
     listing.result = failure.result;
   }
-  channel.record(trial_key::verbs, listing);
-}
-
-Adapter::Adapter(Verbs& verbs, const Nic& nic) : verbs_(verbs), nic_(nic) {
-  const auto devices = verbs.devices();
-  const auto device =
-      std::ranges::find_if(devices, [&](const ibv_device* candidate) { return nic.name == candidate->name; });
-  if (device == devices.end()) throw CallFailed{{"ibv_get_device_list", ENODEV}};
-  context_ = this->verbs().make(GDR_VERB(ibv_open_device), GDR_VERB(ibv_close_device), *device);
-  domain_ = verbs.make(GDR_VERB(ibv_alloc_pd), GDR_VERB(ibv_dealloc_pd), context());
-}
-
-// With local rights only, since EFA answers 95 to rights that it lacks.
-CallResult Adapter::probe_import() {
-  return verbs().invoke(reg_dmabuf_mr, [&](auto* function) {
-    errno = 0;
-    function(domain(), 0, static_cast<std::size_t>(getpagesize()), 0, -1, IBV_ACCESS_LOCAL_WRITE);
-    return errno;
-  });
-}
-
-// Host memory also finds out which remote rights an EFA has; GPU memory then asks for the same.
-Region Adapter::register_host(const Memory& memory, std::size_t size) {
-  while (true) {
-    try {
-      return register_pointer(memory, size);
-    } catch (const CallFailed& failure) {
-      if (nic_.family != NicFamily::efa || failure.result.code != EOPNOTSUPP || access_ == IBV_ACCESS_LOCAL_WRITE)
-        throw;
-      access_ &= access_ & IBV_ACCESS_REMOTE_WRITE ? ~IBV_ACCESS_REMOTE_WRITE : ~IBV_ACCESS_REMOTE_READ;
-    }
-  }
-}
-
-Region Adapter::register_pointer(const Memory& memory, std::size_t size) {
-  void* start = reinterpret_cast<void*>(memory.address());  // NOLINT(performance-no-int-to-ptr)
-  auto mr = verbs().make(GDR_VERB(ibv_reg_mr), GDR_VERB(ibv_dereg_mr), domain(), start, size, access_);
-  return {std::move(mr), memory.address()};
-}
-
-Region Adapter::register_dmabuf(const Memory& memory, int fd, std::size_t size) {
-  auto mr = verbs().make(reg_dmabuf_mr, GDR_VERB(ibv_dereg_mr), domain(), 0UL, size, memory.address(), fd, access_);
-  return {std::move(mr), memory.address()};
+  channel.record({.step = Step::verbs_listing}, listing);
 }
 
 }  // namespace gdr

@@ -1,176 +1,152 @@
 #include "system/proof/pair_proof.hpp"
-#include "gdr/base/sizes.hpp"
 
-#include <numeric>
-#include <random>
+#include "system/drivers/route_table.hpp"
 
 namespace gdr {
 namespace {
 
-// Small, so that a low memlock limit does not hide the real answer.
-constexpr std::size_t proof_size = 64 * KiB, timing_size = 512 * KiB;
-
-using Bytes = std::vector<std::uint8_t>;
-
-Bytes fresh_pattern() {
-  static std::mt19937_64 generator(static_cast<std::uint64_t>(Clock::now().time_since_epoch().count()));
-  Bytes pattern(proof_size);
-  for (std::size_t at = 0; at < pattern.size(); at += sizeof(std::uint64_t)) {
-    const std::uint64_t word = generator();
-    std::memcpy(&pattern[at], &word, sizeof word);
-  }
-  return pattern;
-}
-
-struct End {
-  Memory& memory;
-  const Region& region;
-};
-
-// The target starts as the pattern's complement, so that no byte is right unless it arrived.
-Attempt move_and_compare(Connection& connection, End from, End to, Patience& patience) {
-  const Bytes pattern = fresh_pattern();
-  Bytes seen(pattern.size());
-  std::ranges::transform(pattern, seen.begin(), [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
-  to.memory.fill(seen);
-  from.memory.fill(pattern);
-  const auto completion = connection.write(from.region, to.region, pattern.size(), patience.now());
-  patience.stalled_before = patience.stalled_before || !completion;
-  Attempt attempt{.outcome = Outcome::fails, .registered = true, .stalled = !completion};
-  if (!completion) return attempt;
-  attempt.wc_status = completion->status;
-  attempt.vendor_error = completion->status == IBV_WC_SUCCESS ? 0 : static_cast<int>(completion->vendor_err);
-  if (completion->status != IBV_WC_SUCCESS) return attempt;
-  to.memory.read(seen);
-  attempt.wrong_bytes =
-      std::inner_product(seen.begin(), seen.end(), pattern.begin(), 0, std::plus(), std::not_equal_to());
-  return attempt.wrong_bytes > 0 ? attempt : Attempt{.outcome = Outcome::works, .registered = true};
-}
-
-const Attempt registered_only{.outcome = Outcome::registers, .registered = true};
+Attempt registered_only() { return {.outcome = Outcome::registers, .registered = true}; }
 
 }  // namespace
 
-PairProof::PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Patience& patience)
-    : channel_(channel), gpu_(std::move(gpu)), nic_(nic), patience_(patience) {
-  try {
-    adapter_.emplace(verbs, nic);
-  } catch (const CallFailed& failure) {
-    record("host", Attempt{.outcome = Outcome::fails, .result = failure.result});
-    return;
-  }
-  record("import-probe", adapter_->probe_import());
-  run_control();
+PairProof::PairProof(Channel& channel, std::string gpu, const Nic& nic, std::unique_ptr<Adapter> adapter,
+                     Patience& patience)
+    : channel_(channel),
+      gpu_(std::move(gpu)),
+      nic_(nic),
+      patience_(patience),
+      longest_wait_(patience.longest),
+      adapter_(std::move(adapter)) {}
+
+TrialKey PairProof::key(Step step, Route route) const {
+  return {.step = step, .gpu = gpu_, .nic = nic_.name, .route = route};
 }
 
-// Each direction on its own: a round trip through the NIC alone would prove nothing.
-Attempt PairProof::exercise(const SelfAddress& address, Memory& memory, const Region& region, const std::string& step) {
-  HostMemory staging(proof_size);
-  const Region staged = adapter_->register_host(staging, proof_size);
-  const End host{staging, staged}, target{memory, region};
-  std::optional<Connection> connection(std::in_place, *adapter_, address);
-  Attempt inward = move_and_compare(*connection, host, target, patience_);
-  if (inward.failed()) {
-    if (step == "host") return inward;
-    inward.direction = "to-gpu";
-    record(step, inward);
-    if (inward.stalled) return inward;       // another wait would use up the other pairs' time
-    connection.emplace(*adapter_, address);  // a queue pair is useless after an error
-  }
-  Attempt outward = move_and_compare(*connection, target, host, patience_);
-  if (!outward.failed()) return inward;
-  if (step != "host") outward.direction = inward.failed() ? "both" : "from-gpu";
-  outward.wrong_bytes = std::max(outward.wrong_bytes, inward.wrong_bytes);
-  return outward;
+Seconds PairProof::patience() const { return patience_.stalled_before ? longest_wait_ / 4 : longest_wait_; }
+
+Registered PairProof::register_host(HostMemory& memory) {
+  return {.buffer = memory.whole(), .region = adapter_->register_host(memory.whole())};
+}
+
+Attempt PairProof::move(const Registered& from, const Registered& to) {
+  Attempt attempt = loopback_->move_and_compare(from, to, patience());
+  if (attempt.stalled) patience_.stalled_before = true;
+  return attempt;
 }
 
 // It pins as much as the GPU's turn will, so a limit shows here first.
 void PairProof::run_control() {
-  HostMemory memory(proof_size);
+  channel_.record(key(Step::import_probe), adapter_->probe_import());
+  HostMemory other_memory(proof_size);
+  std::optional<Registered> other;
   Attempt control;
   try {
-    const Region region = adapter_->register_host(memory, proof_size);
-    record("host", control = registered_only);
-    if (nic_.family == NicFamily::efa) return;  // it has no reliable connections
-    for (const SelfAddress& address : self_addresses(*adapter_)) {
-      const auto start = Clock::now();
-      try {
-        control = exercise(address, memory, region, "host");
-      } catch (const CallFailed& failure) {
-        control = {.outcome = Outcome::fails, .registered = true, .result = failure.result};
-      }
-      if (!control.failed()) {
-        address_ = address;
-        patience_.full = std::max<Seconds>(patience_.full, 2 * (Clock::now() - start));
-      }
-      if (!control.failed() || control.wrong_bytes > 0) break;
-    }
-    record("host", control);
+    other.emplace(register_host(other_memory));
+    channel_.record(key(Step::host), registered_only());
+    staging_.emplace(register_host(staging_memory_));
+    control = find_working_path(*other);
   } catch (const CallFailed& failure) {
-    record("host", Attempt{.outcome = Outcome::fails, .registered = control.registered, .result = failure.result});
+    control = {.outcome = Outcome::fails, .registered = other.has_value(), .result = failure.result};
+  }
+  if (nic_.family == NicFamily::efa && control.registered && control.result.code == CallResult::missing) {
+    channel_.record(key(Step::no_transport), control.result);
+    control = registered_only();
+  }
+  channel_.record(key(Step::host), control);
+  control_passed_ = control.outcome == Outcome::works;
+}
+
+// Wrong bytes end the search, since another address must not hide them.
+Attempt PairProof::find_working_path(const Registered& other) {
+  Attempt control = registered_only();
+  for (const Path& path : loopback_paths(*adapter_, nic_)) {
+    loopback_.emplace(*adapter_, path);
+    const auto start = Clock::now();
+    control = move(*staging_, other);
+    if (!control.failed()) control = move(other, *staging_);
+    // On a NIC that is slow but works, a late completion must not pass for a lost one.
+    if (!control.failed()) longest_wait_ = std::max<Seconds>(longest_wait_, 2 * (Clock::now() - start));
+    if (!control.failed() || control.wrong_bytes > 0) break;
+  }
+  return control;
+}
+
+void PairProof::look_for_side_device() {
+  side_device_ = adapter_->find_side_device();
+  channel_.record(key(Step::side_device), side_device_);
+}
+
+void PairProof::prove(const Buffer& gpu) {
+  for (const Route route : routes_to_try(side_device_)) plain_[route] = try_route(Step::route, route, gpu);
+}
+
+void PairProof::prove_vmm(const Buffer& gpu) {
+  for (const Route route : all_routes) {
+    if (plain_[route].registered) try_route(Step::vmm_route, route, gpu);
   }
 }
 
-Region PairProof::register_by(Route route, GpuMemory& memory, std::size_t size) {
-  if (route == Route::peermem) return adapter_->register_pointer(memory, size);
-  DriverLibrary::require(memory.export_result());
-  return adapter_->register_dmabuf(memory, memory.dmabuf(), size);
-}
-
-void PairProof::prove(GpuMemory& memory) {
-  if (!adapter_) return;
-  for (const Route route : both_routes) {
-    const std::string step(name_of(route));
-    Attempt& attempt = attempts_[route];
-    try {
-      const Region region = register_by(route, memory, proof_size);
-      record(step, attempt = registered_only);
-      if (address_) record(step, attempt = exercise(*address_, memory, region, step));
-    } catch (const CallFailed& failure) {
-      // Once it is registered, a failure of verbs leaves the route at that, and one of CUDA ends the GPU's turn.
-      if (attempt.registered && !failure.result.is_errno()) throw;
-      if (!attempt.registered) record(step, attempt = {.outcome = Outcome::fails, .result = failure.result});
-    }
-  }
-}
-
-void PairProof::register_vmm(GpuMemory& memory) {
-  for (const Route route : both_routes) {
-    if (!attempts_[route].registered) continue;
-    const std::string step = say("vmm-{}", name_of(route));
-    try {
-      const Region region = register_by(route, memory, proof_size);
-      record(step, registered_only);
-    } catch (const CallFailed& failure) {
-      record(step, Attempt{.outcome = Outcome::fails, .result = failure.result});
-    }
-  }
-}
-
-void PairProof::time_transfers(GpuMemory& memory) {
-  const auto* route = std::ranges::find_if(
-      both_routes, [&](Route candidate) { return attempts_[candidate].outcome == Outcome::works; });
-  if (route == both_routes.end() || !address_) return;
+// The result is recorded before the memory is deregistered, so that a hang there does not lose it.
+Attempt PairProof::try_route(Step step, Route route, const Buffer& gpu) {
+  std::optional<Registered> registered;
+  Attempt attempt = registered_only();
   try {
-    const HostMemory first(timing_size), second(timing_size);
-    const Region host = adapter_->register_host(first, timing_size),
-                 other = adapter_->register_host(second, timing_size);
-    const Region gpu = register_by(*route, memory, timing_size);
-    Connection connection(*adapter_, *address_);
+    registered.emplace(Registered{.buffer = gpu, .region = register_by(route, *adapter_, gpu)});
+  } catch (const CallFailed& failure) {
+    attempt = {.outcome = Outcome::fails, .result = failure.result};
+  }
+  channel_.record(key(step, route), attempt);
+  const bool may_move = step == Step::route ? control_passed_ : plain_[route].outcome == Outcome::works;
+  if (!registered || !may_move) return attempt;
+  attempt = move_both_ways(*registered, key(step, route));
+  channel_.record(key(step, route), attempt);
+  return attempt;
+}
+
+// Each direction on its own, since a round trip through the NIC alone would prove nothing.
+Attempt PairProof::move_both_ways(const Registered& gpu, const TrialKey& key) {
+  Attempt inward = move(*staging_, gpu);
+  if (inward.failed()) {
+    inward.direction = "to-gpu";
+    channel_.record(key, inward);
+  }
+  if (inward.stalled) return inward;  // another wait would use up the time of the other routes
+  Attempt outward = move(gpu, *staging_);
+  if (!outward.failed()) return inward;
+  // A completion's status says more than a call that failed after it.
+  Attempt failure = inward.failed() && outward.result.failed() ? inward : outward;
+  failure.direction = inward.failed() ? "both" : "from-gpu";
+  failure.wrong_bytes = std::max(outward.wrong_bytes, inward.wrong_bytes);
+  return failure;
+}
+
+void PairProof::time_transfers(Memory& gpu) {
+  const auto works = [&](Route route) { return plain_[route].outcome == Outcome::works; };
+  const auto* route = std::ranges::find_if(all_routes, works);
+  if (route == all_routes.end()) return;
+  try {
+    HostMemory first(timing_size);
+    HostMemory second(timing_size);
+    const Registered host = register_host(first);
+    const Registered other = register_host(second);
+    const Buffer buffer{.memory = gpu, .size = timing_size};
+    const Registered target{.buffer = buffer, .region = register_by(*route, *adapter_, buffer)};
     const Release turn = channel_.take_turn();
-    Bandwidth best{*route};
-    const auto improve = [&](std::int64_t& rate, const Region& from, const Region& to) {
-      const auto measured = measure_rate(connection, from, to, timing_size, patience_.now());
+    Bandwidth best{.route = *route};
+    const auto improve = [&](std::int64_t& rate, const Registered& from, const Registered& to) {
+      const auto measured = loopback_->measure_rate(from, to, patience());
       rate = std::max(rate, measured.value_or(0));
       return measured.has_value();
     };
     // A busy CPU can spoil a whole round, so a bad result must repeat.
+    constexpr Seconds time_for_repeats{0.5};
     const auto start = Clock::now();
+    bool timed = false;
     do {
-      if (!improve(best.host, host, other) || !improve(best.to_gpu, host, gpu) || !improve(best.from_gpu, gpu, host))
-        return;
-    } while (best.low() && Clock::now() - start < Seconds(0.5));
-    record("bandwidth", best);
+      timed =
+          improve(best.host, host, other) && improve(best.to_gpu, host, target) && improve(best.from_gpu, target, host);
+    } while (timed && best.low() && Clock::now() - start < time_for_repeats);
+    if (timed) channel_.record(key(Step::bandwidth), best);
   } catch (const CallFailed&) {
     return;  // the report lists the call, and says that the pair was not timed
   }

@@ -1,50 +1,58 @@
 #pragma once
 
-#include "system/drivers/connection.hpp"
-#include "system/drivers/cuda.hpp"
+#include <atomic>
+
+#include "gdr/base/sizes.hpp"
+#include "system/proof/loopback.hpp"
 
 namespace gdr {
 
-// How long a worker waits for a completion. Late is not lost; but once one has not come, the next wait is shorter, so
-// that the remaining pairs get their turn.
+// How long a worker waits for a completion. Once one has not come, the waits on all its NICs are shorter, so that the
+// remaining experiments get their turn.
 struct Patience {
-  Seconds full;
-  bool stalled_before = false;
-
-  Seconds now() const { return stalled_before ? full / 4 : full; }
+  Seconds longest;
+  std::atomic<bool> stalled_before = false;
 };
 
-// The experiments on one NIC, each recorded as soon as it is done. Only CUDA's failures are thrown.
+// The experiments on one GPU and one NIC, each recorded as soon as it is done. The control on host memory comes first.
+// Only CUDA's failures are thrown, as CallFailed.
 class PairProof {
  public:
-  // Opens the NIC and runs the control on host memory.
-  PairProof(Channel& channel, Verbs& verbs, std::string gpu, const Nic& nic, Patience& patience);
+  // Small, so that a low memlock limit does not hide the real answer.
+  static constexpr std::size_t proof_size = 64 * KiB;
+  static constexpr std::size_t timing_size = 512 * KiB;
 
-  void prove(GpuMemory& memory);
-  void register_vmm(GpuMemory& memory);
-  void time_transfers(GpuMemory& memory);
-  const Nic& nic() const { return nic_; }
+  PairProof(Channel& channel, std::string gpu, const Nic& nic, std::unique_ptr<Adapter> adapter, Patience& patience);
+
+  void run_control();
+  void look_for_side_device();
+  // Tries each route: registers the buffer and, if the control passed, moves it both ways. It has `proof_size` bytes.
+  void prove(const Buffer& gpu);
+  // The same for memory from cuMemCreate, as far as plain memory got on each route.
+  void prove_vmm(const Buffer& gpu);
+  void time_transfers(Memory& gpu);
 
  private:
-  void run_control();
-  Region register_by(Route route, GpuMemory& memory, std::size_t size);
-  Attempt exercise(const SelfAddress& address, Memory& memory, const Region& region, const std::string& step);
-  template <class Record>
-  void record(std::string_view step, const Record& result) {
-    channel_.record(trial_key::pair(gpu_, nic_.name, step), result);
-  }
+  Attempt find_working_path(const Registered& other);
+  Attempt try_route(Step step, Route route, const Buffer& gpu);
+  Attempt move_both_ways(const Registered& gpu, const TrialKey& key);
+  Attempt move(const Registered& from, const Registered& to);
+  Registered register_host(HostMemory& memory);
+  Seconds patience() const;
+  TrialKey key(Step step, Route route = Route::dmabuf) const;
 
   Channel& channel_;
   std::string gpu_;
   const Nic& nic_;
   Patience& patience_;
-  std::optional<Adapter> adapter_;
-  std::optional<SelfAddress> address_;  // the one on which the control passed
-  PerRoute<Attempt> attempts_;
+  Seconds longest_wait_;
+  std::unique_ptr<Adapter> adapter_;
+  HostMemory staging_memory_{proof_size};
+  std::optional<Registered> staging_;
+  std::optional<Loopback> loopback_;
+  bool control_passed_ = false;
+  SideDevice side_device_;
+  PerRoute<Attempt> plain_;
 };
-
-// Mb/s of repeated writes, or nothing if one fails.
-std::optional<std::int64_t> measure_rate(Connection& connection, const Region& from, const Region& to, std::size_t size,
-                                         Seconds patience);
 
 }  // namespace gdr

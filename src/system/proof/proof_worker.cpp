@@ -1,108 +1,164 @@
 #include "system/proof/proof_worker.hpp"
 
-#include <list>
+#include <latch>
 
+#include "system/drivers/route_table.hpp"
+#include "system/drivers/verbs.hpp"
+#include "system/proof/gpu_half.hpp"
 #include "system/proof/pair_proof.hpp"
 
 namespace gdr {
 namespace {
 
-// CUDA's half. Its first failure is recorded, and ends it.
-class GpuHalf {
+// Each NIC pins under 256 KiB. Where the memlock limit is low, fewer are open at once, so that it stops none.
+std::size_t nics_at_once(const Node& node) {
+  constexpr std::int64_t most = 8;
+  static_assert(most * PairProof::proof_size <= GpuMemory::size);
+  const std::int64_t affordable = node.memlock_limit().value_or(GiB) / MiB;
+  return static_cast<std::size_t>(std::clamp<std::int64_t>(affordable, 1, most));
+}
+
+// A verbs call can wait tens of milliseconds for the NIC's firmware, so NICs are proven in groups, each in a thread of
+// its own and on its own part of the GPU's memory.
+class ProofWorker {
  public:
-  GpuHalf(Channel& channel, const Gpu* gpu, const std::string& instance)
-      : channel_(channel), pci_(gpu ? gpu->pci : "") {
-    if (!gpu) return;
-    guard([&] {
-      device_.emplace(channel, *gpu, instance);
-      trial_ = {.started = true,
-                .version = device_->version(),
-                .rdma_supported = device_->attribute(cu::attribute_rdma_supported),
-                .dmabuf_supported = device_->attribute(cu::attribute_dmabuf_supported)};
+  ProofWorker(Channel& channel, const ProofSetup& setup)
+      : channel_(channel), setup_(setup), pci_(setup.gpu ? setup.gpu->pci : ""), patience_{setup.longest_wait} {}
+
+  void run() {
+    if (setup_.gpu) gpu_.emplace(channel_, *setup_.gpu, setup_.instance);
+    channel_.announce("the wait for NVML and libibverbs");
+    const Assignment assignment = Assignment::parse(channel_.await());
+    if (!assignment.use_gpu) gpu_.reset();
+    if (!assignment.default_nics.empty() || !assignment.other_nics.empty()) load_verbs();
+    for (Group& group : groups_of(assignment.default_nics)) {
+      prove(group);
+      if (setup_.time_transfers) time_transfers(group);
+      close(group);
+    }
+    for (Group& group : groups_of(assignment.other_nics)) {
+      prove(group);
+      close(group);
+    }
+    channel_.tell("moved");
+    if (!gpu_) return;
+    // Without any NIC, the GPU's half is still tried.
+    gpu_->allocate();
+    gpu_->allocate_vmm();
+  }
+
+ private:
+  struct Lane {
+    const Nic* nic = nullptr;
+    std::size_t offset = 0;  // into the GPU's memory
+    std::unique_ptr<PairProof> proof;
+
+    Buffer part_of(Memory& memory) const { return {.memory = memory, .offset = offset, .size = PairProof::proof_size}; }
+  };
+  using Group = std::vector<Lane>;
+
+  void load_verbs() {
+    try {
+      verbs_.emplace(channel_);
+    } catch (const CallFailed& failure) {
+      verbs_failure_ = failure.result;
+    }
+  }
+
+  std::vector<Group> groups_of(const Strings& names) const {
+    std::vector<Group> groups;
+    for (const std::string& name : names) {
+      const auto nic = std::ranges::find(setup_.node.nics, name, &Nic::name);
+      if (nic == setup_.node.nics.end()) continue;
+      if (groups.empty() || groups.back().size() == nics_at_once(setup_.node)) groups.emplace_back();
+      Group& group = groups.back();
+      group.push_back({.nic = &*nic, .offset = group.size() * PairProof::proof_size});
+    }
+    return groups;
+  }
+
+  static std::vector<Task> tasks_for(Group& group, const std::function<void(Lane&)>& work) {
+    std::vector<Task> tasks;
+    for (Lane& lane : group) tasks.emplace_back([&lane, work] { work(lane); });
+    return tasks;
+  }
+
+  // The controls hide behind the making of the context. Memory from cuMemCreate comes after every NIC's main proof, so
+  // that a hang or a crash with it loses none of those.
+  void prove(Group& group) {
+    std::latch allocated(1);
+    std::vector<Task> tasks = tasks_for(group, [&](Lane& lane) {
+      open_and_control(lane);
+      channel_.announce_idle();
+      allocated.wait();
+      prove_plain_memory(lane);
+    });
+    tasks.insert(tasks.begin(), [&] {
+      if (gpu_) gpu_->allocate();
+      allocated.count_down();
+    });
+    channel_.side_by_side(tasks);
+    if (!gpu_) return;
+    gpu_->allocate_vmm();
+    channel_.side_by_side(tasks_for(group, [&](Lane& lane) {
+      if (lane.proof) gpu_->with_vmm_memory([&](Memory& memory) { lane.proof->prove_vmm(lane.part_of(memory)); });
+    }));
+  }
+
+  void open_and_control(Lane& lane) {
+    try {
+      DriverLibrary::require(verbs_failure_);
+      lane.proof = std::make_unique<PairProof>(channel_, pci_, *lane.nic, verbs_->open(*lane.nic), patience_);
+      lane.proof->run_control();
+    } catch (const CallFailed& failure) {
+      channel_.record({.step = Step::host, .gpu = pci_, .nic = lane.nic->name},
+                      Attempt{.outcome = Outcome::fails, .result = failure.result});
+    }
+  }
+
+  void prove_plain_memory(Lane& lane) {
+    if (!gpu_ || !lane.proof) return;
+    gpu_->with_memory([&](Memory& memory) {
+      if (may_use_data_direct(setup_.node, *setup_.gpu, *lane.nic) && gpu_->may_export_with_pcie_mapping()) {
+        lane.proof->look_for_side_device();
+      }
+      lane.proof->prove(lane.part_of(memory));
     });
   }
 
-  void allocate() {
-    if (!device_) return;
-    guard([&] { context_ = device_->make_context(), trial_.context = true; });
-    guard([&] { memory_.emplace(*device_, GpuMemory::Allocator::plain), trial_.allocated = true; });
-    if (memory_) record("export", memory_->export_result());
-  }
-
-  void with_memory(const std::function<void(GpuMemory&)>& use) {
-    if (memory_) guard([&] { use(*memory_); });
-  }
-
-  void with_vmm_memory(const std::function<void(GpuMemory&)>& use) {
-    if (!memory_ || trial_.failure.failed()) return;
-    try {
-      GpuMemory memory(*device_, GpuMemory::Allocator::vmm);
-      record("vmm", CallResult{.call = "cuMemCreate"});
-      record("vmm-export", memory.export_result());
-      use(memory);
-    } catch (const CallFailed& failure) {
-      record("vmm", failure.result);
+  // One after the other, since they share the GPU's link.
+  void time_transfers(Group& group) {
+    for (Lane& lane : group) {
+      if (gpu_ && lane.proof) gpu_->with_memory([&](Memory& memory) { lane.proof->time_transfers(memory); });
     }
   }
 
-  const std::string& pci() const { return pci_; }
-
- private:
-  void guard(const std::function<void()>& step) {
-    if (trial_.failure.failed()) return;
-    try {
-      step();
-    } catch (const CallFailed& failure) {
-      trial_.failure = failure.result;
-    }
-    record("cuda", trial_);
-  }
-
-  template <class Record>
-  void record(std::string_view step, const Record& result) {
-    channel_.record(trial_key::gpu(pci_, step), result);
+  void close(Group& group) {
+    channel_.side_by_side(tasks_for(group, [](Lane& lane) { lane.proof.reset(); }));
   }
 
   Channel& channel_;
+  const ProofSetup& setup_;
   std::string pci_;
-  CudaTrial trial_;
-  std::optional<CudaDevice> device_;
-  Release context_;
-  std::optional<GpuMemory> memory_;
+  Patience patience_;
+  std::optional<GpuHalf> gpu_;
+  std::optional<Verbs> verbs_;
+  CallResult verbs_failure_;
 };
 
 }  // namespace
 
-void run_proof(Channel& channel, const Node& node, const Gpu* gpu, const std::string& instance, Seconds longest_wait) {
-  GpuHalf half(channel, gpu, instance);
-  channel.announce("the wait for NVML and libibverbs");
-  const Assignment assignment = Assignment::parse(channel.await());
-  if (assignment.use_gpu) half.allocate();
-
-  std::optional<Verbs> verbs;
-  Patience patience{longest_wait};
-  std::list<PairProof> proofs;
-  for (const std::string& name : assignment.nics) {
-    const auto nic = std::ranges::find(node.nics, name, &Nic::name);
-    if (nic == node.nics.end()) continue;
-    try {
-      if (!verbs) verbs.emplace(channel);
-    } catch (const CallFailed& failure) {
-      channel.record(trial_key::pair(half.pci(), name, "host"),
-                     Attempt{.outcome = Outcome::fails, .result = failure.result});
-      continue;
-    }
-    PairProof& proof = proofs.emplace_back(channel, *verbs, half.pci(), *nic, patience);
-    half.with_memory([&](GpuMemory& memory) { proof.prove(memory); });
-  }
-  // The extras come after every proof, so that a hang in them loses none.
-  half.with_vmm_memory([&](GpuMemory& memory) {
-    for (PairProof& proof : proofs) proof.register_vmm(memory);
-  });
-  for (PairProof& proof : proofs) {
-    if (has(assignment.timed_nics, proof.nic().name))
-      half.with_memory([&](GpuMemory& memory) { proof.time_transfers(memory); });
-  }
+// No NIC's name holds a slash, since each names a folder.
+std::string Assignment::line() const {
+  return say("{:d}/{}/{}", use_gpu, join(default_nics, " "), join(other_nics, " "));
 }
+
+Assignment Assignment::parse(std::string_view line) {
+  const auto [use_gpu, nics] = cut(line, '/');
+  const auto [default_nics, other_nics] = cut(nics, '/');
+  return {.use_gpu = use_gpu == "1", .default_nics = words(default_nics), .other_nics = words(other_nics)};
+}
+
+void run_proof(Channel& channel, const ProofSetup& setup) { ProofWorker(channel, setup).run(); }
 
 }  // namespace gdr

@@ -2,140 +2,187 @@
 
 #include "gdr/model/gpu_traits.hpp"
 #include "system/drivers/surveys.hpp"
-#include "system/proof/proof_worker.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr Seconds stuck_after{60}, orphan_patience{1}, longest_transfer{3};
+constexpr Seconds longest_transfer{3};
 constexpr std::size_t most_nics_without_gpu = 32;
+constexpr std::size_t most_controls = 3;
 
-Assignment assignment_for(const Gpu* gpu, const Plan& plan, const Trials& trials, const Policy& policy) {
-  Assignment assignment{.use_gpu = gpu && (policy.allow_busy || trials.gpu(gpu->pci).state.processes.value_or(0) == 0)};
-  if (!trials.verbs || trials.verbs->result.failed()) return assignment;
-  if (!gpu) {
-    assignment.nics =
-        collect(plan.usable.empty() ? plan.openable : plan.usable, [](const Nic* nic) { return nic->name; });
-    assignment.nics.resize(std::min(assignment.nics.size(), most_nics_without_gpu));
-    return assignment;
-  }
-  // The pairs that decide the verdict come first.
-  for (const bool wanted : {true, false}) {
-    for (const Pair& pair : plan.pairs_of(*gpu)) {
-      if (pair.selected && pair.is_default == wanted) assignment.nics.push_back(pair.nic->name);
-    }
-    if (wanted && policy.bandwidth) assignment.timed_nics = assignment.nics;
+Strings names_of_nics(const Nics& nics) {
+  return collect(nics, [](const Nic* nic) { return nic->name; });
+}
+
+Assignment pairs_to_prove(const Plan& plan, const Gpu& gpu) {
+  Assignment assignment;
+  for (const Pair& pair : plan.pairs_of(gpu)) {
+    if (pair.is_default) assignment.default_nics.push_back(pair.nic->name);
+    if (pair.selected && !pair.is_default) assignment.other_nics.push_back(pair.nic->name);
   }
   return assignment;
 }
 
+Assignment nics_to_try_alone(const Plan& plan) {
+  Strings names = names_of_nics(plan.probed);
+  names.resize(std::min(names.size(), most_nics_without_gpu));
+  return {.default_nics = names};
+}
+
+// A rail on which host memory fails is to blame only if a twin passes the same test. This finds a twin to try for a
+// rail that has no such proof yet.
+const Nic* missing_control(const Plan& plan, const Trials& trials, const Nics& tried) {
+  const auto failed = [](const PairTrial* trial) { return trial->host.failed(); };
+  const auto passed = [&](const Nic* twin) { return trials.control_passed(twin->name); };
+  const auto untried = [&](const Nic* twin) { return trials.of_nic(twin->name).empty() && !has(tried, twin); };
+  for (const Nic* rail : plan.all_rails) {
+    if (has(tried, rail) || std::ranges::none_of(trials.of_nic(rail->name), failed)) continue;
+    const Nics twins = plan.controls_for(*rail);
+    const auto twin = std::ranges::find_if(twins, untried);
+    if (twin != twins.end() && std::ranges::none_of(twins, passed)) return *twin;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-Prover::Prover(Supervisor& supervisor, Recording& recording, const Node& node, const Policy& policy,
+Prover::Prover(Supervisor& supervisor, Recording& recording, const Node& node, const Examination& examination,
                std::optional<Account> user)
-    : supervisor_(supervisor), recording_(recording), node_(node), policy_(policy), user_(std::move(user)) {}
+    : supervisor_(supervisor),
+      recording_(recording),
+      node_(node),
+      policy_(examination.policy),
+      // CUDA and NVML would load the kernel module, so neither is called before files show it loaded.
+      use_gpus_(examination.use_gpus && node.module("nvidia").loaded()),
+      user_(std::move(user)),
+      stage_(examination.mode == Mode::live ? Stage::starting : Stage::done) {}
 
-Job Prover::job(std::function<void(Channel&)> body) const { return {.body = std::move(body), .user = user_}; }
+void Prover::advance() {
+  caught_up_ = false;
+  if (stage_ == Stage::starting) {
+    place_instances_if_named();
+    stage_ = Stage::placing_instances;
+  }
+  if (stage_ == Stage::placing_instances && has_ended(placing_)) {
+    plan_probes();
+    stage_ = Stage::probing;
+  }
+  if (stage_ == Stage::probing) {
+    for (Probe& probe : probes_) advance(probe);
+    std::erase_if(probes_, [](const Probe& probe) { return probe.stage == Probe::Stage::done; });
+    if (probes_.empty()) stage_ = Stage::controlling;
+  }
+  if (stage_ == Stage::controlling && has_ended(control_) && !start_next_control()) stage_ = Stage::done;
+}
 
-// CUDA, NVML and verbs would each load their kernel module, so none is called before files show it loaded.
-void Prover::start() {
+bool Prover::has_moved_bytes() const {
+  return stage_ >= Stage::probing && std::ranges::all_of(probes_, &Probe::moved_bytes);
+}
+
+void Prover::advance(Probe& probe) {
+  if (probe.stage == Probe::Stage::locking) launch_when_locked(probe);
+  if (probe.stage == Probe::Stage::surveying && has_ended(probe.survey) && has_ended(listing_)) assign(probe);
+  if (probe.proof && !supervisor_.take_told(*probe.proof).empty()) probe.moved_bytes = true;
+  if (probe.stage == Probe::Stage::proving && has_ended(probe.proof)) release(probe);
+}
+
+// Only NVML knows on which GPU a MIG instance lies, and the scope depends on it.
+void Prover::place_instances_if_named() {
   const Strings instances = named_instances(node_, policy_);
-  if (instances.empty() || !node_.module("nvidia").loaded()) return plan_probes();
-  Job placing = job([instances](Channel& channel) { place_instances(channel, instances); });
-  placing.patience = share_of_timeout(0.3);
-  placing.on_end = [this](const Ending&) { plan_probes(); };
-  supervisor_.start(std::move(placing));
+  if (instances.empty() || !use_gpus_) return;
+  placing_ = supervisor_.start({.body = [instances](Channel& channel) { place_instances(channel, instances); },
+                                .user = user_,
+                                .patience = supervisor_.share_of_timeout(0.3)});
 }
 
 void Prover::plan_probes() {
-  const Plan plan = make_plan(node_, read_trials(recording_), policy_);
-  for (const Gpu* gpu : plan.gpus) {
-    if (!node_.module("nvidia").loaded() || lacks_driver(node_, *gpu)) continue;
-    const auto instance = plan.instances.find(gpu->pci);
-    Probe& probe = probes_.emplace_back(
-        Probe{.gpu = gpu, .instance = instance == plan.instances.end() ? "" : instance->second, .waiting = true});
-    probe.lock.emplace(gpu->pci);
-    try_lock(probe);
+  catch_up();
+  for (const Gpu* gpu : plan_.gpus) {
+    if (!use_gpus_ || lacks_driver(node_, *gpu)) continue;
+    Probe& probe = probes_.emplace_back();
+    probe.gpu = gpu;
+    if (plan_.instances.contains(gpu->pci)) probe.instance = plan_.instances.at(gpu->pci);
+    probe.lock_wait.emplace(probe.lock.emplace(gpu->pci), gpu->pci);
+    launch_when_locked(probe);
   }
-  listing_verbs_ = !plan.openable.empty() && node_.stack.verbs_running.is(true);
-  if (listing_verbs_) {
-    Job listing = job(list_verbs_devices);
-    listing.patience = share_of_timeout(0.5);
-    listing.on_end = [this](const Ending&) { listing_verbs_ = false, assign_when_settled(); };
-    supervisor_.start(std::move(listing));
-    if (probes_.empty()) launch(probes_.emplace_back(Probe{.surveyed = true}));
-  }
-}
-
-void Prover::try_lock(Probe& probe) {
-  const GpuLock::State state = probe.lock->try_acquire();
-  if (state == GpuLock::State::acquired) {
-    probe.waiting = false;
-    return launch(probe);
-  }
-  // A killed worker that has not left within a moment will not leave soon. And a probe needs some time to run in.
-  const bool orphaned = state == GpuLock::State::held_by_orphan;
-  if (orphaned && !probe.orphan_seen) probe.orphan_seen = Clock::now();
-  const Seconds age = probe.lock->orphan_age();
-  const bool stuck = orphaned && age >= stuck_after;
-  const bool hopeless = orphaned && Clock::now() - *probe.orphan_seen > orphan_patience && age > Seconds(0);
-  if (!stuck && !hopeless && supervisor_.time_left() > share_of_timeout(0.1)) return;
-  supervisor_.note(
-      {.reason = stuck ? Interruption::Reason::stuck : Interruption::Reason::in_progress,
-       .gpu = probe.gpu->pci,
-       .call = probe.lock->path(),
-       .detail = orphaned ? say("held by a worker that was killed {:.0f} s ago", age.count()) : "held by another run"});
-  probe.waiting = false;
-  probe.lock.reset();
-}
-
-bool Prover::poll_locks() {
-  for (Probe& probe : probes_) {
-    if (probe.waiting) try_lock(probe);
-  }
-  return std::ranges::any_of(probes_, &Probe::waiting);
+  // Verbs would load the RDMA core, so they are not called before files show it loaded.
+  if (plan_.openable.empty() || !node_.stack.verbs_running.is(true)) return;
+  listing_ =
+      supervisor_.start({.body = list_verbs_devices, .user = user_, .patience = supervisor_.share_of_timeout(0.5)});
+  if (probes_.empty()) probes_.emplace_back();
 }
 
 // NVML is asked under the lock too, or another run's context would look like a job.
-void Prover::launch(Probe& probe) {
-  const auto start = [&](Job work, const std::function<void()>& then) {
-    work.gpu = probe.gpu ? probe.gpu->pci : "";
-    work.lock = probe.lock ? probe.lock->for_workers() : -1;
-    work.on_end = [&probe, then](const Ending& ending) {
-      if (ending.abandoned && probe.lock) probe.lock->mark_orphaned();
-      if (--probe.workers_alive == 0) probe.lock.reset();
-      if (then) then();
-    };
-    ++probe.workers_alive;
-    return supervisor_.start(std::move(work));
-  };
-  const Seconds patience = std::min(longest_transfer, share_of_timeout(0.2));
-  probe.worker =
-      start(job([&, patience](Channel& channel) { run_proof(channel, node_, probe.gpu, probe.instance, patience); }),
-            nullptr);
+void Prover::launch_when_locked(Probe& probe) {
+  const auto lock = probe.lock_wait ? probe.lock_wait->poll(supervisor_) : LockWait::Result::acquired;
+  if (lock == LockWait::Result::given_up) probe.stage = Probe::Stage::done;
+  if (lock != LockWait::Result::acquired) return;
+  probe.stage = Probe::Stage::surveying;
+  probe.proof = supervisor_.start(proof_job(probe));
   if (!probe.gpu) return;
-  Job survey = job([&](Channel& channel) { survey_gpu(channel, *probe.gpu, probe.instance); });
-  survey.patience = share_of_timeout(0.4);
-  survey.essential = false;
-  start(std::move(survey), [this, &probe] { probe.surveyed = true, assign_when_settled(); });
+  Job survey = job_for(probe, [&probe](Channel& channel) { survey_gpu(channel, *probe.gpu, probe.instance); });
+  survey.patience = supervisor_.share_of_timeout(0.4);
+  survey.decides_verdict = false;
+  probe.survey = supervisor_.start(std::move(survey));
 }
 
-void Prover::assign_when_settled() {
-  const auto due = [](const Probe& probe) { return probe.surveyed && !probe.assigned; };
-  if (listing_verbs_ || std::ranges::none_of(probes_, due)) return;
-  const Trials trials = read_trials(recording_);
-  const Plan plan = make_plan(node_, trials, policy_);
-  for (Probe& probe : probes_) {
-    if (!due(probe)) continue;
-    probe.assigned = true;
-    supervisor_.reply(probe.worker, assignment_for(probe.gpu, plan, trials, policy_).line());
-    if (!probe.gpu) continue;
-    Strings defaults;
-    for (const Pair& pair : plan.pairs_of(*probe.gpu)) {
-      if (pair.is_default) defaults.push_back(pair.nic->name);
-    }
-    recording_.answers[{Kind::trial, trial_key::gpu(probe.gpu->pci, "default-nics")}] = join(defaults, " ");
+void Prover::assign(Probe& probe) {
+  catch_up();
+  Assignment assignment = probe.gpu ? pairs_to_prove(plan_, *probe.gpu) : nics_to_try_alone(plan_);
+  if (probe.gpu) {
+    const TrialKey key{.step = Step::default_nics, .gpu = probe.gpu->pci};
+    recording_.answers[{Kind::trial, key.text()}] = join(assignment.default_nics, " ");
   }
+  if (!trials_.verbs || trials_.verbs->result.failed()) assignment = {};
+  assignment.use_gpu =
+      probe.gpu && (policy_.allow_busy || !is_busy(node_, *probe.gpu, trials_.gpu(probe.gpu->pci).state));
+  supervisor_.reply(*probe.proof, assignment.line());
+  probe.stage = Probe::Stage::proving;
+}
+
+// A worker that did not die keeps its part of the lock, and the next run must know since when.
+void Prover::release(Probe& probe) {
+  for (const Worker worker : {probe.survey, probe.proof}) {
+    if (worker && probe.lock && supervisor_.ending(*worker)->abandoned) probe.lock->mark_orphaned();
+  }
+  probe.stage = Probe::Stage::done;
+}
+
+// Returns false where no further twin is to be tried.
+bool Prover::start_next_control() {
+  if (controls_tried_.size() == most_controls || supervisor_.time_left() <= Seconds(0)) return false;
+  catch_up();
+  const Nic* twin = missing_control(plan_, trials_, controls_tried_);
+  if (!twin) return false;
+  controls_tried_.push_back(twin);
+  Job job = proof_job({});
+  job.decides_verdict = false;
+  control_ = supervisor_.start(std::move(job));
+  supervisor_.reply(*control_, Assignment{.default_nics = {twin->name}}.line());
+  return true;
+}
+
+Job Prover::job_for(const Probe& probe, std::function<void(Channel&)> body) const {
+  return {.body = std::move(body),
+          .user = user_,
+          .lock = probe.lock ? probe.lock->for_workers() : -1,
+          .gpu = probe.gpu ? probe.gpu->pci : ""};
+}
+
+Job Prover::proof_job(const Probe& probe) const {
+  const ProofSetup setup{.node = node_,
+                         .gpu = probe.gpu,
+                         .instance = probe.instance,
+                         .longest_wait = std::min(longest_transfer, supervisor_.share_of_timeout(0.2)),
+                         .time_transfers = policy_.bandwidth};
+  return job_for(probe, [setup](Channel& channel) { run_proof(channel, setup); });
+}
+
+void Prover::catch_up() {
+  if (caught_up_) return;
+  trials_ = read_trials(recording_);
+  plan_ = make_plan(node_, trials_, policy_);
+  caught_up_ = true;
 }
 
 }  // namespace gdr

@@ -1,46 +1,72 @@
 #pragma once
 
 #include "gdr/model/plan.hpp"
-#include "system/workers/gpu_lock.hpp"
-#include "system/workers/supervisor.hpp"
+#include "system/proof/proof_worker.hpp"
+#include "system/workers/lock_wait.hpp"
 
 namespace gdr {
 
-// The parent's side of the live proof: for each GPU a lock, a worker for NVML and a worker for the proof.
+// The parent's side of the live proof. For each GPU it takes a lock, asks NVML whether the GPU is idle while the
+// proof's worker starts CUDA, and then tells that worker what to do. Last, it tries twins of the rails that failed.
 class Prover {
  public:
-  Prover(Supervisor& supervisor, Recording& recording, const Node& node, const Policy& policy,
+  Prover(Supervisor& supervisor, Recording& recording, const Node& node, const Examination& examination,
          std::optional<Account> user);
 
-  void start();
-  // Takes the locks that have come free. Returns true while some GPU still waits for its own.
-  bool poll_locks();
+  // Takes every step that has become possible, and never blocks. Call it after each Supervisor::wait.
+  void advance();
+  // Every GPU's transfers are over, although its worker may still be cleaning up.
+  bool has_moved_bytes() const;
+  bool done() const { return stage_ == Stage::done; }
 
  private:
+  using Worker = std::optional<Supervisor::Id>;
+
+  enum class Stage { starting, placing_instances, probing, controlling, done };
+
+  // The work on one GPU, or on the NICs alone.
   struct Probe {
-    const Gpu* gpu = nullptr;  // null where only NICs are probed
+    enum class Stage { locking, surveying, proving, done };
+
+    const Gpu* gpu = nullptr;
     std::string instance;
+    Stage stage = Stage::locking;
     std::optional<GpuLock> lock;
-    std::optional<Clock::time_point> orphan_seen;
-    bool waiting = false, surveyed = false, assigned = false;
-    Supervisor::Id worker = 0;
-    int workers_alive = 0;
+    std::optional<LockWait> lock_wait;
+    Worker survey;
+    Worker proof;
+    bool moved_bytes = false;
   };
 
+  void place_instances_if_named();
   void plan_probes();
-  void try_lock(Probe& probe);
-  void launch(Probe& probe);
-  void assign_when_settled();
-  Job job(std::function<void(Channel&)> body) const;
-  Seconds share_of_timeout(double share) const { return Seconds(policy_.timeout * share); }
+  void advance(Probe& probe);
+  void launch_when_locked(Probe& probe);
+  void assign(Probe& probe);
+  void release(Probe& probe);
+  bool start_next_control();
+
+  Job job_for(const Probe& probe, std::function<void(Channel&)> body) const;
+  Job proof_job(const Probe& probe) const;
+  bool has_ended(Worker worker) const { return !worker || supervisor_.ending(*worker) != nullptr; }
+  // What the workers have reported so far, and the plan that follows from it.
+  void catch_up();
 
   Supervisor& supervisor_;
   Recording& recording_;
   const Node& node_;
   const Policy& policy_;
+  bool use_gpus_;
   std::optional<Account> user_;
+  Stage stage_ = Stage::starting;
+  Worker placing_;
+  Worker listing_;
+  Worker control_;
   std::list<Probe> probes_;
-  bool listing_verbs_ = false;
+  Nics controls_tried_;
+  bool caught_up_ = false;
+  Trials trials_;
+  Plan plan_;
 };
 
 }  // namespace gdr

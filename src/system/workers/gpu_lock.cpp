@@ -1,5 +1,4 @@
 #include "system/workers/gpu_lock.hpp"
-#include "gdr/base/numbers.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -7,10 +6,10 @@
 
 #include <ctime>
 
+#include "gdr/base/numbers.hpp"
+
 namespace gdr {
 namespace {
-
-constexpr const char* folder = "/run/gdr-doctor";
 
 std::int64_t seconds_since_boot() {
   timespec now{};
@@ -19,23 +18,23 @@ std::int64_t seconds_since_boot() {
 }
 
 // The file holds the time at which its worker was orphaned, or nothing.
-std::optional<std::int64_t> read_stamp(const Fd& file) {
-  std::string text(32, '\0');
-  text.resize(static_cast<std::size_t>(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0))));
-  return parse_integer(text);
+std::optional<std::int64_t> read_mark(const Fd& file) {
+  std::array<char, 32> text{};
+  const ssize_t size = pread(file.get(), text.data(), text.size(), 0);
+  return size > 0 ? parse_integer({text.data(), static_cast<std::size_t>(size)}) : std::nullopt;
 }
 
 }  // namespace
 
 // The mode keeps other users from taking the lock, and so from blocking root's runs.
-GpuLock::GpuLock(const std::string& pci) : path_(say("{}/{}.lock", folder, pci)) {
-  mkdir(folder, 0755);
+GpuLock::GpuLock(const std::string& pci, const std::string& folder) : path_(say("{}/{}.lock", folder, pci)) {
+  mkdir(folder.c_str(), 0755);
   run_ = Fd(open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
   if (run_) workers_ = Fd(open(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
 }
 
-// A record lock is not inherited by fork, while a flock is.
-bool GpuLock::lock_for_run(short type) {
+// The run's lock is a record lock, which a fork does not inherit. The workers' lock is a flock, which it does.
+bool GpuLock::set_run_lock(short type) {
   struct flock whole{};
   whole.l_type = type;
   return fcntl(run_.get(), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
@@ -43,24 +42,29 @@ bool GpuLock::lock_for_run(short type) {
 
 GpuLock::State GpuLock::try_acquire() {
   if (!workers_) return State::acquired;
-  if (!lock_for_run(F_WRLCK)) return State::held_by_run;
+  if (!set_run_lock(F_WRLCK)) return State::held_by_run;
   if (flock(workers_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
-    [[maybe_unused]] const bool cleared = read_stamp(run_) && ftruncate(run_.get(), 0) == 0;
+    clear_mark();
     return State::acquired;
   }
   mark_orphaned();
-  lock_for_run(F_UNLCK);
+  set_run_lock(F_UNLCK);
   return State::held_by_orphan;
 }
 
 void GpuLock::mark_orphaned() {
-  if (run_ && !read_stamp(run_) && lseek(run_.get(), 0, SEEK_SET) == 0)
-    write_all(run_.get(), say("{}\n", seconds_since_boot()));
+  if (!run_ || read_mark(run_)) return;
+  if (lseek(run_.get(), 0, SEEK_SET) == 0) write_all(run_.get(), say("{}\n", seconds_since_boot()));
+}
+
+void GpuLock::clear_mark() {
+  if (!read_mark(run_)) return;
+  [[maybe_unused]] const int result = ftruncate(run_.get(), 0);
 }
 
 Seconds GpuLock::orphan_age() const {
   const std::int64_t now = seconds_since_boot();
-  return Seconds(now - read_stamp(run_).value_or(now));
+  return Seconds(now - read_mark(run_).value_or(now));
 }
 
 }  // namespace gdr

@@ -1,21 +1,19 @@
 #include "system/workers/supervisor.hpp"
-#include "gdr/base/errno_names.hpp"
-#include "gdr/base/sizes.hpp"
 
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <csignal>
-#include <cstring>
+
+#include "gdr/base/errno_names.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr {
 namespace {
 
 using Reason = Interruption::Reason;
 
-std::string describe(Kind kind, const std::string& key) {
+std::string describe_question(Kind kind, const std::string& key) {
   return key.starts_with('/') ? "reading " + key : say("looking up the {} {}", name_of(kind), key);
 }
 
@@ -38,20 +36,26 @@ Supervisor::Supervisor(Recording& recording, const Examination& examination)
 
 // The parent has no threads and has loaded no driver, so a plain fork will do.
 Supervisor::Id Supervisor::start(Job job) {
+  const Id id = ++last_id_;
   std::array ends{-1, -1};
   const bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
-  const pid_t parent = getpid(), id = connected ? fork() : -1;
-  if (id == 0) run_worker(job, theirs.get(), parent);
-  if (id < 0)
-    note({.reason = Reason::crash,
-          .gpu = job.gpu,
-          .call = "fork",
-          .detail = errno_text(errno),
-          .essential = job.essential});
-  workers_.push_back(
-      {.job = std::move(job), .id = id, .socket = std::move(ours), .call = "its start", .call_began = Clock::now()});
+  const pid_t parent = getpid();
+  const pid_t pid = connected ? fork() : -1;
+  const int error = errno;
+  if (pid == 0) run_worker(job, theirs.get(), parent);
+  if (pid > 0) {
+    workers_.emplace_back(id, std::move(job), pid, std::move(ours));
+    return id;
+  }
+  const Interruption failure{.reason = Reason::own_failure,
+                             .gpu = job.gpu,
+                             .call = connected ? "fork" : "socketpair",
+                             .detail = errno_text(error),
+                             .decides_verdict = job.decides_verdict};
+  note(failure);
+  endings_[id] = {.interruption = failure};
   return id;
 }
 
@@ -61,42 +65,60 @@ void Supervisor::reply(Id id, const std::string& line) {
   if (worker != workers_.end()) send(worker->socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void Supervisor::note(const Interruption& interruption) {
-  recording_.answers[{Kind::trial, trial_key::interruption(++interruptions_)}] = encode(interruption);
-}
-
-void Supervisor::pass_turn(Id from) {
-  const bool had_it = !turns_.empty() && turns_.front() == from;
-  std::erase(turns_, from);
-  if (had_it && !turns_.empty()) reply(turns_.front(), "");
-}
-
-void Supervisor::handle(Worker& worker, Message& message) {
-  switch (message.type) {
-    case Message::Type::call:
-      worker.call = message.key;
-      worker.nic = message.answer.value_or("");
-      worker.call_began = Clock::now();
-      break;
-    case Message::Type::question:
-      worker.call = describe(message.kind, message.key);
-      worker.ending.open_question = {message.kind, message.key};
-      worker.call_began = Clock::now();
-      break;
-    case Message::Type::answer:
-      recording_.answers[{message.kind, std::move(message.key)}] = std::move(message.answer);
-      worker.ending.open_question.reset();
-      break;
-    case Message::Type::wants_turn:
-      turns_.push_back(worker.id);
-      if (turns_.size() == 1) reply(worker.id, "");
-      break;
-    case Message::Type::ends_turn: pass_turn(worker.id); break;
-    case Message::Type::finished:
-      worker.call = "its exit";
-      worker.ending.finished = true;
-      break;
+void Supervisor::wait(std::span<pollfd> also) {
+  sleep_until_news(also);
+  for (auto worker = workers_.begin(); worker != workers_.end();) {
+    if (!has_ended(*worker)) {
+      ++worker;
+      continue;
+    }
+    pass_turn(worker->id);
+    endings_[worker->id] = worker->ending;
+    worker = workers_.erase(worker);
   }
+  show_progress();
+}
+
+Strings Supervisor::take_told(Id id) { return std::exchange(told_[id], {}); }
+
+void Supervisor::stop(Id id) {
+  const auto worker = std::ranges::find(workers_, id, &Worker::id);
+  if (worker != workers_.end() && !worker->killed) kill(*worker);
+}
+
+const Ending* Supervisor::ending(Id id) const {
+  const auto found = endings_.find(id);
+  return found == endings_.end() ? nullptr : &found->second;
+}
+
+void Supervisor::note(const Interruption& interruption) {
+  const TrialKey key{.step = Step::interruption, .name = say("{:04}", ++interruptions_)};
+  recording_.answers[{Kind::trial, key.text()}] = encode(interruption);
+}
+
+Supervisor::Call Supervisor::Worker::oldest_call() const {
+  const auto oldest = std::ranges::min_element(calls, {}, [](const auto& entry) { return entry.second.began; });
+  return oldest == calls.end() ? Call{"a worker's own work"} : oldest->second;
+}
+
+void Supervisor::sleep_until_news(std::span<pollfd> also) {
+  using std::chrono::milliseconds;
+  milliseconds longest(5);
+  std::vector<pollfd> sources{{.fd = child_signals_.get(), .events = POLLIN}};
+  for (const Worker& worker : workers_) {
+    // Waking for each of thousands of files would cost more than reading them, so those are collected by the clock.
+    const bool streams = worker.ending.open_question && Clock::now() - worker.oldest_call().began < milliseconds(1);
+    if (streams) {
+      longest = milliseconds(1);
+    } else {
+      sources.push_back({.fd = worker.socket.get(), .events = POLLIN});
+    }
+  }
+  sources.insert(sources.end(), also.begin(), also.end());
+  poll(sources.data(), sources.size(), static_cast<int>(longest.count()));
+  std::ranges::copy(std::span(sources).last(also.size()), also.begin());
+  signalfd_siginfo signal{};
+  if (sources[0].revents != 0 && read(child_signals_.get(), &signal, sizeof signal) < 0) child_signals_ = Fd();
 }
 
 void Supervisor::receive(Worker& worker) {
@@ -112,81 +134,115 @@ void Supervisor::receive(Worker& worker) {
     while (auto message = take_message(bytes)) handle(worker, *message);
     worker.unread.erase(0, worker.unread.size() - bytes.size());
   } catch (const std::invalid_argument& error) {
-    worker.unread.clear();
-    worker.socket = Fd();
-    interrupt(worker, Reason::crash, error.what());
-    kill(worker.id, SIGKILL);
+    interrupt(worker, Reason::own_failure, worker.oldest_call(), error.what());
+  }
+}
+
+void Supervisor::handle(Worker& worker, WorkerMessage& message) {
+  using Type = WorkerMessage::Type;
+  if (message.type == Type::call || message.type == Type::question) worker.has_announced = true;
+  switch (message.type) {
+    case Type::call: worker.calls[message.thread] = {message.key, message.answer.value_or("")}; break;
+    case Type::question:
+      worker.calls[message.thread] = {describe_question(message.kind, message.key)};
+      worker.ending.open_question = {message.kind, message.key};
+      break;
+    case Type::answer:
+      recording_.answers[{message.kind, std::move(message.key)}] = std::move(message.answer);
+      worker.ending.open_question.reset();
+      break;
+    case Type::wants_turn:
+      turns_.push_back(worker.id);
+      if (turns_.size() == 1) reply(worker.id, "");
+      break;
+    case Type::ends_turn: pass_turn(worker.id); break;
+    case Type::finished:
+      worker.calls = {{0, {"the exit of a worker"}}};
+      worker.ending.finished = true;
+      break;
+    case Type::idle: worker.calls.erase(message.thread); break;
+    case Type::crashed_in_call:
+    case Type::crashed_between_calls:
+      if (!worker.crash) worker.crash = message;
+      break;
+    case Type::awaits_reply:
+      worker.calls.try_emplace(message.thread, Call{"the wait for the main process"}).first->second.awaits_reply = true;
+      break;
+    case Type::tells: told_[worker.id].push_back(std::move(message.key)); break;
+    case Type::gave_up: interrupt(worker, Reason::own_failure, worker.oldest_call(), message.key); break;
   }
 }
 
 // The open question gets a gap for an answer, so that the next worker does not ask it again.
-void Supervisor::interrupt(Worker& worker, Reason reason, const std::string& detail) {
-  worker.killed = Clock::now();
-  note({reason, worker.job.gpu, worker.nic, worker.call, detail, worker.job.essential});
+void Supervisor::interrupt(Worker& worker, Reason reason, const Call& call, const std::string& detail) {
+  const Interruption interruption{.reason = reason,
+                                  .gpu = worker.job.gpu,
+                                  .nic = call.nic,
+                                  .call = call.name,
+                                  .detail = detail,
+                                  .decides_verdict = worker.job.decides_verdict};
+  note(interruption);
+  if (!worker.ending.interruption) worker.ending.interruption = interruption;
   if (worker.ending.open_question) {
     recording_.answers[*worker.ending.open_question] = reason == Reason::timeout ? Gap::timed_out : Gap::malformed;
   }
+  kill(worker);
 }
 
-void Supervisor::kill_if_late(Worker& worker) {
-  const Seconds waited = Clock::now() - worker.call_began;
-  if (worker.killed || (time_left() > Seconds(0) && waited < worker.job.patience.value_or(Seconds::max()))) return;
-  interrupt(worker, Reason::timeout, say("no answer after {:.1f} s", waited.count()));
+void Supervisor::kill(Worker& worker) {
+  worker.process.kill();
+  worker.killed = Clock::now();
   worker.socket = Fd();
-  kill(worker.id, SIGKILL);
+}
+
+// Each thread that is inside a call is named, since several NICs may hang at once.
+void Supervisor::kill_if_late(Worker& worker) {
+  const Call oldest = worker.oldest_call();
+  const bool call_is_late =
+      worker.job.patience && !oldest.awaits_reply && Clock::now() - oldest.began >= *worker.job.patience;
+  if (worker.killed || (time_left() > Seconds(0) && !call_is_late)) return;
+  if (worker.calls.empty()) worker.calls[0] = oldest;
+  for (const auto& [thread, call] : worker.calls) {
+    const Seconds waited = Clock::now() - call.began;
+    interrupt(worker, Reason::timeout, call, say("no answer after {:.1f} s", waited.count()));
+  }
+}
+
+// A worker that died before it announced anything never reached a library.
+void Supervisor::explain_death(Worker& worker) {
+  const auto struck = worker.crash ? worker.calls.find(worker.crash->thread) : worker.calls.end();
+  const Call call = struck == worker.calls.end() ? worker.oldest_call() : struck->second;
+  const bool in_our_code = worker.crash && worker.crash->type == WorkerMessage::Type::crashed_between_calls;
+  const bool ours = in_our_code || !worker.has_announced || worker.process.was_stopped_from_outside();
+  interrupt(worker, ours ? Reason::own_failure : Reason::crash, call, worker.process.how_it_ended());
 }
 
 // A worker counts as ended once it is reaped, for only then has the driver taken back its GPU memory.
 bool Supervisor::has_ended(Worker& worker) {
-  if (worker.id < 0) return true;
-  int status = 0;
-  const bool reaped = waitpid(worker.id, &status, WNOHANG) != 0;
+  const bool reaped = worker.process.reap();
   if (worker.socket) receive(worker);
-  if (!reaped) {
-    kill_if_late(worker);
-    worker.ending.abandoned = worker.killed && Clock::now() - *worker.killed > grace_;
-    return worker.ending.abandoned;
+  if (reaped) {
+    if (!worker.ending.finished && !worker.killed) explain_death(worker);
+    return true;
   }
-  if (!worker.ending.finished && !worker.killed) {
-    interrupt(worker, Reason::crash,
-              WIFSIGNALED(status) ? say("signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                                  : say("exit status {}", WEXITSTATUS(status)));
-  }
-  return true;
+  kill_if_late(worker);
+  worker.ending.abandoned = worker.killed && Clock::now() - *worker.killed > grace_;
+  return worker.ending.abandoned;
 }
 
-void Supervisor::wait_for_news(bool briefly) {
-  std::vector<pollfd> sources{{child_signals_.get(), POLLIN, 0}};
-  bool streaming = false;
-  for (const Worker& worker : workers_) {
-    // Waking for each of thousands of files would cost more than reading them, so those are collected by the clock.
-    const bool streams = worker.ending.open_question && Clock::now() - worker.call_began < std::chrono::milliseconds(1);
-    if (!streams) sources.push_back({worker.socket.get(), POLLIN, 0});
-    streaming = streaming || streams;
-  }
-  poll(sources.data(), sources.size(), streaming ? 1 : briefly ? 5 : 25);
-  signalfd_siginfo signal{};
-  if (sources[0].revents != 0 && read(child_signals_.get(), &signal, sizeof signal) < 0) child_signals_ = Fd();
+void Supervisor::pass_turn(Id from) {
+  const bool had_it = !turns_.empty() && turns_.front() == from;
+  std::erase(turns_, from);
+  if (had_it && !turns_.empty()) reply(turns_.front(), "");
 }
 
-void Supervisor::run(const std::function<bool()>& waiting) {
-  for (bool more = waiting(); more || !workers_.empty(); more = waiting()) {
-    wait_for_news(more);
-    for (auto worker = workers_.begin(); worker != workers_.end();) {
-      if (!has_ended(*worker)) {
-        ++worker;
-        continue;
-      }
-      pass_turn(worker->id);
-      if (worker->job.on_end) worker->job.on_end(worker->ending);
-      worker = workers_.erase(worker);
-    }
-    if (!examination_.progress) continue;
-    const auto slowest = std::ranges::min_element(workers_, {}, &Worker::call_began);
-    examination_.progress(slowest == workers_.end()
-                              ? "another run's lock"
-                              : std::string(trim(say("{} {} {}", slowest->call, slowest->job.gpu, slowest->nic))));
-  }
+void Supervisor::show_progress() const {
+  if (!examination_.progress) return;
+  const auto slowest =
+      std::ranges::min_element(workers_, {}, [](const Worker& worker) { return worker.oldest_call().began; });
+  if (slowest == workers_.end()) return examination_.progress("another run's lock");
+  const Call call = slowest->oldest_call();
+  examination_.progress(std::string(trim(say("{} {} {}", call.name, slowest->job.gpu, call.nic))));
 }
 
 }  // namespace gdr
