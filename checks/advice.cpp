@@ -1,56 +1,73 @@
 #include "checks/advice.hpp"
 
+#include "gdr/base/quoting.hpp"
+
 namespace gdr::checks {
 namespace {
 
-Packager packager(const Node& node, Scope scope) {
-  return node.platform.container && scope == Scope::node ? Packager::unknown : node.platform.packager;
+bool command_line_blacklists(const Node& node, const std::string& module) {
+  return std::ranges::any_of(node.platform.command_line, [&](const std::string& argument) {
+    const auto [option, modules] = cut(argument, '=');
+    return contains(option, "blacklist") && has(split(replace_all(std::string(modules), "-", "_"), ","), module);
+  });
+}
+
+std::string_view module_state_in_words(const Module& module) {
+  if (module.loaded()) return "is loaded";
+  if (module.file.known()) return "is installed, not loaded";
+  return module.file.absent() ? "is neither loaded nor installed" : "is not loaded";
 }
 
 }  // namespace
 
+Packager host_packager(const Node& node) {
+  return node.platform.container ? Packager::unknown : node.platform.packager;
+}
+
+// A question from the packager would swallow the next line of a pasted fix. None of these may remove a package.
 Strings install(const Node& node, Scope scope, const Packages& packages) {
   const char* sudo = node.platform.container ? "" : "sudo ";
-  switch (packager(node, scope)) {
-    case Packager::apt: return {say("{}apt-get install {}", sudo, packages.apt)};
-    case Packager::dnf: return {say("{}dnf install {}", sudo, packages.dnf)};
-    case Packager::zypper: return {say("{}zypper install {}", sudo, packages.zypper)};
-    default: break;
+  switch (scope == Scope::node ? host_packager(node) : node.platform.packager) {
+    case Packager::apt: return {say("{}apt-get install {} --yes --no-remove", sudo, packages.apt)};
+    case Packager::dnf: return {say("{}dnf install {} -y", sudo, packages.dnf)};
+    case Packager::zypper: return {say("{}zypper install -y {}", sudo, packages.zypper)};
+    case Packager::unknown: break;
   }
-  if (std::string_view(packages.apt) == packages.dnf) return {say("# Install the package {}.", packages.apt)};
-  return {say("# Install {} (Debian, Ubuntu) or {} (RHEL).", packages.apt, packages.dnf)};
+  return {packages.apt == packages.dnf
+              ? say("# Install the package {}.", packages.apt)
+              : say("# Install {} (Debian, Ubuntu) or {} (RHEL).", packages.apt, packages.dnf)};
 }
 
 Strings rebuild_initramfs(const Node& node) {
-  switch (packager(node, Scope::node)) {
-    case Packager::apt: return {"sudo update-initramfs -u"};
+  switch (host_packager(node)) {
+    case Packager::apt: return {"sudo update-initramfs -u -k $(uname -r)"};
     case Packager::unknown: return {"# Rebuild the initramfs, with update-initramfs -u or dracut -f."};
     default: return {"sudo dracut -f"};
   }
 }
 
+// The file has a name of our own, since the driver's packages and the site keep lists of theirs in that folder.
 Strings load_module(const Node& node, const std::string& name) {
-  Strings steps{"sudo modprobe " + name, say("echo {0} | sudo tee /etc/modules-load.d/{0}.conf", name)};
-  const std::string canonical = replace_all(name, "-", "_");
-  const auto blacklists = [&](const std::string& argument) {
-    const auto [option, modules] = cut(argument, '=');
-    return contains(option, "blacklist") && has(split(replace_all(std::string(modules), "-", "_"), ","), canonical);
-  };
-  if (std::ranges::any_of(node.platform.command_line, blacklists)) {
+  Strings steps{say("sudo modprobe {0} && echo {0} | sudo tee /etc/modules-load.d/gdr-{0}.conf", name)};
+  const std::string module = replace_all(name, "-", "_");
+  if (command_line_blacklists(node, module)) {
     steps.push_back(say("# The kernel command line blacklists {}; take that out.", name));
-  } else if (node.module(canonical).file.value_or({}).blacklisted) {
+  } else if (node.module(module).file.value_or({}).blacklisted) {
     steps.push_back(say("# /etc/modprobe.d blacklists {}; take that out, or it will not load at boot.", name));
   }
   return steps;
 }
 
+// Each argument has a file of its own, so that one fix does not undo another.
 Strings add_kernel_argument(const Node& node, const std::string& argument) {
-  switch (packager(node, Scope::node)) {
-    case Packager::apt:
-      return {
-          say("echo 'GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"' | sudo tee /etc/default/grub.d/gdr.cfg", argument),
-          "sudo update-grub"};
-    case Packager::dnf: return {say("sudo grubby --update-kernel=ALL --args={}", argument)};
+  switch (host_packager(node)) {
+    case Packager::apt: {
+      const std::string line = say("GRUB_CMDLINE_LINUX=\"$GRUB_CMDLINE_LINUX {}\"", argument);
+      const std::string file = say("/etc/default/grub.d/gdr-{}.cfg", cut(argument, '=').first);
+      return {"sudo mkdir -p /etc/default/grub.d", say("echo {} | sudo tee {}", shell_word(line), file),
+              "sudo update-grub"};
+    }
+    case Packager::dnf: return {say("sudo grubby --update-kernel=ALL --args={}", shell_word(argument))};
     default: return {say("# Add {} to the kernel command line.", argument)};
   }
 }
@@ -58,12 +75,7 @@ Strings add_kernel_argument(const Node& node, const std::string& argument) {
 Evidence module_evidence(const Node& node, const std::string& name) {
   const Module& module = node.module(name);
   if (!module.running.known()) return {"/proc/modules", "unreadable"};
-  const std::string_view state = module.state();
-  const char* detail = state == "installed" ? "is installed, not loaded"
-                       : state == "absent"  ? "is neither loaded nor installed"
-                       : module.loaded()    ? "is loaded"
-                                            : "is not loaded";
-  return {module.running.source(), say("{} {}", name, detail)};
+  return {module.running.source(), say("{} {}", name, module_state_in_words(module))};
 }
 
 Strings pci_addresses(const std::vector<const Gpu*>& gpus) {
@@ -72,6 +84,11 @@ Strings pci_addresses(const std::vector<const Gpu*>& gpus) {
 
 Strings nic_names(const std::vector<const Nic*>& nics) {
   return collect(nics, [](const Nic* nic) { return nic->name; });
+}
+
+bool serves_only_as_control(const Facts& facts, const Nic& nic) {
+  if (!facts.plan.is_rail(nic) || facts.plan.is_rail_in_scope(nic)) return false;
+  return std::ranges::none_of(facts.plan.pairs, [&](const Pair& pair) { return pair.selected && pair.nic == &nic; });
 }
 
 bool would_be_nearest(const Facts& facts, const std::string& address) {

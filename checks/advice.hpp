@@ -2,17 +2,22 @@
 
 #include "gdr/checks/check.hpp"
 
-// Fixes and findings that several checks share.
+// Fixes and findings that several checks share. Every fix here is safe to paste whole.
 namespace gdr::checks {
 
 struct Packages {
-  const char *apt, *dnf, *zypper;
+  std::string_view apt;
+  std::string_view dnf;
+  std::string_view zypper;
 };
-// The command for this distribution. Inside a container, the host's is not known.
+// Inside a container, the host's is not known.
+Packager host_packager(const Node& node);
+// The command for this distribution, or a sentence where that is not known.
 Strings install(const Node& node, Scope scope, const Packages& packages);
 Strings rebuild_initramfs(const Node& node);
-// Now and at every boot.
+// Loads it now and, if that works, at every boot.
 Strings load_module(const Node& node, const std::string& name);
+// Adds to what the site has set, and takes effect at the next boot.
 Strings add_kernel_argument(const Node& node, const std::string& argument);
 
 // A library is the image's business in a container, and the node's otherwise.
@@ -27,13 +32,17 @@ Finding not_seen(const std::string& what, const Observed<T>& fact) {
                         fact.known() ? "incomplete" : std::string(name_of(fact.gap()))}}};
 }
 
+constexpr const char* files_only = "only files were read";
 // A proof passes only on what it saw, and is otherwise skipped for this reason.
-inline const char* unproven(const Facts& facts, const char* why) { return facts.live() ? why : "no driver was called"; }
+inline const char* unproven(const Facts& facts, const char* why) { return facts.live() ? why : files_only; }
 
 Evidence module_evidence(const Node& node, const std::string& name);
 inline Evidence call_evidence(const CallResult& result) { return {result.call, result.text()}; }
 Strings pci_addresses(const std::vector<const Gpu*>& gpus);
 Strings nic_names(const std::vector<const Nic*>& nics);
+
+// A rail outside the scope, which may have been opened to compare a twin with. Its faults are not reported.
+bool serves_only_as_control(const Facts& facts, const Nic& nic);
 
 // The function at this address is nearer to some GPU than the NICs which that GPU has to use.
 bool would_be_nearest(const Facts& facts, const std::string& address);

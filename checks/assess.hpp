@@ -6,11 +6,6 @@
 // The steps from a Node and its Trials to Facts, in the order in which they are taken.
 namespace gdr {
 
-// The state of a route and its causes: from the call, the errno and the files.
-RouteState assess_route(const Facts& facts, const Pair& pair, Route route);
-// How serious each closed route is, given the other.
-void weigh_routes(const Facts& facts, PairState& pair);
-
 Consumer assess_nccl(const Facts& facts);
 Consumer assess_ucx(const Facts& facts);
 Consumer assess_ibgda(const Facts& facts);

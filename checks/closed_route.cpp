@@ -1,9 +1,11 @@
 #include "checks/closed_route.hpp"
 
+#include "checks/routes/route.hpp"
+
 namespace gdr::checks {
 namespace {
 
-void add_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Route route) {
+void add_closed_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Route route) {
   const RouteState& state = pair.routes[route];
   Finding& finding = closed.finding;
   if (closed.pairs.empty() || closed.pairs.back() != &pair) closed.pairs.push_back(&pair);
@@ -12,9 +14,42 @@ void add_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Ro
   if (state.proven) finding.confidence = Confidence::proven;
   const Attempt& attempt = facts.trial(pair).routes[route];
   if (!attempt.failed()) return;
-  const bool moved = attempt.registered && !attempt.result.failed();
-  add_once(finding.evidence,
-           Evidence{moved ? say("RDMA write by {}", name_of(route)) : attempt.result.call, attempt.text()});
+  const std::string source = attempt.result.failed() ? attempt.result.call : say("transfer by {}", route_label(route));
+  add_once(finding.evidence, Evidence{source, attempt.text()});
+}
+
+Strings subjects_of(const std::vector<const PairState*>& pairs, Blame blame) {
+  Strings subjects;
+  std::set<std::string> seen;
+  const auto note = [&](const std::string& subject) {
+    if (seen.insert(subject).second) subjects.push_back(subject);
+  };
+  for (const PairState* pair : pairs) {
+    if (blame != Blame::nics) note(pair->gpu->pci);
+    if (blame != Blame::gpus) note(pair->nic->name);
+  }
+  return subjects;
+}
+
+bool has_open_route(const PairState* pair) {
+  return std::ranges::any_of(all_routes, [&](Route route) { return pair->routes[route].open(); });
+}
+
+// Where a route breaks that NCCL insists on, and another is open, NCCL can be told to leave the broken one alone.
+Strings way_round_for_nccl(const ClosedRoute& closed) {
+  if (closed.finding.status != Status::fail || closed.finding.code == Code::data_corrupt) return {};
+  if (!closed.broke() || !std::ranges::all_of(closed.pairs, has_open_route)) return {};
+  Strings steps;
+  for (const Route route : closed.routes) {
+    const RouteJudge& judge = judge_of(route);
+    if (judge.nccl_opt_out.empty()) continue;
+    steps.push_back(
+        say("# Another route works, but NCCL picks {} and does not fall back. Until this is mended, set "
+            "this in jobs. Take it out afterwards, or NCCL depends on the other route for good:",
+            judge.label));
+    steps.push_back(held_back(say("export {}", judge.nccl_opt_out)));
+  }
+  return steps;
 }
 
 }  // namespace
@@ -22,21 +57,20 @@ void add_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Ro
 std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame) {
   std::optional<ClosedRoute> closed;
   for (const PairState& pair : facts.pairs) {
-    for (const Route route : both_routes) {
+    for (const Route route : all_routes) {
       const RouteState& state = pair.routes[route];
-      if (!has(state.causes, cause) || !(pair.is_default || (pair.selected && state.broke))) continue;
+      const bool matters = pair.is_default || (pair.selected && state.broke);
+      if (!matters || !has(state.causes, cause)) continue;
       if (!closed || state.status > closed->finding.status) {
-        closed = {
+        closed = ClosedRoute{
             .finding = {.code = cause, .status = state.status, .confidence = Confidence::suspected, .secondary = true}};
       }
-      if (state.status == closed->finding.status) add_pair(facts, *closed, pair, route);
+      if (state.status == closed->finding.status) add_closed_pair(facts, *closed, pair, route);
     }
   }
   if (!closed) return std::nullopt;
-  for (const PairState* pair : closed->pairs) {
-    if (blame != Blame::nics) add_once(closed->finding.subjects, pair->gpu->pci);
-    if (blame != Blame::gpus) add_once(closed->finding.subjects, pair->nic->name);
-  }
+  closed->finding.subjects = subjects_of(closed->pairs, blame);
+  closed->finding.fix.alternative = way_round_for_nccl(*closed);
   return closed;
 }
 
@@ -44,20 +78,23 @@ std::string route_summary(const Facts& facts, Route route) {
   using State = RouteState::State;
   std::optional<State> least;
   for (const PairState& pair : facts.pairs) {
-    if (!pair.is_default) continue;
-    if (!pair.routes[route].open()) return "";
-    least = std::min(least.value_or(State::works), pair.routes[route].state);
+    const RouteState& state = pair.routes[route];
+    if (!pair.is_default || !state.offered()) continue;
+    if (!state.open()) return "";
+    least = std::min(least.value_or(State::works), state.state);
   }
-  return !least ? "" : least == State::works ? "works" : least == State::registers ? "registers" : "is set up";
+  if (!least) return "";
+  if (least == State::plausible) return "is set up";
+  return least == State::works ? "works" : "registers GPU memory";
 }
 
-Strings dmabuf_way_round(const ClosedRoute& closed) {
-  const auto other_open = [](const PairState* pair) { return pair->routes[Route::peermem].open(); };
-  if (closed.finding.status != Status::fail || !closed.pairs[0]->routes[Route::dmabuf].broke ||
-      !std::ranges::all_of(closed.pairs, other_open))
-    return {};
-  return {"# Peer memory works, but NCCL picks dma-buf and does not fall back. Until this is mended:",
-          "echo NCCL_DMABUF_ENABLE=0 | sudo tee -a /etc/nccl.conf"};
+std::string closed_summary(const ClosedRoute& closed, const std::string& reason) {
+  const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route);
+  return say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
+}
+
+std::string by_routes(const ClosedRoute& closed) {
+  return "by " + join(collect(closed.routes, [](Route route) { return std::string(route_label(route)); }), " and ");
 }
 
 }  // namespace gdr::checks

@@ -6,17 +6,23 @@ namespace gdr::checks {
 
 // The pairs on which one cause closes a route, where that weighs most.
 struct ClosedRoute {
-  Finding finding;  // with its status, subjects and the failed calls; the check adds the words
+  Finding finding;  // with its status, subjects, the failed calls and any way round; the check adds the words
   std::vector<const PairState*> pairs;
   std::vector<Route> routes;
+
+  const Gpu& first_gpu() const { return *pairs.front()->gpu; }
+  const Nic& first_nic() const { return *pairs.front()->nic; }
+  bool broke() const { return pairs.front()->routes[routes.front()].broke; }
 };
 
 enum class Blame { gpus, nics, both };
 std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame);
 
-// "works", "registers" or "is set up", if that holds for every default pair.
+// "works", "registers GPU memory" or "is set up", if that holds on every default pair that offers the route.
 std::string route_summary(const Facts& facts, Route route);
-// What to add where dma-buf is broken and peer memory would do.
-Strings dmabuf_way_round(const ClosedRoute& closed);
+// A check's summary for a route that `reason` closes. It adds that this is harmless, where it is.
+std::string closed_summary(const ClosedRoute& closed, const std::string& reason);
+// "by dma-buf and peer memory"
+std::string by_routes(const ClosedRoute& closed);
 
 }  // namespace gdr::checks

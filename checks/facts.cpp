@@ -1,4 +1,5 @@
 #include "checks/assess.hpp"
+#include "checks/routes/route.hpp"
 #include "gdr/model/library_names.hpp"
 
 namespace gdr {
@@ -9,10 +10,8 @@ Facts::Facts(Node observed, Trials tried, Policy wanted)
       policy(std::move(wanted)),
       plan(make_plan(node, trials, policy)) {
   pairs.reserve(plan.pairs.size());
-  for (const Pair& pair : plan.pairs) {
-    pairs.push_back({pair, {assess_route(*this, pair, Route::dmabuf), assess_route(*this, pair, Route::peermem)}});
-    weigh_routes(*this, pairs.back());
-  }
+  for (const Pair& pair : plan.pairs) pairs.push_back(checks::judge_pair(*this, pair));
+  consumers = assess_libraries(*this);
   nccl = assess_nccl(*this);
   ucx = assess_ucx(*this);
   ibgda = assess_ibgda(*this);
@@ -27,9 +26,20 @@ std::string Facts::nccl_version() const {
   return trials.nccl_version.empty() ? library_version(node.library(soname::nccl)) : trials.nccl_version;
 }
 
-bool PairState::works() const {
-  return routes[Route::dmabuf].state == RouteState::State::works ||
-         routes[Route::peermem].state == RouteState::State::works;
+bool PairState::any_route_is(RouteState::State state) const {
+  return std::ranges::any_of(all_routes, [&](Route route) { return routes[route].state == state; });
+}
+
+bool PairState::dead() const {
+  const auto leads_nowhere = [&](Route route) { return routes[route].closed() || !routes[route].offered(); };
+  return any_route_is(RouteState::State::closed) && std::ranges::all_of(all_routes, leads_nowhere);
+}
+
+Route PairState::cheapest_route() const {
+  return std::ranges::min(all_routes, {}, [&](Route route) {
+    const RouteState& state = routes[route];
+    return std::tuple(!state.closed(), state.cost, state.causes.size());
+  });
 }
 
 }  // namespace gdr

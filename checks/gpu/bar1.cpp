@@ -1,5 +1,6 @@
 #include "checks/closed_route.hpp"
 #include "checks/gpu/order.hpp"
+#include "checks/routes/route.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/base/sizes.hpp"
 #include "gdr/model/gpu_traits.hpp"
@@ -7,32 +8,57 @@
 namespace gdr::checks {
 namespace {
 
+Finding bar1_exhausted(const Facts& facts, Finding finding) {
+  finding.message =
+      "BAR1, the window through which NICs reach GPU memory, is full, so nothing registers. Neither the "
+      "memlock limit nor a module is the cause.";
+  for (const std::string& gpu : finding.subjects) {
+    if (const auto free = facts.trials.gpu(gpu).state.bar1_free) {
+      add_once(finding.evidence, Evidence{"NVML, free BAR1", size_text(*free)});
+    } else {
+      finding.confidence = Confidence::suspected;
+    }
+  }
+  return finding;
+}
+
+Finding bar1_small(const Gpu& gpu) {
+  const std::string size = size_text(*gpu.bar1_bytes);
+  return {
+      .code = Code::bar1_small,
+      .status = Status::warn,
+      .subjects = {gpu.pci},
+      .message = say("BAR1, the window through which NICs reach GPU memory, is only {}. Small buffers register, and "
+                     "large ones will not.",
+                     size),
+      .evidence = {{say("/sys/bus/pci/devices/{}/resource", gpu.pci), size}},
+      .fix = {.reboot = true},
+      .headline = say("BAR1 is only {}", size)};
+}
+
 void check_gpu_bar1(const Facts& facts, CheckResult& out) {
   Strings exhausted;
-  if (auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus)) {
-    Finding& finding = closed->finding;
-    exhausted = finding.subjects;
-    finding.message = "The GPU's BAR1 window is full, so nothing registers. Neither memlock nor a module is the cause.";
-    for (const std::string& gpu : exhausted) {
-      const auto free = facts.trials.gpu(gpu).state.bar1_free;
-      if (free) add_once(finding.evidence, Evidence{"NVML, free BAR1", size_text(*free)});
-      if (!free) finding.confidence = Confidence::suspected;
-    }
-    out.add(finding);
+  if (const auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus)) {
+    exhausted = closed->finding.subjects;
+    out.add(bar1_exhausted(facts, closed->finding));
   }
   for (const Gpu* gpu : facts.plan.gpus) {
-    if (gpu->bar1_bytes.value_or(GiB) >= GiB || is_coherent(facts.node, *gpu) || has(exhausted, gpu->pci)) continue;
-    out.add(
-        {.code = Code::bar1_small,
-         .status = Status::warn,
-         .subjects = {gpu->pci},
-         .message = say("BAR1 is {}, so small buffers register and large ones will not.", size_text(*gpu->bar1_bytes)),
-         .evidence = {{say("/sys/bus/pci/devices/{}/resource", gpu->pci), size_text(*gpu->bar1_bytes)}},
-         .fix = {.reboot = true}});
+    const bool small = gpu->bar1_bytes.value_or(GiB) < GiB;
+    if (small && !is_coherent(facts.node, *gpu) && !has(exhausted, gpu->pci)) out.add(bar1_small(*gpu));
   }
 }
 
 }  // namespace
+
+bool bar1_is_full(const Facts& facts, const Pair& pair) {
+  if (const auto free = facts.trials.gpu(pair.gpu->pci).state.bar1_free) return *free < 2 * MiB;
+  return std::ranges::all_of(all_routes, [&](Route route) {
+    const RouteJudge& judge = judge_of(route);
+    if (!judge.is_offered(facts, pair)) return true;
+    const bool set_up = judge.examine(facts, pair).obstacles.empty();
+    return set_up && facts.trial(pair).routes[route].result.code == judge.errno_of_full_bar1;
+  });
+}
 
 const Check gpu_bar1{
     .id = "gpu.bar1",

@@ -1,7 +1,8 @@
 #include "checks/advice.hpp"
+#include "checks/driver_advice.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/base/numbers.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
 #include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
@@ -10,8 +11,7 @@ namespace {
 // What the library's file shows, where CUDA was not called.
 std::optional<Code> fault_in_files(const Node& node) {
   const Answer& library = node.library(soname::cuda);
-  if (library.absent()) return Code::cuda_library_missing;
-  if (!library.known()) return std::nullopt;
+  if (!library.known()) return library.absent() ? std::optional(Code::cuda_library_missing) : std::nullopt;
   if (contains(*library, "/stubs/")) return Code::cuda_library_stub;
   const std::string version = library_version(library);
   // A forward-compatibility library differs by design.
@@ -20,97 +20,156 @@ std::optional<Code> fault_in_files(const Node& node) {
   return differs ? std::optional(Code::cuda_driver_mismatch) : std::nullopt;
 }
 
-void word_missing(const Node& node, Finding& finding) {
-  finding.scope = library_scope(node);
+// An unpinned package is the newest, and would no longer fit the loaded module.
+Strings install_libcuda(const Node& node) {
+  const std::string version = node.driver.version.empty() ? "VERSION" : node.driver.version;
+  const bool ubuntu = contains(node.platform.distribution, "Ubuntu");
+  const std::string apt = say("'{}={}-*'", ubuntu ? "libnvidia-compute-" + driver_branch(node) : "libcuda1", version);
+  const std::string dnf = "nvidia-driver-cuda-libs-" + version;
+  const std::string zypper = "nvidia-compute-G06=" + version;
+  Strings steps{
+      "# Install the driver's libraries at exactly the loaded version, from where the driver came. Packages "
+      "would damage a driver that came from NVIDIA's .run installer."};
+  append(steps, all_held_back(install(node, Scope::node, {.apt = apt, .dnf = dnf, .zypper = zypper})));
+  return steps;
+}
+
+void word_missing_libcuda(const Node& node, Finding& finding) {
   finding.message = "libcuda.so.1 cannot be loaded. It comes with the driver, not with the CUDA Toolkit.";
-  const std::string branch(cut(node.driver.version, '.').first);
-  const std::string apt = contains(node.platform.distribution, "Ubuntu") && parse_integer(branch)
-                              ? "libnvidia-compute-" + branch
-                              : "libcuda1";
-  finding.fix.steps =
-      node.platform.container
-          ? Strings{"# Start the container through the NVIDIA runtime, which brings the host's library:",
-                    "# docker run --gpus all, with compute in NVIDIA_DRIVER_CAPABILITIES."}
-          : install(node, Scope::node, {apt.c_str(), "nvidia-driver-cuda-libs", "nvidia-compute-G06"});
+  if (node.platform.container) {
+    finding.scope = Scope::process;
+    finding.fix.steps = {"# Start the container through the NVIDIA runtime, which brings the host's library:",
+                         "# docker run --gpus all, with compute in NVIDIA_DRIVER_CAPABILITIES."};
+  } else if (driver_runs_in_container(node)) {
+    finding.scope = Scope::process;
+    finding.message =
+        "libcuda.so.1 is in the GPU Operator's driver container, where pods get it and the host does not.";
+    finding.fix.steps = {
+        "# The host needs no packages. Run this in a pod that has GPUs, or with --passive on the host."};
+  } else {
+    finding.fix.steps = install_libcuda(node);
+  }
 }
 
 void word_mismatch(const Node& node, Finding& finding) {
   const std::string version = library_version(node.library(soname::cuda));
-  const std::string folder = node.library(soname::cuda).value_or("/usr/lib/");
-  const bool brought =
-      node.platform.container || contains(folder, "compat") ||
-      (node.settings.variable("LD_LIBRARY_PATH") && !folder.starts_with("/usr/lib") && !folder.starts_with("/lib"));
-  finding.scope = brought ? Scope::process : Scope::node;
+  const std::string path = node.library(soname::cuda).value_or("/usr/lib/");
+  const bool off_system_path = !path.starts_with("/usr/lib") && !path.starts_with("/lib");
+  const bool job_brought_it = node.platform.container || contains(path, "compat") ||
+                              (off_system_path && node.settings.variable("LD_LIBRARY_PATH"));
+  const std::string on_disk = node.module("nvidia").file.value_or({}).version;
   finding.message = say("libcuda {} does not fit the loaded kernel module {}.", version.empty() ? "here" : version,
                         node.driver.version);
-  finding.fix =
-      brought ? Fix{{"# Take this libcuda out of the image and off LD_LIBRARY_PATH, so that the driver's own is found:",
-                     "ldconfig -p | grep libcuda.so"}}
-              : Fix{{"# The driver's packages changed while the old module stayed loaded.", "sudo reboot"}, true};
+  if (job_brought_it) {
+    finding.scope = Scope::process;
+    finding.fix.steps = {
+        "# Take this libcuda out of the image and off LD_LIBRARY_PATH, so that the driver's own is found:",
+        "ldconfig -p | grep libcuda.so"};
+  } else if (!version.empty() && !on_disk.empty() && on_disk != version) {
+    finding.fix.steps = {
+        say("# The module on disk is {}, so a reboot alone will not help. Install the driver's kernel "
+            "modules and libraries at one version.",
+            on_disk)};
+    finding.fix.reboot = true;
+  } else {
+    finding.fix.steps = {"# The driver's packages changed while the old module stayed loaded."};
+    finding.fix.reboot = true;
+  }
 }
 
-// Returns false for a fault that another check reports.
-bool word(const Node& node, const CallResult& failure, Finding& finding) {
-  switch (finding.code) {
-    case Code::cuda_library_missing: word_missing(node, finding); break;
+// Error 802 has three causes, by the kind of machine.
+void word_system_not_ready(const Node& node, const Gpu& gpu, Finding& finding) {
+  if (is_rack_scale(node, gpu)) {
+    finding.message = "CUDA says that the system is not ready: this GPU has not joined the rack's NVLink fabric.";
+    finding.headline = "a GPU has not joined the NVLink fabric";
+    finding.fix.steps = {
+        "# Fabric Manager runs on the rack's switch trays, not on this node. Check it there, and that a "
+        "partition includes this GPU. The GPU's side shows here:",
+        "nvidia-smi -q | grep -A4 Fabric"};
+  } else if (node.platform.confidential) {
+    finding.message =
+        "CUDA says that the system is not ready. In a confidential VM, the GPU waits until it is attested.";
+    finding.headline = "the confidential GPU is not set ready";
+    finding.fix.steps = {"nvidia-smi conf-compute -grs",
+                         "# Attest the GPU, and only then set it ready, since that lets it take confidential work:",
+                         held_back("sudo nvidia-smi conf-compute -srs 1")};
+  } else {
+    finding.message =
+        "CUDA says that the system is not ready. On a node with NVSwitches, that means that Fabric Manager "
+        "is not running.";
+    if (!driver_runs_in_container(node)) return;
+    finding.fix.steps = {"# The GPU Operator's driver container runs Fabric Manager. Its log says why that failed:",
+                         "kubectl logs -n gpu-operator daemonset/nvidia-driver-daemonset --all-containers"};
+  }
+}
+
+void word_hidden_from_cuda(Finding& finding) {
+  finding.scope = Scope::process;
+  finding.message = "The driver holds the GPU, and CUDA in this process does not see it.";
+  finding.fix.steps = {"nvidia-smi -L",
+                       "# If that lists none even for root on the host, the driver could not start the "
+                       "GPU. Run gdr-doctor there as root, which also reads the kernel log."};
+}
+
+void word_no_instance(Finding& finding) {
+  finding.status = Status::unknown;
+  finding.scope = Scope::process;
+  finding.message = "The GPU is in MIG mode, and this process has no instance on it that could be probed.";
+  finding.fix.steps = {"nvidia-smi -L", "# Run again with CUDA_VISIBLE_DEVICES set to the UUID of an idle instance."};
+  finding.headline = "no MIG instance could be probed";
+}
+
+Finding cuda_finding(const Facts& facts, const Gpu& gpu, Code fault) {
+  const Node& node = facts.node;
+  const CallResult& failure = facts.trials.gpu(gpu.pci).cuda.failure;
+  Finding finding{.code = fault,
+                  .status = Status::fail,
+                  .confidence = facts.live() ? Confidence::proven : Confidence::suspected,
+                  .subjects = {gpu.pci}};
+  if (failure.failed()) finding.evidence.push_back(call_evidence(failure));
+  const Answer& library = node.library(soname::cuda);
+  if (library.known() || library.absent()) {
+    finding.evidence.push_back({soname::cuda, library.value_or("not on the library path")});
+  }
+  switch (fault) {
+    case Code::cuda_library_missing: word_missing_libcuda(node, finding); break;
     case Code::cuda_driver_mismatch: word_mismatch(node, finding); break;
+    case Code::fabric_manager_not_ready: word_system_not_ready(node, gpu, finding); break;
+    case Code::gpu_hidden: word_hidden_from_cuda(finding); break;
+    case Code::not_observed: word_no_instance(finding); break;
     case Code::cuda_library_stub:
       finding.scope = Scope::process;
-      finding.message = "The libcuda.so.1 that is found first is the toolkit's stub, which is for linking only.";
+      finding.message = "The libcuda.so.1 that is found first is the CUDA Toolkit's stub, which is for linking only.";
       break;
-    case Code::fabric_manager_not_ready:
-      finding.message =
-          "CUDA says that the system is not ready. On an NVSwitch node, that is Fabric Manager not running.";
-      break;
-    case Code::gpu_hidden:
-      finding.scope = Scope::process;
-      finding.message = "The driver holds the GPU, and CUDA in this process does not see it.";
-      finding.fix.steps = {
-          "nvidia-smi -L",
-          "# If that lists none even for root on the host, the driver could not start it:", "sudo dmesg | grep NVRM"};
-      break;
-    case Code::cuda_init_failed:
-      finding.message = say("CUDA does not start: {} gives {}.", failure.call, failure.text());
-      break;
-    case Code::not_observed:
-      finding.status = Status::unknown;
-      finding.scope = Scope::process;
-      finding.message = "The GPU is in MIG mode, and this process has no instance on it that could be probed.";
-      finding.fix.steps = {"nvidia-smi -L",
-                           "# Run again with CUDA_VISIBLE_DEVICES set to the UUID of an idle instance."};
-      break;
-    default: return false;
+    default: finding.message = say("CUDA does not start: {} gives {}.", failure.call, failure.text());
   }
-  return true;
+  return finding;
+}
+
+// Empty where the check applies.
+std::string why_libcuda_is_not_judged(const Node& node) {
+  if (node.mode == Mode::sysroot) return "libraries are not judged in a sysroot";
+  const bool kept_from_host = driver_runs_in_container(node) && node.library(soname::cuda).absent();
+  return node.mode == Mode::passive && kept_from_host ? "libcuda is in the GPU Operator's driver container" : "";
 }
 
 void check_cuda_starts(const Facts& facts, CheckResult& out) {
-  const Node& node = facts.node;
-  if (node.mode == Mode::sysroot) {
-    out.skipped = "libraries are not judged in a sysroot";
-    return;
-  }
-  std::size_t allocated = 0;
+  out.skipped = why_libcuda_is_not_judged(facts.node);
+  if (!out.skipped.empty()) return;
+  std::size_t working = 0;
   int version = 0;
   for (const Gpu* gpu : facts.plan.gpus) {
     const CudaTrial& cuda = facts.trials.gpu(gpu->pci).cuda;
-    allocated += cuda.allocated ? 1 : 0;
+    const auto fault = facts.live() ? cuda_fault(facts, *gpu) : fault_in_files(facts.node);
+    if (fault && has(cuda_starts.codes, *fault)) out.add(cuda_finding(facts, *gpu, *fault));
+    if (cuda.allocated && !fault) ++working;
     version = cuda.version.value_or(version);
-    const auto fault = facts.live() ? cuda_fault(facts, *gpu) : fault_in_files(node);
-    if (!fault) continue;
-    Finding finding{.code = *fault,
-                    .status = Status::fail,
-                    .confidence = facts.live() ? Confidence::proven : Confidence::suspected,
-                    .subjects = {gpu->pci}};
-    if (cuda.failure.failed()) finding.evidence.push_back(call_evidence(cuda.failure));
-    const Answer& library = node.library(soname::cuda);
-    if (library.known() || library.absent())
-      finding.evidence.push_back({soname::cuda, library.value_or("not on the library path")});
-    if (word(node, cuda.failure, finding)) out.add(finding);
   }
-  if (allocated > 0)
-    out.summary = say("CUDA {}.{} gave a context and memory on {}", version / 1000, version % 1000 / 10,
-                      counted(allocated, "GPU"));
+  if (working > 0) {
+    out.summary = say("CUDA {}.{} works on {}", version / 1000, version % 1000 / 10, counted(working, "GPU"));
+  } else {
+    out.skipped = unproven(facts, "CUDA gave no GPU memory");
+  }
 }
 
 }  // namespace
@@ -118,7 +177,7 @@ void check_cuda_starts(const Facts& facts, CheckResult& out) {
 const Check cuda_starts{
     .id = "cuda.starts",
     .area = "cuda",
-    .title = "CUDA gives a context and memory",
+    .title = "CUDA starts and gives GPU memory",
     .needs = {"driver.loaded", "gpu.scope"},
     .codes = {Code::cuda_library_missing, Code::cuda_library_stub, Code::cuda_driver_mismatch,
               Code::fabric_manager_not_ready, Code::cuda_init_failed, Code::gpu_hidden, Code::not_observed},

@@ -1,68 +1,105 @@
 #include "checks/advice.hpp"
+#include "checks/driver_advice.hpp"
 #include "checks/gpu/order.hpp"
 #include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
 
-Fix release_from(const Node& node, const Gpu& gpu, const std::string& holder) {
-  if (holder == "nouveau") {
-    Strings steps{"echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/blacklist-nouveau.conf"};
-    append(steps, rebuild_initramfs(node));
-    return {steps, true};
-  }
-  if (!holder.empty()) {
-    return {{say("# Unless it is meant for a VM, take the GPU from {}:", holder),
-             "sudo driverctl unset-override " + gpu.pci, "sudo modprobe nvidia"}};
-  }
-  if (node.module("nvidia").loaded())
-    return {{"# The driver refused this GPU; the kernel log says why:", "sudo dmesg | grep NVRM"}};
-  Strings steps = load_module(node, "nvidia");
-  steps.emplace_back("# If the key is rejected, Secure Boot is on and the module needs signing (mokutil --sb-state).");
-  return {steps};
+Fix see_to_driver_pod() {
+  return {.steps = {"# The GPU Operator runs the driver here, so install nothing on the host. See why its pod has not "
+                    "loaded it:",
+                    "kubectl get pods -n gpu-operator -l app=nvidia-driver-daemonset -o wide"}};
 }
 
-Finding not_built(const Node& node) {
-  Strings steps =
-      install(node, Scope::node, {"linux-headers-$(uname -r)", "kernel-devel-$(uname -r)", "kernel-default-devel"});
-  steps.emplace_back("sudo dkms autoinstall && sudo modprobe nvidia");
-  steps.emplace_back("# If dkms knows no nvidia module, install NVIDIA's driver (package nvidia-open).");
-  return {
-      .code = Code::driver_not_built,
+Fix keep_nouveau_out(const Node& node) {
+  Strings steps{"echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/gdr-blacklist-nouveau.conf"};
+  append(steps, rebuild_initramfs(node));
+  return {.steps = steps, .reboot = true};
+}
+
+Fix take_from_other_driver(const Gpu& gpu, const std::string& holder) {
+  return {.steps = {say("# A GPU is usually bound to {} for a virtual machine, which would lose it. If none needs it:",
+                        holder),
+                    held_back(say("sudo driverctl unset-override {} && sudo modprobe nvidia", gpu.pci))}};
+}
+
+Fix load_driver(const Node& node) {
+  if (node.module("nvidia").loaded()) {
+    return {.steps = {"# The driver refused this GPU. It may be too old for the model, or of a flavour that does not "
+                      "support it: Blackwell needs the open modules, and GPUs before Turing the proprietary ones."}};
+  }
+  if (driver_runs_in_container(node)) return see_to_driver_pod();
+  Strings steps = load_module(node, "nvidia");
+  steps.emplace_back("# If the key is rejected, Secure Boot is on and the module needs signing (mokutil --sb-state).");
+  return {.steps = steps};
+}
+
+Finding not_held_by_nvidia(const Node& node, const Gpu& gpu) {
+  const std::string holder = node.function(gpu.pci).driver.value_or("");
+  Finding finding{
+      .code = Code::driver_not_loaded,
       .status = Status::fail,
-      .subjects = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; }),
-      .message =
-          say("The nvidia module is not loaded, and not installed for the running kernel {}.", node.platform.kernel),
-      .evidence = {module_evidence(node, "nvidia"), {"/lib/modules/" + node.platform.kernel, "has no nvidia module"}},
-      .fix = {steps}};
+      .subjects = {gpu.pci},
+      .evidence = {module_evidence(node, "nvidia"), {"driver of " + gpu.pci, holder.empty() ? "none" : holder}}};
+  if (holder.empty()) {
+    finding.message = node.module("nvidia").loaded() ? "The nvidia module is loaded, and has not taken the GPU."
+                                                     : "The nvidia module is not loaded.";
+    finding.fix = load_driver(node);
+  } else {
+    finding.message = say("The GPU is bound to the driver {}, not to nvidia.", holder);
+    finding.fix = holder == "nouveau" ? keep_nouveau_out(node) : take_from_other_driver(gpu, holder);
+  }
+  return finding;
+}
+
+Finding driver_not_built(const Node& node) {
+  const std::string& kernel = node.platform.kernel;
+  Strings steps = build_driver(node, "");
+  steps.emplace_back("sudo modprobe nvidia");
+  return {.code = Code::driver_not_built,
+          .status = Status::fail,
+          .subjects = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; }),
+          .message = say("The nvidia module is not loaded, and not installed for the running kernel {}.", kernel),
+          .evidence = {module_evidence(node, "nvidia"), {"/lib/modules/" + kernel, "has no nvidia module"}},
+          .fix = {.steps = steps}};
+}
+
+std::string loaded_driver_summary(const Driver& driver) {
+  const std::string name(trim("NVIDIA " + driver.version));
+  return driver.flavour.known() ? say("{}, {} kernel module", name, name_of(*driver.flavour)) : name;
+}
+
+void report_unbound_gpus(const Facts& facts, CheckResult& out) {
+  const Node& node = facts.node;
+  const Module& nvidia = node.module("nvidia");
+  std::size_t unbound = 0;
+  for (const Gpu& gpu : node.gpus) {
+    // While the module runs, a GPU outside the scope is someone else's, and one off the bus has its own finding.
+    const bool excused = nvidia.loaded() && (!has(facts.plan.gpus, &gpu) || gpu.off_the_bus);
+    if (excused || !lacks_driver(node, gpu)) continue;
+    ++unbound;
+    out.add(not_held_by_nvidia(node, gpu));
+  }
+  if (unbound > 0 && unbound >= facts.plan.gpus.size()) out.nothing_left = true;
+  if (unbound == 0 && !nvidia.running.known()) {
+    out.add(not_seen("The list of loaded modules", Answer(Gap::absent, "/proc/modules")));
+  }
 }
 
 void check_driver_loaded(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const Module& nvidia = node.module("nvidia");
   out.nothing_left = !nvidia.loaded();
-  if (nvidia.unloaded() && nvidia.file.absent()) return out.add(not_built(node));
-
-  std::size_t unbound = 0;
-  for (const Gpu& gpu : node.gpus) {
-    if (!lacks_driver(node, gpu) || (nvidia.loaded() && (!has(facts.plan.gpus, &gpu) || gpu.off_the_bus))) continue;
-    ++unbound;
-    const std::string holder = node.function(gpu.pci).driver.value_or("");
-    out.add({.code = Code::driver_not_loaded,
-             .status = Status::fail,
-             .subjects = {gpu.pci},
-             .message = !holder.empty()   ? say("The GPU is bound to {}, not to nvidia.", holder)
-                        : nvidia.loaded() ? "nvidia is loaded, and has not taken the GPU."
-                                          : "The nvidia module is not loaded.",
-             .evidence = {module_evidence(node, "nvidia"), {"driver of " + gpu.pci, holder.empty() ? "none" : holder}},
-             .fix = release_from(node, gpu, holder)});
+  if (node.gpus.front().vendor != GpuVendor::nvidia) {
+    out.nothing_left = true;
+    out.skipped = "not judged for AMD GPUs";
+  } else if (nvidia.unloaded() && nvidia.file.absent() && !driver_runs_in_container(node)) {
+    out.add(driver_not_built(node));
+  } else {
+    report_unbound_gpus(facts, out);
+    if (nvidia.loaded()) out.summary = loaded_driver_summary(node.driver);
   }
-  if (unbound > 0 && unbound >= facts.plan.gpus.size()) out.nothing_left = true;
-  if (!nvidia.running.known() && unbound == 0)
-    out.add(not_seen("The list of loaded modules", Answer(Gap::absent, "/proc/modules")));
-  if (!nvidia.loaded()) return;
-  out.summary = trim("nvidia " + node.driver.version);
-  if (node.driver.flavour.known()) out.summary += say(", {} kernel module", name_of(*node.driver.flavour));
 }
 
 }  // namespace

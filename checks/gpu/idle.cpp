@@ -1,26 +1,51 @@
 #include "checks/advice.hpp"
+#include "checks/gpu/faults.hpp"
 #include "checks/gpu/order.hpp"
 #include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {
 
+std::string signs_of_a_job(const GpuState& state) {
+  return counted(static_cast<std::size_t>(state.processes.value_or(0)), "compute process");
+}
+
+Finding gpu_not_free(const Gpu& gpu, const GpuTrial& trial) {
+  const CallResult& failure = trial.cuda.failure;
+  Finding finding{.code = Code::gpu_busy, .status = Status::unknown, .subjects = {gpu.pci}};
+  if (!failure.failed()) {
+    finding.message = "A job is running on the GPU, so it was left alone.";
+    finding.evidence = {{"NVML, " + gpu_label(gpu), signs_of_a_job(trial.state)}};
+    return finding;
+  }
+  finding.evidence = {call_evidence(failure)};
+  if (is_mps_result(failure)) {
+    finding.scope = Scope::process;
+    finding.message = "CUDA's Multi-Process Service (MPS) refused this process. That says nothing against the node.";
+    finding.headline = "MPS refused this process";
+    finding.fix.steps = {"pgrep -a nvidia-cuda-mps", "# Run again when the job that started MPS has ended."};
+  } else {
+    finding.message = "The GPU is full or reserved by another process, which says nothing about GPUDirect RDMA.";
+    finding.fix.steps = {"nvidia-smi", "# Run again when the GPU is free."};
+  }
+  return finding;
+}
+
 void check_gpu_idle(const Facts& facts, CheckResult& out) {
-  if (!facts.live()) out.skipped = "no driver was called";
+  std::size_t unanswered = 0;
+  std::size_t probed_beside_a_job = 0;
   for (const Gpu* gpu : facts.plan.gpus) {
-    if (cuda_fault(facts, *gpu) != Code::gpu_busy) continue;
     const GpuTrial& trial = facts.trials.gpu(gpu->pci);
-    Finding finding{.code = Code::gpu_busy, .status = Status::unknown, .subjects = {gpu->pci}};
-    if (trial.cuda.failure.failed()) {
-      finding.message = "The GPU has no context or memory to give, which says nothing about GPUDirect RDMA.";
-      finding.evidence = {call_evidence(trial.cuda.failure)};
-      finding.fix.steps = {"nvidia-smi", "# Run again when the GPU is free."};
-    } else {
-      finding.message = "A job is running on the GPU, so it was left alone.";
-      finding.evidence = {{"NVML, " + gpu->pci,
-                           counted(static_cast<std::size_t>(trial.state.processes.value_or(0)), "compute process")}};
-    }
-    out.add(finding);
+    if (cuda_fault(facts, *gpu) == Code::gpu_busy) out.add(gpu_not_free(*gpu, trial));
+    if (!trial.state.processes) ++unanswered;
+    if (shows_a_job(facts, *gpu)) ++probed_beside_a_job;
+  }
+  if (!facts.live()) {
+    out.skipped = files_only;
+  } else if (unanswered > 0) {
+    out.skipped = say("NVML did not say whether a job runs on {}", counted(unanswered, "GPU"));
+  } else if (probed_beside_a_job > 0) {
+    out.skipped = say("a job runs on {}, and --allow-busy was given", counted(probed_beside_a_job, "GPU"));
   }
 }
 
@@ -29,7 +54,7 @@ void check_gpu_idle(const Facts& facts, CheckResult& out) {
 const Check gpu_idle{
     .id = "gpu.idle",
     .area = "cuda",
-    .title = "The GPUs are free to be probed",
+    .title = "No job is running on the GPUs",
     .needs = {"driver.loaded", "gpu.scope"},
     .codes = {Code::gpu_busy},
     .run = check_gpu_idle,

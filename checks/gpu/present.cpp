@@ -5,36 +5,57 @@
 namespace gdr::checks {
 namespace {
 
+Finding gpus_of_another_vendor(const Node& node) {
+  Finding finding{.code = Code::gpu_vendor_unsupported,
+                  .status = Status::unknown,
+                  .subjects = node.foreign_gpus,
+                  .message = "The GPUs here are not NVIDIA's, so only the NICs were judged.",
+                  .evidence = {{node.bus_identified.source(),
+                                counted(node.foreign_gpus.size(), "accelerator") + " of another vendor"}}};
+  if (node.gpus.empty()) return finding;
+  finding.message =
+      "The GPUs here are AMD's. The NICs and the PCIe paths to them were judged: distance, ACS, the IOMMU "
+      "and links. The GPU driver was not judged, and no GPU memory was moved.";
+  finding.headline = "AMD GPUs: paths judged, no transfer tried";
+  finding.fix.steps = {"# To test a transfer, run perftest built with ROCm: ib_write_bw --use_rocm=0."};
+  return finding;
+}
+
+Finding fewer_gpus_than_expected(const Node& node, std::size_t expected) {
+  const Strings present = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; });
+  const std::string figures = say("{} of {}", present.size(), counted(expected, "GPU"));
+  return {.code = Code::device_count_low,
+          .status = Status::fail,
+          .message = say("The PCI bus has only {}.", figures),
+          .evidence = {{node.bus_identified.source(), join(present, " ")}},
+          .fix = {.steps = {"# Drain the node and turn its power off and on; a reboot is often not enough.",
+                            "# If the GPU stays away, reseat or replace it."},
+                  .reboot = true,
+                  .steps_mention_reboot = true},
+          .headline = say("only {} on the bus", figures)};
+}
+
 void check_gpu_present(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   out.nothing_left = node.gpus.empty();
-  out.summary = tally(collect(node.gpus, [](const Gpu& gpu) { return gpu.name.empty() ? "NVIDIA GPU" : gpu.name; }));
+  out.summary = tally(collect(node.gpus, [](const Gpu& gpu) { return gpu.name.empty() ? "GPU" : gpu.name; }));
   if (!node.bus_identified.is(true)) {
     Finding finding = not_seen("The identity of every PCI function", node.bus_identified);
     finding.secondary = !node.gpus.empty() && !facts.policy.gpus.empty();
     out.add(finding);
-  } else if (node.gpus.empty() && !node.foreign_gpus.empty()) {
-    out.add({.code = Code::gpu_vendor_unsupported,
-             .status = Status::unknown,
-             .subjects = node.foreign_gpus,
-             .message = "The GPUs here are not NVIDIA's, and only those can be judged.",
-             .evidence = {{node.bus_identified.source(),
-                           counted(node.foreign_gpus.size(), "accelerator") + " of another vendor"}}});
-  } else if (node.gpus.empty()) {
+    return;
+  }
+  const bool has_nvidia = std::ranges::count(node.gpus, GpuVendor::nvidia, &Gpu::vendor) > 0;
+  if (!has_nvidia && !node.foreign_gpus.empty()) {
+    out.add(gpus_of_another_vendor(node));
+  } else if (!has_nvidia) {
     out.add({.code = Code::no_gpu,
              .status = Status::fail,
              .message = "No GPU is on the PCI bus.",
              .evidence = {{node.bus_identified.source(), "no NVIDIA 3D or VGA controller"}}});
-  } else if (node.gpus.size() < facts.policy.expect_gpus) {
-    const Strings present = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; });
-    out.add({.code = Code::device_count_low,
-             .status = Status::fail,
-             .message =
-                 say("The bus has {}, and {} are expected.", counted(present.size(), "GPU"), *facts.policy.expect_gpus),
-             .evidence = {{node.bus_identified.source(), join(present, " ")}},
-             .fix = {{"sudo dmesg | grep -iE 'xid|fallen off|pcieport'",
-                      "# A GPU that has left the bus needs a power cycle; if it stays away, reseat or replace it."},
-                     true}});
+  }
+  if (!node.gpus.empty() && node.gpus.size() < facts.policy.expect_gpus) {
+    out.add(fewer_gpus_than_expected(node, *facts.policy.expect_gpus));
   }
 }
 

@@ -7,54 +7,67 @@
 namespace gdr::checks {
 namespace {
 
-Finding hidden(const Facts& facts) {
+Finding all_gpus_hidden(const Facts& facts) {
   const Node& node = facts.node;
-  Finding finding{.code = Code::gpu_hidden, .status = Status::fail, .scope = Scope::process};
-  finding.subjects = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; });
+  Finding finding{.code = Code::gpu_hidden,
+                  .status = Status::fail,
+                  .scope = Scope::process,
+                  .subjects = collect(node.gpus, [](const Gpu& gpu) { return gpu.pci; })};
   if (!facts.plan.indexed_gpus.empty()) {
+    const std::string value = node.settings.variable("CUDA_VISIBLE_DEVICES").value_or("");
     finding.message = "The node has GPUs, and CUDA_VISIBLE_DEVICES names none of them.";
-    finding.evidence = {
-        {"CUDA_VISIBLE_DEVICES", say("\"{}\"", node.settings.variable("CUDA_VISIBLE_DEVICES").value_or(""))}};
-    finding.fix.steps = {"# In a job, ask the scheduler for GPUs. Otherwise:", "unset CUDA_VISIBLE_DEVICES"};
+    finding.evidence = {{"CUDA_VISIBLE_DEVICES", say("\"{}\"", value)}};
+    finding.fix.steps = {
+        "# In a job, ask the scheduler for GPUs: those that it hides belong to other jobs. Outside one:",
+        held_back("unset CUDA_VISIBLE_DEVICES")};
     return finding;
   }
-  const DeviceNode& closed =
-      node.driver.control.closed() || node.gpus[0].node.path.empty() ? node.driver.control : node.gpus[0].node;
+  const DeviceNode& first = node.gpus.front().node;
+  const DeviceNode& closed = node.driver.control.closed() || first.path.empty() ? node.driver.control : first;
   finding.message = "The node has GPUs, and this process may open none of them.";
   finding.evidence = {{closed.path, closed.describe()}};
-  if (closed.refusal == EACCES)
+  if (closed.refusal == EACCES) {
     finding.fix.steps = {"ls -l /dev/nvidia*",
                          "# Add the user to the group of these nodes, or load nvidia with NVreg_DeviceFileMode=0666."};
+  }
   return finding;
+}
+
+Finding named_gpus_missing(const Facts& facts) {
+  const Plan& plan = facts.plan;
+  // An index or a UUID cannot be held against a list that was not seen whole.
+  const auto lacks_uuid = [](const Gpu* gpu) { return gpu->uuid.empty(); };
+  const auto is_uuid = [](const std::string& word) { return lower(word).starts_with("gpu-"); };
+  const bool uuids_unseen =
+      std::ranges::any_of(plan.indexed_gpus, lacks_uuid) && std::ranges::all_of(plan.missing_gpus, is_uuid);
+  const bool sure = facts.node.bus_identified.is(true) && !uuids_unseen;
+  return {.code = sure ? Code::device_missing : Code::not_observed,
+          .status = sure ? Status::fail : Status::unknown,
+          .scope = Scope::process,
+          .subjects = plan.missing_gpus,
+          .message = say("--gpu names {}, which is not among the {} that this process sees.",
+                         some_of(plan.missing_gpus), counted(plan.indexed_gpus.size(), "GPU")),
+          .evidence = {{"GPUs, from index 0", join(pci_addresses(plan.indexed_gpus), " ")}},
+          .headline = say("GPU {} is not among the {} seen", some_of(plan.missing_gpus, 1), plan.indexed_gpus.size())};
+}
+
+Finding instances_not_placed(const Plan& plan) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .scope = Scope::process,
+          .subjects = plan.unplaced_instances,
+          .message = "The GPU of a MIG instance could not be found; that takes NVML and a live run.",
+          .fix = {.steps = {"nvidia-smi -L", "# Give --gpu the instance's own GPU instead."}},
+          .headline = "the GPU of a MIG instance was not found"};
 }
 
 void check_gpu_scope(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   out.nothing_left = plan.gpus.empty();
-  if (plan.gpus.size() < facts.node.gpus.size()) out.summary = say("{} in scope", plan.gpus.size());
-  if (!plan.missing_gpus.empty()) {
-    // An index or a UUID cannot be held against a list that was not seen whole.
-    const auto unnamed = [](const Gpu* gpu) { return gpu->uuid.empty(); };
-    const auto by_uuid = [](const std::string& word) { return lower(word).starts_with("gpu-"); };
-    const bool sure = facts.node.bus_identified.is(true) && !(std::ranges::any_of(plan.indexed_gpus, unnamed) &&
-                                                              std::ranges::all_of(plan.missing_gpus, by_uuid));
-    out.add({.code = sure ? Code::device_missing : Code::not_observed,
-             .status = sure ? Status::fail : Status::unknown,
-             .scope = Scope::process,
-             .subjects = plan.missing_gpus,
-             .message = say("--gpu names {}, which is not among the {} that this process sees.",
-                            some_of(plan.missing_gpus), counted(plan.indexed_gpus.size(), "GPU")),
-             .evidence = {{"GPUs, from index 0", join(pci_addresses(plan.indexed_gpus), " ")}}});
-  }
-  if (!plan.unplaced_instances.empty()) {
-    out.add({.code = Code::not_observed,
-             .status = Status::unknown,
-             .scope = Scope::process,
-             .subjects = plan.unplaced_instances,
-             .message = "The GPU of a MIG instance could not be found; that takes NVML and a live run.",
-             .fix = {{"nvidia-smi -L", "# Give --gpu the instance's own GPU instead."}}});
-  }
-  if (plan.gpus.empty() && out.findings.empty()) out.add(hidden(facts));
+  if (plan.gpus.size() < facts.node.gpus.size()) out.summary = say("{} of them checked", plan.gpus.size());
+  if (!plan.missing_gpus.empty()) out.add(named_gpus_missing(facts));
+  if (!plan.unplaced_instances.empty()) out.add(instances_not_placed(plan));
+  if (plan.gpus.empty() && out.findings.empty()) out.add(all_gpus_hidden(facts));
 }
 
 }  // namespace

@@ -1,32 +1,123 @@
+#include <cerrno>
+
 #include "checks/advice.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/base/phrases.hpp"
+#include "gdr/base/sizes.hpp"
 
 namespace gdr::checks {
 namespace {
 
+bool moved_host_memory(const Facts& facts, const Nic& nic) {
+  return std::ranges::any_of(facts.trials.of_nic(nic.name),
+                             [](const PairTrial* trial) { return trial->host.outcome == Outcome::works; });
+}
+
+// A twin that came past the point at which this attempt failed.
+const Nic* twin_that_passed(const Facts& facts, const Nic& nic, const Attempt& failed) {
+  const auto came_further = [&](const PairTrial* trial) {
+    return trial->host.outcome == Outcome::works || (trial->host.registered && !failed.registered);
+  };
+  for (const Nic* twin : facts.plan.twins_of(nic)) {
+    if (std::ranges::any_of(facts.trials.of_nic(twin->name), came_further)) return twin;
+  }
+  return nullptr;
+}
+
+std::string failed_step(const Attempt& host) { return host.result.failed() ? host.result.call : "the transfer"; }
+
+// The twin shows that the test, the kernel and this process are sound.
+void word_broken_rail(const Nic& twin, const Attempt& host, Finding& finding) {
+  finding.code = Code::host_loopback_failed;
+  finding.status = Status::fail;
+  finding.message =
+      say("This NIC cannot move host memory to itself ({} fails), while others of its model can. The NIC "
+          "is at fault, not the GPU.",
+          failed_step(host));
+  finding.evidence.push_back({"the same test on " + twin.name, "passes"});
+  finding.fix.steps = {
+      "# Compare its firmware, address, MTU and partition key with those of the others:", "ibv_devinfo",
+      "# If they agree, turn the node's power off and on. Replace the card if the fault stays."};
+  finding.secondary = false;
+  finding.headline = "a NIC fails a test that its twins pass";
+}
+
+void word_pinning(const Attempt& host, Finding& finding) {
+  finding.message =
+      say("The kernel will not pin host memory ({} fails), and the memlock limit is not why. That is no "
+          "fault of the GPU, and leaves GPUDirect RDMA unproven.",
+          failed_step(host));
+}
+
+// Whether an EFA may send to itself depends on its security group, so this alone is no fault.
+void word_efa_note(Finding& finding) {
+  finding.status = Status::info;
+  finding.message =
+      "No EFA could move host memory to itself, so GPU memory was registered and not moved. The security "
+      "group may be dropping that traffic.";
+  finding.fix.steps = {"# Let the instance's security group admit all traffic from and to itself, as jobs need too."};
+}
+
+// With no rail usable, a lesser NIC is what jobs have. Under --all-pairs, the site has asked about it.
+void weigh_lesser_nic(const Facts& facts, const Nic& nic, const Attempt& host, Finding& finding) {
+  const auto pairs = filter(facts.plan.pairs, [&](const Pair& pair) { return pair.nic == &nic && pair.selected; });
+  if (std::ranges::any_of(pairs, &Pair::is_default)) return;
+  finding.status = pairs.empty() ? Status::info : Status::warn;
+  finding.message =
+      say("A NIC that jobs are not expected to use cannot move host memory to itself ({} fails).", failed_step(host));
+}
+
+Finding control_failed(const Facts& facts, const Nic& nic, const Attempt& host, Code fault) {
+  Finding finding{
+      .code = fault,
+      .status = Status::unknown,
+      .subjects = {nic.name},
+      .message = say("The NIC cannot move even host memory to itself ({} fails). That is no fault of the GPU, "
+                     "and leaves GPUDirect RDMA unproven.",
+                     failed_step(host)),
+      .evidence = {{failed_step(host) + " on host memory", host.text()}},
+      .secondary = true};
+  if (fault == Code::host_pin_failed) word_pinning(host, finding);
+  // A transfer that never completes may only have met a loaded machine.
+  const bool conclusive = facts.plan.is_usable(nic) && !host.stalled;
+  const Nic* twin = conclusive ? twin_that_passed(facts, nic, host) : nullptr;
+  if (!facts.plan.is_rail(nic)) {
+    weigh_lesser_nic(facts, nic, host, finding);
+  } else if (twin) {
+    word_broken_rail(*twin, host, finding);
+  } else if (!why_no_transfer(facts, nic).empty()) {
+    word_efa_note(finding);
+  }
+  return finding;
+}
+
 void check_proof_control(const Facts& facts, CheckResult& out) {
-  std::size_t passed = 0;
+  bool any_passed = false;
   for (const Nic* nic : facts.plan.openable) {
-    const auto trials = facts.trials.of_nic(nic->name);
-    const auto works = [](const PairTrial* trial) { return trial->host.outcome == Outcome::works; };
-    passed += std::ranges::any_of(trials, works) ? 1U : 0U;
-    for (const PairTrial* trial : trials) {
-      const Attempt& host = trial->host;
-      if (control_fault(facts, host) != Code::host_loopback_failed) continue;
-      const std::string call = host.result.failed() ? host.result.call : "RDMA write";
-      out.add(
-          {.code = Code::host_loopback_failed,
-           .status = Status::unknown,
-           .subjects = {nic->name},
-           .message = say(
-               "Loopback fails on host memory too, at {}. That is no fault of the GPU, and leaves GDR unproven.", call),
-           .evidence = {{call + " on host memory", host.text()}},
-           .secondary = true});
+    if (serves_only_as_control(facts, *nic)) continue;
+    any_passed = any_passed || moved_host_memory(facts, *nic);
+    for (const PairTrial* trial : facts.trials.of_nic(nic->name)) {
+      const auto fault = control_fault(facts, trial->host);
+      if (fault && has(proof_control.codes, *fault)) out.add(control_failed(facts, *nic, trial->host, *fault));
     }
   }
-  if (passed > 0) out.summary = "host memory on " + counted(passed, "NIC");
-  if (passed == 0) out.skipped = unproven(facts, "no host memory was moved");
+  if (!any_passed) out.skipped = unproven(facts, "no host memory was moved");
+}
+
+// Queues are pinned as buffers are, so the limit shows in these calls too.
+std::optional<Code> pinning_fault(const Node& node, const CallResult& result) {
+  const bool registers = result.call == "ibv_reg_mr";
+  if (!registers && !is_one_of(result.call, {"ibv_create_cq", "ibv_create_qp"})) return std::nullopt;
+  const bool limited = node.memlock_limit().value_or(GiB) < GiB;
+  if (limited && (result.code == ENOMEM || result.code == EPERM)) return Code::memlock_low;
+  const bool refused = result.code == ENOMEM || (registers && (result.code == EPERM || result.code == EFAULT));
+  return refused ? std::optional(Code::host_pin_failed) : std::nullopt;
+}
+
+std::optional<Code> opening_fault(const CallResult& result) {
+  if (result.call != "ibv_open_device") return std::nullopt;
+  if (result.code == EACCES || result.code == EPERM) return Code::uverbs_node_denied;
+  if (result.code == ENOENT || result.code == ENXIO) return Code::uverbs_node_missing;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -36,8 +127,31 @@ const Check proof_control{
     .area = "transfer",
     .title = "Host memory moves through each NIC",
     .needs = {"nic.library"},
-    .codes = {Code::host_loopback_failed},
+    .codes = {Code::host_loopback_failed, Code::host_pin_failed},
     .run = check_proof_control,
 };
 
 }  // namespace gdr::checks
+
+namespace gdr {
+
+std::optional<Code> control_fault(const Facts& facts, const Attempt& host) {
+  if (!host.failed()) return std::nullopt;
+  if (host.wrong_bytes > 0) return Code::data_corrupt;
+  if (const auto fault = checks::opening_fault(host.result)) return fault;
+  return checks::pinning_fault(facts.node, host.result).value_or(Code::host_loopback_failed);
+}
+
+std::string why_no_transfer(const Facts& facts, const Nic& nic) {
+  if (nic.family != NicFamily::efa || !nic.link_usable()) return "";
+  const auto efa_that_moved = [&](const Nic& other) {
+    return other.family == NicFamily::efa && checks::moved_host_memory(facts, other);
+  };
+  const auto trials =
+      filter(facts.trials.of_nic(nic.name), [](const PairTrial* trial) { return trial->host.registered; });
+  if (trials.empty() || std::ranges::any_of(facts.node.nics, efa_that_moved)) return "";
+  if (trials.front()->host.failed()) return "no EFA could move even host memory to itself";
+  return "a transfer on EFA needs libefa, with RDMA read";
+}
+
+}  // namespace gdr

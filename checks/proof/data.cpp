@@ -1,32 +1,40 @@
 #include "checks/closed_route.hpp"
 #include "checks/proof/order.hpp"
+#include "gdr/checks/paths.hpp"
 
 namespace gdr::checks {
 namespace {
+
+Finding gpu_bytes_differ(const Facts& facts, const ClosedRoute& closed) {
+  Finding finding = closed.finding;
+  finding.message = "Every call succeeded, and the bytes differ. Jobs on this node would compute on wrong data.";
+  for (const PairState* pair : closed.pairs) {
+    for (const std::string& bridge : redirecting_bridges(facts.node, *pair)) {
+      add_once(finding.evidence, Evidence{"ACS on " + bridge, "redirects"});
+    }
+    if (iommu_translates(facts.node, *pair->nic)) add_once(finding.evidence, Evidence{"IOMMU", "translates"});
+  }
+  return finding;
+}
+
+Finding host_bytes_differ(const Nic& nic, const Attempt& host) {
+  return {
+      .code = Code::data_corrupt,
+      .status = Status::fail,
+      .subjects = {nic.name},
+      .message = "Every call succeeded, and even host memory arrives with wrong bytes. Suspect the NIC or its slot.",
+      .evidence = {{"transfer of host memory", host.text()}}};
+}
 
 void check_proof_data(const Facts& facts, CheckResult& out) {
   // GPU memory is moved only after host memory was.
   const auto compared = [](const auto& entry) { return entry.second.host.outcome == Outcome::works; };
   if (std::ranges::none_of(facts.trials.pairs, compared)) out.skipped = unproven(facts, "no bytes were moved");
-  if (auto closed = closed_by(facts, Code::data_corrupt, Blame::both)) {
-    closed->finding.message =
-        "Every call succeeded, and the bytes differ. Jobs on this node would compute on wrong data.";
-    for (const PairState* pair : closed->pairs) {
-      for (const std::string& bridge : redirecting_bridges(facts.node, *pair))
-        add_once(closed->finding.evidence, Evidence{"ACS on " + bridge, "redirects"});
-      if (iommu_translates(facts.node, *pair->nic)) add_once(closed->finding.evidence, Evidence{"IOMMU", "translates"});
-    }
-    out.add(closed->finding);
-  }
+  if (const auto closed = closed_by(facts, Code::data_corrupt, Blame::both)) out.add(gpu_bytes_differ(facts, *closed));
   for (const Nic* nic : facts.plan.openable) {
     for (const PairTrial* trial : facts.trials.of_nic(nic->name)) {
-      if (control_fault(facts, trial->host) != Code::data_corrupt) continue;
-      out.add({.code = Code::data_corrupt,
-               .status = Status::fail,
-               .subjects = {nic->name},
-               .message =
-                   "Every call succeeded, and even host memory arrives with wrong bytes. Suspect the NIC or its slot.",
-               .evidence = {{"RDMA write on host memory", trial->host.text()}}});
+      const bool corrupt = control_fault(facts, trial->host) == Code::data_corrupt;
+      if (corrupt && !serves_only_as_control(facts, *nic)) out.add(host_bytes_differ(*nic, trial->host));
     }
   }
 }

@@ -1,47 +1,60 @@
 #include "checks/closed_route.hpp"
 #include "checks/proof/order.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/checks/paths.hpp"
 #include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
 
-std::string what_is_left(const Facts& facts, const PairState& pair) {
-  const Node& node = facts.node;
+std::string suspects_on_path(const Node& node, const PairState& pair) {
   Strings suspects;
   if (!redirecting_bridges(node, pair).empty()) suspects.emplace_back("ACS on this path");
   if (iommu_translates(node, *pair.nic)) suspects.emplace_back("the IOMMU");
-  const Strings bridges = bridges_between(node.function(pair.gpu->pci), node.function(pair.nic->pci));
-  const auto unread = [&](const std::string& bridge) { return node.function(bridge).acs_control.gap() == Gap::denied; };
   if (node.platform.virtual_machine) {
     suspects.emplace_back("ATS and ACS on the VM's host");
-  } else if (std::ranges::any_of(bridges, unread) && !is_coherent(node, *pair.gpu)) {
+  } else if (!unread_bridges(node, pair).empty()) {
     suspects.emplace_back("ACS, which only root on the host can read");
   }
-  if (pair.distance >= Distance::phb && !is_coherent(node, *pair.gpu))
-    suspects.emplace_back("a CPU that does not forward peer traffic");
+  if (pair.distance >= Distance::phb && !is_coherent(node, *pair.gpu)) {
+    suspects.emplace_back("a CPU that does not forward traffic between devices");
+  }
   suspects.emplace_back("firmware settings (MMIO base, switch firmware)");
   return join(suspects, "; ");
 }
 
+Finding gpu_transfer_failed(const Facts& facts, const ClosedRoute& closed) {
+  const PairState& pair = *closed.pairs.front();
+  const CallResult& call = facts.trial(pair).routes[closed.routes.front()].result;
+  const std::string suspects =
+      call.failed() ? say("{} gives {}, so suspect the NIC's driver or firmware.", call.call, call.text())
+                    : say("Likeliest first: {}.", suspects_on_path(facts.node, pair));
+  Finding finding = closed.finding;
+  finding.message = say("GPU memory registers and host memory moves, but the GPU transfer {} fails{}. {}",
+                        by_routes(closed), pair.is_default ? "" : " on a pair that jobs do not use", suspects);
+  if (closed.routes.size() == 1) finding.headline = say("the GPU transfer {} fails", by_routes(closed));
+  return finding;
+}
+
+std::string why_nothing_moved(const Facts& facts) {
+  if (!facts.live()) return files_only;
+  const auto pairs = facts.plan.default_pairs();
+  const std::string reason = pairs.empty() ? "" : why_no_transfer(facts, *pairs.front().nic);
+  return reason.empty() ? "no GPU memory could be moved" : reason;
+}
+
 void check_proof_transfer(const Facts& facts, CheckResult& out) {
   const auto proven = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::works));
-  if (proven > 0) {
-    out.summary = say("GPU memory both ways on {}, bytes compared", counted(proven, "pair"));
+  const auto planned = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::selected));
+  if (proven == 0) {
+    out.skipped = why_nothing_moved(facts);
   } else {
-    const bool efa =
-        std::ranges::any_of(facts.plan.usable, [](const Nic* nic) { return nic->family == NicFamily::efa; });
-    out.skipped = unproven(facts, efa ? "EFA has no loopback that this tool can use" : "no GPU memory could be moved");
+    const std::string share = proven < planned ? say("{} of ", proven) : "";
+    out.summary =
+        say("GPU memory moved both ways, intact, on {}{}", share, counted(std::max(proven, planned), "GPU-NIC pair"));
   }
-  if (auto closed = closed_by(facts, Code::transfer_failed, Blame::both)) {
-    Finding& finding = closed->finding;
-    finding.message = say(
-        "GPU memory registers and host memory moves, but the GPU transfer fails{}. Likeliest first: {}.",
-        closed->pairs[0]->is_default ? "" : " on a pair that jobs do not use", what_is_left(facts, *closed->pairs[0]));
-    finding.fix.steps = usual_fix(finding.code);
-    append(finding.fix.steps, dmabuf_way_round(*closed));
-    out.add(finding);
-  }
+  if (const auto closed = closed_by(facts, Code::transfer_failed, Blame::both))
+    out.add(gpu_transfer_failed(facts, *closed));
 }
 
 }  // namespace
@@ -51,7 +64,7 @@ const Check proof_transfer{
     .area = "transfer",
     .title = "GPU memory moves both ways",
     .needs = {"nic.support"},
-    .codes = {Code::transfer_failed, Code::not_observed},
+    .codes = {Code::transfer_failed, Code::not_observed, Code::job_without_gdr},
     .run = check_proof_transfer,
 };
 

@@ -4,25 +4,34 @@
 namespace gdr::checks {
 namespace {
 
+// An old driver, or a full or broken GPU, says nothing about this kind of memory.
+bool vmm_was_judged(const Facts& facts, const Gpu& gpu) {
+  const auto& allocation = facts.trials.gpu(gpu.pci).vmm_allocation;
+  return allocation && allocation->code != CallResult::missing && allocation->code != cuda_result::out_of_memory &&
+         cuda_fault(facts, gpu) != Code::gpu_error;
+}
+
+Finding vmm_refused(const Pair& pair, const CallResult& failure) {
+  return {.code = Code::vmm_registration_failed,
+          .status = Status::warn,
+          .subjects = {pair.gpu->pci, pair.nic->name},
+          .message =
+              "Plain GPU memory registers, and memory from cuMemCreate does not. PyTorch's expandable segments are "
+              "of that kind.",
+          .evidence = {call_evidence(failure)}};
+}
+
 void check_proof_vmm(const Facts& facts, CheckResult& out) {
   out.skipped = unproven(facts, "no cuMemCreate memory was registered");
   for (const Gpu* gpu : facts.plan.gpus) {
-    const auto& allocation = facts.trials.gpu(gpu->pci).vmm_allocation;
-    // An old driver, or a full GPU, says nothing about this kind of memory.
-    if (!allocation || allocation->code == CallResult::missing || allocation->code == cuda_result::out_of_memory)
-      continue;
+    if (!vmm_was_judged(facts, *gpu)) continue;
+    const CallResult& allocation = *facts.trials.gpu(gpu->pci).vmm_allocation;
     for (const PairState& pair : facts.pairs_of(*gpu)) {
       const PairTrial& trial = facts.trial(pair);
-      for (const Route route : both_routes) {
+      for (const Route route : all_routes) {
         if (trial.vmm[route].registered) out.skipped.clear();
-        if (!trial.routes[route].registered || !(allocation->failed() || trial.vmm[route].failed())) continue;
-        const CallResult& failure = allocation->failed() ? *allocation : trial.vmm[route].result;
-        out.add({.code = Code::vmm_registration_failed,
-                 .status = Status::warn,
-                 .subjects = {gpu->pci, pair.nic->name},
-                 .message = "Plain GPU memory registers, and memory from cuMemCreate does not. PyTorch's expandable "
-                            "segments are of that kind.",
-                 .evidence = {call_evidence(failure)}});
+        const CallResult& result = allocation.failed() ? allocation : trial.vmm[route].result;
+        if (trial.routes[route].registered && result.failed()) out.add(vmm_refused(pair, result));
       }
     }
   }

@@ -5,6 +5,17 @@
 namespace gdr {
 namespace {
 
+// Why the checks that need this one are skipped.
+std::string why_dependants_stop(const Check& check, const CheckResult& result) {
+  if (!result.findings.empty()) return say("follows from {}", name_of(result.findings.front().code));
+  return result.skipped.empty() ? say("follows from {}", check.id) : result.skipped;
+}
+
+CheckReport report_of(const Check& check, const CheckResult& result) {
+  if (!result.skipped.empty() && result.findings.empty()) return {&check, Status::skip, result.skipped};
+  return {&check, Status::pass, result.summary};
+}
+
 // Returns the first fault that left later checks nothing to examine.
 std::optional<Code> run_checks(Report& report) {
   std::map<std::string_view, std::string> stopped;  // check -> why its dependants are skipped
@@ -12,16 +23,14 @@ std::optional<Code> run_checks(Report& report) {
   for (const Check& check : registry()) {
     const auto need = std::ranges::find_if(check.needs, [&](std::string_view id) { return stopped.contains(id); });
     if (need != check.needs.end()) {
-      report.checks.push_back({&check, Status::skip, stopped[check.id] = stopped[*need]});
+      stopped[check.id] = stopped.at(*need);
+      report.checks.push_back({&check, Status::skip, stopped.at(check.id)});
       continue;
     }
     CheckResult result;
     check.run(*report.facts, result);
-    const bool skipped = !result.skipped.empty() && result.findings.empty();
-    report.checks.push_back({&check, skipped ? Status::skip : Status::pass, skipped ? result.skipped : result.summary});
-    if (result.nothing_left) {
-      stopped[check.id] = say("follows from {}", result.findings.empty() ? check.id : name_of(result.findings[0].code));
-    }
+    report.checks.push_back(report_of(check, result));
+    if (result.nothing_left) stopped[check.id] = why_dependants_stop(check, result);
     for (Finding& finding : result.findings) {
       if (result.nothing_left && finding.status == Status::fail && !blocker) blocker = finding.code;
       finding.check = check.id;
@@ -31,46 +40,51 @@ std::optional<Code> run_checks(Report& report) {
   return blocker;
 }
 
+// The checks go on without a link, since registration needs none. Jobs cannot.
+std::optional<Code> fault_that_leaves_no_link(const Report& report) {
+  const Plan& plan = report.facts->plan;
+  if (!plan.usable.empty()) return std::nullopt;
+  const auto is_nic = [&](const std::string& subject) {
+    return std::ranges::any_of(plan.nics, [&](const Nic* nic) { return nic->name == subject; });
+  };
+  for (const Finding& finding : report.findings) {
+    if (finding.status == Status::fail && std::ranges::any_of(finding.subjects, is_nic)) return finding.code;
+  }
+  return std::nullopt;
+}
+
+CheckReport& report_of_check(Report& report, std::string_view id) {
+  return *std::ranges::find(report.checks, id, [](const CheckReport& line) { return line.check->id; });
+}
+
 void close_consumers(Report& report, Code blocker) {
-  for (Consumer* consumer : {&report.facts->nccl, &report.facts->ucx, &report.facts->ibgda}) {
-    *consumer = {UsesGdr::no, say("no route to GPU memory ({})", name_of(blocker)), {blocker}};
-  }
-  for (CheckReport& check : report.checks) {
-    if (check.status != Status::skip && is_one_of(check.check->area, {"nccl", "ucx", "ibgda"}))
-      check.summary = "no: " + report.facts->nccl.reason;
-  }
-}
-
-// Where no route works, the cheaper one's fix comes with the dearer one's.
-void offer_the_other_way(Report& report) {
-  if (!report.root_index) return;
-  Finding& root = report.findings[*report.root_index];
-  for (const PairState& pair : report.facts->pairs) {
-    const RouteState& other =
-        pair.routes[Route::dmabuf].is_alternative ? pair.routes[Route::dmabuf] : pair.routes[Route::peermem];
-    const RouteState& own =
-        pair.routes[Route::dmabuf].is_alternative ? pair.routes[Route::peermem] : pair.routes[Route::dmabuf];
-    if (!other.is_alternative || other.incurable || own.broke || !has(own.causes, root.code)) continue;
-    for (const Finding& finding : report.findings) {
-      if (has(other.causes, finding.code)) append(root.fix.alternative, finding.fix.steps_with_reboot());
-      if (has(own.causes, finding.code) && &finding != &root) append(root.fix.steps, finding.fix.steps);
-    }
-    return;
+  for (Consumer* consumer : {&report.facts->nccl, &report.facts->ucx, &report.facts->ibgda}) consumer->close(blocker);
+  for (Consumer& consumer : report.facts->consumers) {
+    consumer.close(blocker);
+    CheckReport& check = report_of_check(report, consumer.check);
+    if (check.status != Status::skip && consumer.basis == Basis::predicted) check.summary = consumer.summary();
   }
 }
 
-void finish(Report& report) {
-  for (Finding& finding : report.findings) {
-    if (finding.fix.steps.empty()) finding.fix.steps = usual_fix(finding.code);
-    const bool hardware =
-        finding.code == Code::no_gpu || finding.code == Code::no_rdma_nic || finding.code == Code::gpu_unsupported;
-    if (report.facts->node.platform.container && finding.scope == Scope::node && finding.status != Status::unknown &&
-        !hardware) {
-      finding.fix.steps.insert(finding.fix.steps.begin(), "# This belongs on the host, not in this container.");
-    }
-    const auto check =
-        std::ranges::find(report.checks, finding.check, [](const CheckReport& line) { return line.check->id; });
-    check->status = std::max(check->status, finding.status);
+std::string line_of(const Finding& finding) {
+  return say("{}: {}{}", name_of(finding.code), finding.title(), finding.ignored() ? " (ignored)" : "");
+}
+
+// A check's own summary was written before the site's policy had its say, and may speak only of what passed.
+void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
+  const Finding* gravest = nullptr;
+  const Finding* ignored = nullptr;
+  for (const Finding& finding : findings) {
+    if (finding.check != check.check->id) continue;
+    if (!gravest || finding.status > gravest->status) gravest = &finding;
+    if (finding.status_before_ignoring > Status::info && !ignored) ignored = &finding;
+  }
+  if (gravest) check.status = gravest->status;
+  if (ignored) check.summary = line_of(*ignored);
+  if (gravest && (check.status > Status::info || check.summary.empty())) {
+    check.line = line_of(*gravest);
+  } else {
+    check.line = check.summary.empty() ? check.check->title : check.summary;
   }
 }
 
@@ -80,17 +94,12 @@ Report diagnose(Node node, Trials trials, Policy policy) {
   Report report{.source = std::string(name_of(node.mode))};
   report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
   std::optional<Code> blocker = run_checks(report);
-  if (!blocker && report.facts->plan.usable.empty()) {
-    const auto no_link = std::ranges::find_if(report.findings, [](const Finding& finding) {
-      return finding.status == Status::fail && finding.check.starts_with("nic.");
-    });
-    if (no_link != report.findings.end()) blocker = no_link->code;
-  }
+  if (!blocker) blocker = fault_that_leaves_no_link(report);
   if (blocker) close_consumers(report, *blocker);
   apply_policy(report);
   decide_verdict(report);
-  offer_the_other_way(report);
-  finish(report);
+  complete_fixes(report);
+  for (CheckReport& check : report.checks) settle_check(check, report.findings);
   report.summary = summarise(report);
   return report;
 }

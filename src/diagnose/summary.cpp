@@ -1,3 +1,4 @@
+// The summary line, which becomes a scheduler's drain reason.
 #include "diagnose/steps.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/base/quoting.hpp"
@@ -5,37 +6,71 @@
 namespace gdr {
 namespace {
 
-constexpr std::size_t longest = 80;
+constexpr std::size_t longest_summary = 80;
 
-// Schedulers pass the line through a shell, and fold equal lines of many nodes.
-std::string extended(const std::string& line, const std::string& more) {
-  const bool plain = more == printable(more) && more.find_first_of("'\"`$\\|;&<>", 1) == more.npos;
-  return plain && line.size() + more.size() <= longest ? line + more : line;
+// Schedulers pass the line through a shell. A semicolon is ours alone: the text from outside is checked without it.
+bool is_shell_safe(std::string_view text, std::string_view forbidden = "'\"`$\\|;&<>") {
+  return text == printable(text) && text.find_first_of(forbidden) == text.npos;
 }
 
-std::string lead_with(const Finding& finding) {
-  const std::string line = say("{}: {}", name_of(finding.code), entry(finding.code).title);
-  const auto& steps = finding.fix.steps;
-  const auto command = std::ranges::find_if(steps, [](const std::string& step) { return !step.starts_with('#'); });
-  if (command != steps.end() && command->starts_with("sudo modprobe "))
-    return extended(line, "; run " + command->substr(5));
-  const bool device = !finding.subjects.empty() && finding.subjects.size() <= 2 && finding.scope == Scope::node;
-  return device ? extended(line, say(" ({})", finding.subjects[0])) : line;
+// The line with the first of these endings that fits, or without any.
+std::string with_ending(const std::string& line, const Strings& endings) {
+  for (const std::string& ending : endings) {
+    if (line.size() + ending.size() <= longest_summary) return line + ending;
+  }
+  return line;
+}
+
+// "2 of 8 GPUs", or "8 GPUs" where that is all of them.
+std::string share_of(std::size_t part, std::size_t whole, std::string_view noun) {
+  return part < whole ? say("{} of {}", part, counted(whole, noun)) : counted(part, noun);
+}
+
+// Ways to name the finding's devices, the fullest first.
+Strings device_phrases(const Facts& facts, const Finding& finding) {
+  const auto is_subject = [&](const Gpu& gpu) { return has(finding.subjects, gpu.pci); };
+  const std::vector<Gpu> gpus = filter(facts.node.gpus, is_subject);
+  const Strings others = filter(finding.subjects, [&](const std::string& subject) {
+    return std::ranges::count(gpus, subject, &Gpu::pci) == 0 && is_shell_safe(subject);
+  });
+  if (gpus.size() > 1) return {share_of(gpus.size(), facts.node.gpus.size(), "GPU")};
+  if (gpus.empty()) {
+    if (others.empty()) return {};
+    return {some_of(others), others.size() == 1 ? others[0] : say("{} +{}", others[0], others.size() - 1)};
+  }
+  const std::string number = say("GPU{}", gpus[0].index);
+  Strings phrases{say("{} {}", number, gpus[0].pci), number};
+  if (!others.empty()) phrases.insert(phrases.begin(), say("{}, {}", number, others[0]));
+  return phrases;
+}
+
+std::string summary_of(const Facts& facts, const Finding& finding) {
+  const std::string code = say("{}: ", name_of(finding.code));
+  const bool own_words = !finding.headline.empty() && is_shell_safe(finding.headline, "'\"`$\\|&<>");
+  const std::string usual(entry(finding.code).title);
+  const std::string line = with_ending(code, own_words ? Strings{finding.headline, usual} : Strings{usual});
+  if (finding.scope != Scope::node) return line;
+  const Strings phrases =
+      filter(device_phrases(facts, finding), [&](const std::string& phrase) { return !contains(line, phrase); });
+  return with_ending(line, collect(phrases, [](const std::string& phrase) { return say(" ({})", phrase); }));
 }
 
 }  // namespace
 
 std::string summarise(const Report& report) {
-  if (const Finding* root = report.root_cause()) return lead_with(*root);
   const Facts& facts = *report.facts;
+  if (const Finding* root = report.root_cause()) return summary_of(facts, *root);
   const auto warnings = filter(report.findings, [](const Finding& finding) { return finding.status == Status::warn; });
-  if (!warnings.empty() && facts.policy.fail_on == FailOn::warn) return lead_with(warnings[0]);
-  const std::string gpus = counted(facts.plan.gpus.size(), "GPU");
-  std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
-                                                      : say("likely-ready: {}, no transfer tried", gpus);
+  if (!warnings.empty() && facts.policy.fail_on == FailOn::warn) return summary_of(facts, warnings[0]);
+
+  const std::string gpus = share_of(facts.plan.gpus.size(), facts.node.gpus.size(), "GPU");
+  const char* gap = facts.live() ? "transfer not proven" : "no transfer tried";
+  const std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
+                                                            : say("likely-ready: {}, {}", gpus, gap);
   if (warnings.empty()) return line;
   const std::string more = warnings.size() > 1 ? say(" +{}", warnings.size() - 1) : "";
-  return extended(line, say("; warn {}{}", name_of(warnings[0].code), more));
+  return with_ending(line,
+                     {say("; warn {}{}", name_of(warnings[0].code), more), "; " + counted(warnings.size(), "warning")});
 }
 
 }  // namespace gdr

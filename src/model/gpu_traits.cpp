@@ -7,11 +7,17 @@
 namespace gdr {
 namespace {
 
-constexpr int first_turing_id = 0x1e00, first_ampere_id = 0x2000, late_turing_ids = 0x21;
+constexpr int first_turing_id = 0x1e00;
+constexpr int first_ampere_id = 0x2000;
+constexpr int late_turing_ids = 0x21;  // the high byte
+constexpr std::array gh200_ids{0x2342, 0x2348};
+constexpr std::array gb200_and_gb300_ids{0x2941, 0x31c2};
+
+bool name_has_word(const Gpu& gpu, std::string_view word) { return has(words(gpu.name), word); }
 
 }  // namespace
 
-bool is_consumer_gpu(const Gpu& gpu) { return contains(gpu.name, "GeForce") || has(words(gpu.name), "GB10"); }
+bool is_consumer_gpu(const Gpu& gpu) { return contains(gpu.name, "GeForce") || name_has_word(gpu, "GB10"); }
 
 // The name ends in a profile: A30-8C, A100-4-20C, T4-16Q.
 bool is_vgpu(const Gpu& gpu) {
@@ -30,12 +36,20 @@ bool predates_ampere(const Node& node, const Gpu& gpu) {
   return id != 0 && (id < first_ampere_id || id >> 8 == late_turing_ids);
 }
 
+bool is_rack_scale(const Node& node, const Gpu& gpu) {
+  const bool by_id = gpu.vendor == GpuVendor::nvidia && has(gb200_and_gb300_ids, node.function(gpu.pci).device);
+  return by_id || name_has_word(gpu, "GB200") || name_has_word(gpu, "GB300");
+}
+
 // A Grace host can also carry an ordinary PCIe card, so the GPU decides.
 bool is_coherent(const Node& node, const Gpu& gpu) {
-  constexpr std::array superchip_ids{0x2342, 0x2348, 0x2941, 0x31c2};
-  const auto superchip = [](const std::string& word) { return is_one_of(word, {"GH200", "GB200", "GB300"}); };
-  return has(superchip_ids, node.function(gpu.pci).device) || std::ranges::any_of(words(gpu.name), superchip) ||
-         (node.platform.power9 && contains(gpu.name, "SXM2"));
+  const bool gh200 = has(gh200_ids, node.function(gpu.pci).device) || name_has_word(gpu, "GH200");
+  return gh200 || is_rack_scale(node, gpu) || (node.platform.power9 && contains(gpu.name, "SXM2"));
+}
+
+bool may_run_fabric_manager(const Node& node) {
+  constexpr std::size_t fewest_gpus = 4;
+  return node.gpus.size() >= fewest_gpus && !is_coherent(node, node.gpus.front());
 }
 
 bool bound_to_nvidia(const Node& node, const Gpu& gpu) {

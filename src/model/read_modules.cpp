@@ -6,8 +6,11 @@ namespace gdr {
 namespace {
 
 constexpr std::array replaced_by_ofed{"ib_core", "ib_uverbs", "mlx5_core", "mlx5_ib"};
-constexpr std::array other_modules{"nvidia", "nvidia_uvm", "nvidia_peermem", "nv_peer_mem", "efa_nv_peermem",
-                                   "gdrdrv", "mlx_compat", "mlx4_ib",        "efa",         "hfi1"};
+constexpr std::array other_modules{"nvidia",  "nvidia_uvm", "nvidia_peermem", "nv_peer_mem", "efa_nv_peermem",
+                                   "gdrdrv",  "mlx_compat", "mlx4_ib",        "efa",         "hfi1",
+                                   "bnxt_re", "irdma"};
+// The next boot needs these. Only nvidia_peermem's file is opened, to see whether it was built to load.
+constexpr std::array needed_at_boot{"nvidia", "ib_uverbs", "mlx5_ib", "efa", "bnxt_re", "irdma"};
 
 std::optional<Strings> parse_loaded(const std::string& text) {
   Strings names;
@@ -22,7 +25,8 @@ std::optional<Strings> parse_loaded(const std::string& text) {
 Module read_module(const Reader& reader, const Node& node, const std::string& name, const Observed<Strings>& loaded,
                    const Observed<Strings>& in_sysfs) {
   const std::string folder = "/sys/module/" + name;
-  const bool listed = has(loaded.value_or({}), name), has_folder = has(in_sysfs.value_or({}), name);
+  const bool listed = has(loaded.value_or({}), name);
+  const bool has_folder = has(in_sysfs.value_or({}), name);
   Module module;
   if (listed || has_folder || !loaded.value_or({}).empty() || !in_sysfs.value_or({}).empty()) {
     module.running = {listed || has_folder,
@@ -40,8 +44,8 @@ Module read_module(const Reader& reader, const Node& node, const std::string& na
 }
 
 // A built-in module without parameters leaves no trace but what it provides.
-void infer_running(Module& module, bool provides, const std::string& source) {
-  if (!provides || module.loaded()) return;
+void infer_running(Module& module, const std::string& source) {
+  if (module.loaded()) return;
   module.built_in = module.unloaded();
   module.running = {true, source};
 }
@@ -50,12 +54,13 @@ void infer_from_devices(Node& node) {
   const auto any_nic = [&](NicFamily family) { return std::ranges::count(node.nics, family, &Nic::family) > 0; };
   const auto bound = [&](const Gpu& gpu) { return bound_to_nvidia(node, gpu); };
   const std::string& nics = node.nics_listed.source();
-  infer_running(node.modules["nvidia"], node.driver.flavour.known() || std::ranges::any_of(node.gpus, bound),
-                "/proc/driver/nvidia");
-  infer_running(node.modules["ib_core"], !node.nics.empty(), nics);
-  infer_running(node.modules["mlx5_ib"], any_nic(NicFamily::mlx5), nics);
-  infer_running(node.modules["efa"], any_nic(NicFamily::efa), nics);
-  infer_running(node.modules["ib_uverbs"], node.stack.verbs_running.known(), node.stack.verbs_running.source());
+  if (node.driver.flavour.known() || std::ranges::any_of(node.gpus, bound)) {
+    infer_running(node.modules["nvidia"], "/proc/driver/nvidia");
+  }
+  if (!node.nics.empty()) infer_running(node.modules["ib_core"], nics);
+  if (any_nic(NicFamily::mlx5)) infer_running(node.modules["mlx5_ib"], nics);
+  if (any_nic(NicFamily::efa)) infer_running(node.modules["efa"], nics);
+  if (node.stack.verbs_running.known()) infer_running(node.modules["ib_uverbs"], node.stack.verbs_running.source());
   // The class folder would show a built-in one; where that cannot be read, its absence is unknown.
   if (node.stack.verbs_running.absent() || node.module("ib_uverbs").loaded())
     node.stack.verbs_running = node.module("ib_uverbs").running;
@@ -82,7 +87,9 @@ void read_origin(const Reader& reader, Node& node) {
   for (const char* name : replaced_by_ofed) {
     const Module& module = node.module(name);
     if (!module.loaded() || !module.taint.known()) continue;
-    (has(holders, name) || contains(*module.taint, "O") ? stack.out_of_tree : stack.in_tree).emplace_back(name);
+    const bool out_of_tree = has(holders, name) || contains(*module.taint, "O");
+    Strings& origin = out_of_tree ? stack.out_of_tree : stack.in_tree;
+    origin.emplace_back(name);
   }
 }
 
@@ -113,6 +120,16 @@ void read_peer_markers(const Reader& reader, Node& node) {
   }
 }
 
+void read_next_kernel_modules(const Reader& reader, Node& node) {
+  const std::string& kernel = node.platform.next_kernel;
+  if (kernel.empty()) return;
+  for (const char* name : needed_at_boot) {
+    node.modules[name].next_file =
+        reader.record<ModuleFile>(Kind::module, say("{} {} {}", kernel, name, module_path_only));
+  }
+  node.modules["nvidia_peermem"].next_file = reader.record<ModuleFile>(Kind::module, kernel + " nvidia_peermem");
+}
+
 void read_gdrdrv(const Reader& reader, Node& node) {
   if (!node.module("gdrdrv").loaded()) return;
   node.gdrdrv = read_device_node(reader, node, "/dev/gdrdrv");
@@ -135,7 +152,7 @@ void read_modules(const Reader& reader, Node& node) {
   read_symbols(reader, node);
   read_peer_markers(reader, node);
   read_gdrdrv(reader, node);
-  if (node.mode == Mode::passive) node.stack.providers = reader.list("/etc/libibverbs.d");
+  read_next_kernel_modules(reader, node);
 }
 
 }  // namespace gdr

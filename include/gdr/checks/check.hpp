@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "gdr/base/algorithms.hpp"
 #include "gdr/checks/facts.hpp"
 
@@ -11,8 +14,16 @@ struct CheckResult {
   bool nothing_left = false;  // the checks that need this one have nothing to examine
   std::string skipped;        // why it does not apply
 
-  // Findings that differ only in subjects and evidence become one.
+  // Findings with the same code, status and message become one, with the subjects, evidence and steps of all.
   void add(Finding finding);
+
+ private:
+  // Merging stays quick with thousands of NICs.
+  struct Merged {
+    std::size_t index = 0;  // in `findings`
+    std::set<std::string> subjects;
+  };
+  std::map<std::tuple<Code, Status, std::string>, Merged> merged_;
 };
 
 struct Check {
@@ -20,8 +31,9 @@ struct Check {
   std::string_view area;  // its row in the text report
   std::string_view title;
   std::vector<std::string_view> needs;
-  std::vector<Code> codes;
+  std::vector<Code> codes;  // all that it can report
   void (*run)(const Facts&, CheckResult&);
+  std::optional<Feature> feature;  // the library that it judges, if --require can name one
 };
 
 // In the order in which they run.

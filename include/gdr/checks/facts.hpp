@@ -2,31 +2,55 @@
 
 #include "gdr/checks/finding.hpp"
 #include "gdr/checks/libraries.hpp"
+#include "gdr/checks/paths.hpp"
 #include "gdr/model/plan.hpp"
 
 namespace gdr {
 
+// What it takes to open a closed route, the cheapest first.
+enum class RepairCost {
+  mend_what_broke,
+  load_module,
+  update_library,
+  build_module,
+  change_gpu_driver,
+  change_stack,
+  out_of_reach,
+};
+
 // What is known of one route on one pair.
 struct RouteState {
-  enum class State { unseen, plausible, registers, works, closed };
+  enum class State {
+    not_offered,  // this hardware has no such route, and nothing expects it to
+    unseen,
+    plausible,  // files show that it is set up
+    registers,
+    works,
+    closed,
+  };
 
-  State state = State::unseen;
+  State state = State::not_offered;
   std::vector<Code> causes;  // why it is closed
-  bool broke = false;        // it is set up, and failed all the same
-  bool proven = false;       // a call showed it; otherwise only files do
+  RepairCost cost = RepairCost::mend_what_broke;
+  bool broke = false;   // it is set up, and failed all the same
+  bool proven = false;  // a call showed it; otherwise only files do
   Status status = Status::info;
-  bool is_alternative = false;  // no route works, and the other one is cheaper to mend
-  bool incurable = false;       // no fix of its own would open it
+  bool is_alternative = false;  // no route works, and another is cheaper to mend
 
+  bool offered() const { return state != State::not_offered; }
   bool closed() const { return state == State::closed; }
-  bool open() const { return state != State::closed && state != State::unseen; }
+  bool open() const { return state == State::plausible || state == State::registers || state == State::works; }
 };
 
 struct PairState : Pair {
   PerRoute<RouteState> routes;
 
-  bool works() const;
-  bool dead() const { return routes[Route::dmabuf].closed() && routes[Route::peermem].closed(); }
+  bool any_route_is(RouteState::State state) const;
+  bool works() const { return any_route_is(RouteState::State::works); }
+  // Every route that it offers is closed.
+  bool dead() const;
+  // Of a dead pair: the route to mend. The first in `all_routes` wins a tie.
+  Route cheapest_route() const;
 };
 
 // All that a check may look at. The plan points into the node, so it stays where it was made.
@@ -40,6 +64,7 @@ struct Facts {
   Policy policy;
   Plan plan;
   std::vector<PairState> pairs;  // in the plan's order
+  std::vector<Consumer> consumers;
   Consumer nccl, ucx, ibgda;
 
   bool live() const { return node.mode == Mode::live; }
@@ -48,17 +73,19 @@ struct Facts {
   std::string nccl_version() const;  // empty where NCCL is not installed
 };
 
+// How reports name a route: "dma-buf", "peer memory" or "Data Direct".
+std::string_view route_label(Route route);
+// The route that this word of --require names, if it names one.
+std::optional<Route> route_of(Feature feature);
+
 // Why this GPU allows no route at all: gpu-unsupported or vgpu-rdma-off.
 std::optional<Code> gpu_refusal(const Facts& facts, const Gpu& gpu);
 // What a failure of CUDA on this GPU means.
 std::optional<Code> cuda_fault(const Facts& facts, const Gpu& gpu);
 // What a failure on host memory means.
 std::optional<Code> control_fault(const Facts& facts, const Attempt& host);
-// The bridges between the two that redirect peer traffic.
-Strings redirecting_bridges(const Node& node, const Pair& pair);
-bool iommu_translates(const Node& node, const Nic& nic);
-// The links between the two that run below what both ends allow, each by its lower end.
-Strings degraded_links(const Node& node, const Pair& pair);
+// Why no transfer could be made on this NIC although nothing is known to be wrong with it. Empty where one could.
+std::string why_no_transfer(const Facts& facts, const Nic& nic);
 // The variables that turn libfabric's GPU support off.
 std::vector<Finding> libfabric_findings(const Facts& facts);
 

@@ -17,22 +17,34 @@ enum class Confidence { proven, suspected };
 constexpr auto names_of(Confidence /*unused*/) { return std::to_array<std::string_view>({"proven", "suspected"}); }
 
 struct Evidence {
-  std::string source, value;
+  std::string source;
+  std::string value;
+
   bool operator==(const Evidence&) const = default;
 };
 
-struct Fix {
-  Strings steps;  // safe to paste: commands, and prose behind "# "; the catalogue's where a check gives none
-  bool reboot = false;
-  Strings alternative;  // the other way out
+// A step of a fix is a command, a sentence behind "# ", or a command that is held back. That last kind stands behind
+// this prefix, so that pasting the fix does not run it, and is printed on a line of its own.
+constexpr std::string_view held_back_prefix = "#   ";
+inline bool is_comment(std::string_view step) { return step.starts_with('#'); }
+inline bool is_held_back(std::string_view step) { return step.starts_with(held_back_prefix); }
 
-  // Where the steps do not speak of it themselves.
-  Strings steps_with_reboot() const {
-    Strings all = steps;
-    const std::string text = join(steps, " ");
-    if (reboot && !contains(text, "reboot") && !contains(text, "power")) all.emplace_back("# Then reboot.");
-    return all;
-  }
+// For a command that can reach other nodes, remove a driver, end jobs, or that fits only some sites.
+// The sentence before it says what the risk is.
+inline std::string held_back(const std::string& step) {
+  return is_comment(step) ? step : std::string(held_back_prefix) + step;
+}
+Strings all_held_back(const Strings& steps);
+
+// Pasted whole, as root, a fix leaves the node no worse, also after the next boot.
+struct Fix {
+  Strings steps;  // the catalogue's, where a check gives none
+  bool reboot = false;
+  Strings alternative;  // the other way out; the report holds its commands back
+  bool steps_mention_reboot = false;
+
+  // The steps, and a last one that asks for the reboot unless they do so themselves.
+  Strings steps_with_reboot() const;
 };
 
 struct Finding {
@@ -46,8 +58,17 @@ struct Finding {
   Fix fix;
   // A secondary finding is the root cause only for want of another, and a secondary `unknown` leaves a proof standing.
   bool secondary = false;
-  bool ignored = false;
+  // A few words for the summary line, where the catalogue's title would miss the figures: "7 of 8 GPUs".
+  std::string headline;
+
+  // These are filled in after the check has run.
   std::string check;
+  std::optional<Status> status_before_ignoring;
+
+  std::string title() const { return headline.empty() ? std::string(entry(code).title) : headline; }
+  bool ignored() const { return status_before_ignoring.has_value(); }
+  // Unread ACS settings are reported as unknown, and never decide the verdict.
+  bool bears_on_verdict() const { return code != Code::acs_unreadable; }
 };
 
 }  // namespace gdr

@@ -14,17 +14,20 @@ constexpr auto names_of(Verdict /*unused*/) {
 struct CheckReport {
   const Check* check = nullptr;
   Status status = Status::skip;
-  std::string summary;  // for a skipped check, why
+  std::string summary;  // what it saw, if that is worth a line in a short report; for a skipped check, why
+  std::string line;     // never empty, and agrees with the status: the check's title stands here only if it passed
 };
 
 struct Report {
   std::unique_ptr<Facts> facts;
-  std::string source, time;
+  std::string source;
+  std::string time;
   std::vector<CheckReport> checks;
   std::vector<Finding> findings;
   Verdict verdict = Verdict::unknown;
   std::optional<std::size_t> root_index;
   std::string summary;
+  std::string caveat;  // why the verdict is only likely-ready, as a clause
 
   const Finding* root_cause() const { return root_index ? &findings.at(*root_index) : nullptr; }
   int exit_status() const;

@@ -4,8 +4,15 @@
 
 namespace gdr {
 
+enum class GpuVendor { nvidia, amd };
+constexpr auto names_of(GpuVendor /*unused*/) { return std::to_array<std::string_view>({"nvidia", "amd"}); }
+
 struct Gpu {
-  std::string pci, name, uuid;
+  std::string pci;
+  std::string name;
+  std::string uuid;
+  std::string vbios;
+  GpuVendor vendor = GpuVendor::nvidia;  // AMD's are listed only on a node that has none of NVIDIA's
   std::optional<std::int64_t> bar1_bytes;
   DeviceNode node;
   bool known_to_driver = false;

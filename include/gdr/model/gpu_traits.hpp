@@ -10,6 +10,10 @@ bool predates_turing(const Node& node, const Gpu& gpu);
 bool predates_ampere(const Node& node, const Gpu& gpu);
 // Its memory is reached over NVLink from the CPU, so PCIe distance does not matter.
 bool is_coherent(const Node& node, const Gpu& gpu);
+// It is part of an NVL72 or a smaller rack of that kind, whose NVLink switches are in trays of their own.
+bool is_rack_scale(const Node& node, const Gpu& gpu);
+// The node has enough GPUs for NVSwitches, and they would be its own.
+bool may_run_fabric_manager(const Node& node);
 bool bound_to_nvidia(const Node& node, const Gpu& gpu);
 // The files show that the nvidia driver does not hold it.
 bool lacks_driver(const Node& node, const Gpu& gpu);

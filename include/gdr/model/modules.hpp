@@ -8,25 +8,41 @@ namespace gdr {
 
 // What modinfo shows of the file on disk. Without libkmod only the path is known.
 struct ModuleFile {
-  std::string path, version, license, srcversion;
+  std::string path;
+  std::string version;
+  std::string license;
+  std::string srcversion;
   std::optional<bool> imports_peer_api;
   std::string peer_api_checksum;  // as imported or as exported
   bool blacklisted = false;
   std::string options;
+  std::optional<bool> loads_at_boot;  // a list of modules names it; asked of nvidia_peermem only
 
   void fields(auto visit) {
-    visit("path", path), visit("version", version), visit("license", license), visit("srcversion", srcversion);
-    visit("imports-peer-api", imports_peer_api), visit("peer-api-checksum", peer_api_checksum);
-    visit("blacklisted", blacklisted), visit("options", options);
+    visit("path", path);
+    visit("version", version);
+    visit("license", license);
+    visit("srcversion", srcversion);
+    visit("imports-peer-api", imports_peer_api);
+    visit("peer-api-checksum", peer_api_checksum);
+    visit("blacklisted", blacklisted);
+    visit("options", options);
+    visit("loads-at-boot", loads_at_boot);
   }
 };
+
+// The key of a question about a module is "RELEASE NAME". With this word after it, only the path is wanted, which
+// saves unpacking the file.
+constexpr std::string_view module_path_only = "path-only";
 
 struct Module {
   Observed<bool> running;  // loaded or built in
   bool built_in = false;
-  std::string version, srcversion;
+  std::string version;
+  std::string srcversion;
   Observed<std::string> taint;
   Observed<ModuleFile> file;
+  Observed<ModuleFile> next_file;  // in Platform::next_kernel
 
   bool loaded() const { return running.is(true); }
   bool unloaded() const { return running.is(false); }
@@ -42,26 +58,33 @@ struct Driver {
   std::optional<Flavour> flavour_on_disk;
   Observed<std::map<std::string, std::string>> parameters;
   DeviceNode control;
+  Strings dkms_sources;  // such as nvidia/570.124.06
 };
 
 struct RdmaStack {
   std::optional<bool> ofed;
   std::string ofed_version;
-  Strings out_of_tree, in_tree;  // of the loaded modules that OFED replaces
-  Observed<bool> verbs_running, peer_api, dmabuf_import;
+  // The loaded modules that OFED replaces, by where they come from.
+  Strings out_of_tree;
+  Strings in_tree;
+  Observed<bool> verbs_running;
+  Observed<bool> peer_api;
+  Observed<bool> dmabuf_import;
   Observed<Strings> providers;
   // The files by which NCCL, UCX and NVSHMEM detect peer memory.
   std::map<std::string, Observed<bool>, std::less<>> peer_markers;
 };
 
 namespace marker {
-constexpr const char *nv_mem = "/sys/kernel/mm/memory_peers/nv_mem/version",
-                     *nv_mem_nc = "/sys/kernel/mm/memory_peers/nv_mem_nc/version",
-                     *nvidia_peermem = "/sys/module/nvidia_peermem/version",
-                     *nv_peer_mem = "/sys/module/nv_peer_mem/version",
-                     *efa_nv_peermem = "/sys/module/efa_nv_peermem/version";
-}
+constexpr const char* nv_mem = "/sys/kernel/mm/memory_peers/nv_mem/version";
+constexpr const char* nv_mem_nc = "/sys/kernel/mm/memory_peers/nv_mem_nc/version";
+constexpr const char* nvidia_peermem = "/sys/module/nvidia_peermem/version";
+constexpr const char* nv_peer_mem = "/sys/module/nv_peer_mem/version";
+constexpr const char* efa_nv_peermem = "/sys/module/efa_nv_peermem/version";
+}  // namespace marker
 
-constexpr const char *peer_api_symbol = "ib_register_peer_memory_client", *dmabuf_symbol = "ib_umem_dmabuf_get";
+// The kernel symbols that show each route's support in the loaded RDMA modules.
+constexpr const char* peer_api_symbol = "ib_register_peer_memory_client";
+constexpr const char* dmabuf_symbol = "ib_umem_dmabuf_get";
 
 }  // namespace gdr

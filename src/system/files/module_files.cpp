@@ -50,7 +50,8 @@ Strings config_entries(kmod_config_iter* entries, const std::string& module) {
 
 // libkmod mixes in the running kernel's command line, which a context without files has too.
 void read_configuration(FileTree& tree, const std::string& name, ModuleFile& file) {
-  static const auto with_files = new_context(modprobe_configs(tree)), without = new_context({});
+  static const auto with_files = new_context(modprobe_configs(tree));
+  static const auto without = new_context({});
   if (!with_files || !without) return;
   const auto from_files = [&](auto* iterate) {
     Strings values = config_entries(iterate(with_files.get()), name);
@@ -72,24 +73,27 @@ bool for_each(kmod_module* module, int (*get)(const kmod_module*, kmod_list**), 
   return true;
 }
 
-void read_peer_api(kmod_module* module, const std::string& name, ModuleFile& file) {
-  const auto note = [&](std::string_view symbol, std::uint64_t checksum) {
-    if (symbol == peer_api_symbol && checksum != 0) file.peer_api_checksum = say("{:08x}", checksum & 0xffffffff);
+void note_peer_api_checksum(ModuleFile& file, std::uint64_t checksum) {
+  if (checksum != 0) file.peer_api_checksum = say("{:08x}", checksum & 0xffffffff);
+}
+
+void read_imported_peer_api(kmod_module* module, ModuleFile& file) {
+  bool imports = false;
+  const auto visit = [&](kmod_list* item) {
+    if (std::string_view(KMOD(kmod_module_dependency_symbol_get_symbol)(item)) != peer_api_symbol) return;
+    imports = true;
+    note_peer_api_checksum(file, KMOD(kmod_module_dependency_symbol_get_crc)(item));
   };
-  if (name == "nvidia_peermem") {
-    bool imports = false;
-    const bool read = for_each(module, KMOD(kmod_module_get_dependency_symbols),
-                               KMOD(kmod_module_dependency_symbols_free_list), [&](kmod_list* item) {
-                                 const std::string_view symbol = KMOD(kmod_module_dependency_symbol_get_symbol)(item);
-                                 imports = imports || symbol == peer_api_symbol;
-                                 note(symbol, KMOD(kmod_module_dependency_symbol_get_crc)(item));
-                               });
-    if (read) file.imports_peer_api = imports;
-  } else if (name == "ib_core" || name == "ib_uverbs") {
-    for_each(module, KMOD(kmod_module_get_symbols), KMOD(kmod_module_symbols_free_list), [&](kmod_list* item) {
-      note(KMOD(kmod_module_symbol_get_symbol)(item), KMOD(kmod_module_symbol_get_crc)(item));
-    });
-  }
+  const bool read =
+      for_each(module, KMOD(kmod_module_get_dependency_symbols), KMOD(kmod_module_dependency_symbols_free_list), visit);
+  if (read) file.imports_peer_api = imports;
+}
+
+void read_exported_peer_api(kmod_module* module, ModuleFile& file) {
+  for_each(module, KMOD(kmod_module_get_symbols), KMOD(kmod_module_symbols_free_list), [&](kmod_list* item) {
+    if (std::string_view(KMOD(kmod_module_symbol_get_symbol)(item)) != peer_api_symbol) return;
+    note_peer_api_checksum(file, KMOD(kmod_module_symbol_get_crc)(item));
+  });
 }
 
 void read_information(const std::string& path, const std::string& name, ModuleFile& file) {
@@ -104,12 +108,15 @@ void read_information(const std::string& path, const std::string& name, ModuleFi
     if (key == "license") file.license = value;
     if (key == "srcversion") file.srcversion = value;
   });
-  read_peer_api(module, name, file);
+  if (name == "nvidia_peermem") read_imported_peer_api(module, file);
+  if (name == "ib_core" || name == "ib_uverbs") read_exported_peer_api(module, file);
 }
 
-// Module name -> path, from the index that depmod writes as text. That needs no libkmod.
-Observed<std::map<std::string, std::string>> read_index(FileTree& tree, const std::string& folder) {
-  std::map<std::string, std::string> paths;
+using ModuleIndex = std::map<std::string, std::string>;  // name -> path
+
+// From the index that depmod writes as text. That needs no libkmod.
+Observed<ModuleIndex> read_index(FileTree& tree, const std::string& folder) {
+  ModuleIndex paths;
   const auto gap = tree.scan(folder + "/modules.dep", limits::tree_file, [&](std::string_view block) {
     for (const std::string& line : split(block, "\n")) {
       const std::string_view path = cut(line, ':').first;
@@ -123,27 +130,59 @@ Observed<std::map<std::string, std::string>> read_index(FileTree& tree, const st
   return paths;
 }
 
+const Observed<ModuleIndex>& index_of(FileTree& tree, const std::string& release) {
+  static std::map<std::string, Observed<ModuleIndex>> indexes;
+  if (!indexes.contains(release)) indexes[release] = read_index(tree, "/lib/modules/" + release);
+  return indexes[release];
+}
+
+// Debian's packages rename NVIDIA's modules, and give modprobe aliases for them.
+std::optional<std::string> find_module(const ModuleIndex& index, const std::string& name) {
+  constexpr std::string_view nvidia = "nvidia";
+  auto found = index.find(name);
+  for (const char* variant : {"nvidia_current_open", "nvidia_current", "nvidia_tesla"}) {
+    if (found == index.end() && name.starts_with(nvidia)) found = index.find(variant + name.substr(nvidia.size()));
+  }
+  return found == index.end() ? std::nullopt : std::optional(found->second);
+}
+
+// It was removed without a depmod. A copied tree may instead have only the index.
+bool was_removed(FileTree& tree, const std::string& path) {
+  return tree.resolve(path).absent() && tree.resolve(path.substr(0, path.rfind('/'))).known();
+}
+
+// The lists that systemd-modules-load reads.
+bool listed_for_boot(FileTree& tree, const std::string& name) {
+  Strings lists{"/etc/modules"};
+  for (const char* folder :
+       {"/etc/modules-load.d", "/usr/local/lib/modules-load.d", "/usr/lib/modules-load.d", "/lib/modules-load.d"}) {
+    for (const std::string& file : split(tree.list(folder).value_or(""), "\n")) {
+      if (file.ends_with(".conf")) lists.push_back(say("{}/{}", folder, file));
+    }
+  }
+  const auto names_it = [&](const std::string& line) { return replace_all(std::string(trim(line)), "-", "_") == name; };
+  return std::ranges::any_of(lists, [&](const std::string& path) {
+    return std::ranges::any_of(split(tree.read(path).value_or(""), "\n"), names_it);
+  });
+}
+
 }  // namespace
 
 Answer look_up_module(FileTree& tree, const std::string& key) {
-  const auto [release, name_view] = cut(key, ' ');
-  const std::string name(name_view);
-  static const auto index = read_index(tree, say("/lib/modules/{}", release));
+  const Strings parts = words(key);
+  if (parts.size() < 2) return Gap::malformed;
+  const std::string& name = parts[1];
+  const Observed<ModuleIndex>& index = index_of(tree, parts[0]);
   if (!index.known()) return index.gap();
-  // Debian's packages rename NVIDIA's modules, and give modprobe aliases for them.
-  auto found = index->find(name);
-  for (const char* variant : {"nvidia_current_open", "nvidia_current", "nvidia_tesla"}) {
-    if (found == index->end() && name.starts_with("nvidia")) found = index->find(variant + name.substr(6));
-  }
-  if (found == index->end()) return Gap::absent;
-  ModuleFile file{.path = found->second};
-  // It was removed without a depmod. A copied tree may instead have only the index.
-  if (tree.resolve(file.path).absent() && tree.resolve(file.path.substr(0, file.path.rfind('/'))).known())
-    return Gap::absent;
-  if (library()) {
+  const auto path = find_module(*index, name);
+  if (!path || was_removed(tree, *path)) return Gap::absent;
+
+  ModuleFile file{.path = *path};
+  if (parts.back() != module_path_only && library()) {
     if (tree.open_file(file.path).first) read_information(tree.outside(*tree.resolve(file.path)), name, file);
     read_configuration(tree, name, file);
   }
+  if (name == "nvidia_peermem" && tree.resolve("/etc").known()) file.loads_at_boot = listed_for_boot(tree, name);
   return encode(file);
 }
 

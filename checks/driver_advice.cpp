@@ -1,0 +1,108 @@
+#include "checks/driver_advice.hpp"
+
+#include "gdr/base/numbers.hpp"
+#include "gdr/base/quoting.hpp"
+#include "gdr/model/gpu_traits.hpp"
+
+namespace gdr::checks {
+namespace {
+
+// "nvidia/570.124.06": the source in DKMS from which the installed driver is built. Empty if there is none.
+std::string dkms_source(const Node& node) {
+  const std::string on_disk = node.module("nvidia").file.value_or({}).version;
+  const std::string& version = on_disk.empty() ? node.driver.version : on_disk;
+  for (const std::string& source : node.driver.dkms_sources) {
+    if (cut(source, '/').second == version) return source;
+  }
+  return "";
+}
+
+// The commands are those of NVIDIA's driver installation guide, held to the loaded driver's branch.
+Strings open_driver_commands(const Node& node) {
+  const std::string branch = driver_branch(node);
+  const Platform& platform = node.platform;
+  switch (host_packager(node)) {
+    case Packager::apt:
+      return {say("# From NVIDIA's repository (Ubuntu's own package is nvidia-driver-{}-server-open):", branch),
+              held_back(say("sudo apt-get install nvidia-open-{}", branch))};
+    case Packager::dnf:
+      if (platform.has_module_streams) {
+        return {held_back(say("sudo dnf module switch-to nvidia-driver:{}-open --allowerasing", branch))};
+      }
+      return {held_back(say("sudo dnf install --allowerasing 'nvidia-open-{}*'", branch))};
+    case Packager::zypper: return {held_back(say("sudo zypper install nvidia-open-{}", branch))};
+    case Packager::unknown: break;
+  }
+  return {"# NVIDIA's driver installation guide has the command for each distribution."};
+}
+
+}  // namespace
+
+bool driver_is_older_than(const Node& node, int branch) {
+  const Version version = numbers_in(node.driver.version);
+  return !version.empty() && version.front() < branch;
+}
+
+std::string driver_branch(const Node& node) {
+  const Version version = numbers_in(node.driver.version);
+  return version.empty() ? "BRANCH" : std::to_string(version.front());
+}
+
+// The Operator's files are there with a driver from the host's packages too.
+bool driver_runs_in_container(const Node& node) {
+  return node.platform.driver_container || (node.platform.gpu_operator && node.module("nvidia").file.absent());
+}
+
+Strings set_operator_value(std::string_view assignment) {
+  return {say("# The GPU Operator runs the driver here, so install nothing on the host. Set its Helm value {}.",
+              assignment),
+          "# That restarts the driver on every GPU node of the cluster."};
+}
+
+Strings install_open_driver(const Node& node) {
+  if (driver_runs_in_container(node)) return set_operator_value("driver.kernelModuleType=open");
+  constexpr int first_open_branch = 515;
+  Strings steps;
+  if (driver_is_older_than(node, first_open_branch)) {
+    steps = {say("# Move to a current NVIDIA driver with the open kernel modules; branch {} has none.",
+                 driver_branch(node))};
+  } else {
+    steps = {"# Switch to NVIDIA's open kernel modules. That removes the installed driver, so drain the node first."};
+    append(steps, open_driver_commands(node));
+  }
+  if (may_run_fabric_manager(node)) {
+    steps.emplace_back(
+        "# If Fabric Manager is installed, bring it to exactly the driver's version, or CUDA will not start.");
+  }
+  return steps;
+}
+
+// `dkms autoinstall` builds only what a kernel lacks.
+Strings build_driver(const Node& node, const std::string& kernel) {
+  const std::string release = kernel.empty() ? "$(uname -r)" : shell_word(kernel);
+  const std::string apt = "linux-headers-" + release;
+  const std::string dnf = "kernel-devel-" + release;
+  Strings steps = install(node, Scope::node, {.apt = apt, .dnf = dnf, .zypper = "kernel-default-devel"});
+  steps.push_back(say("sudo dkms autoinstall -k {}", release));
+  if (node.driver.dkms_sources.empty()) {
+    steps.emplace_back(
+        "# If DKMS has no NVIDIA driver, install the driver's precompiled modules for that kernel instead.");
+  }
+  return steps;
+}
+
+// `dkms remove` would drop the driver's last build from DKMS altogether, and `build --force` uninstalls the old modules
+// before it compiles. So the build is tried in a scratch tree first.
+Strings rebuild_driver(const Node& node, const std::string& kernel) {
+  const std::string source = dkms_source(node);
+  const std::string target = say("{} -k {}", source.empty() ? "NAME/VERSION" : shell_word(source), shell_word(kernel));
+  const std::string command = say(
+      "sudo dkms build {0} --dkmstree \"$(mktemp -d)\" && sudo dkms build --force {0} && sudo dkms install --force {0}",
+      target);
+  if (!source.empty())
+    return {"# Rebuild the NVIDIA modules. A trial build comes first, so that a failure changes nothing:", command};
+  return {"# Rebuild the NVIDIA modules. If dkms status lists them, give their name and version:", held_back(command),
+          "# Otherwise run NVIDIA's installer again, or replace the precompiled modules with the DKMS package."};
+}
+
+}  // namespace gdr::checks

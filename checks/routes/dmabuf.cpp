@@ -1,0 +1,281 @@
+// The dma-buf route: the GPU driver exports a buffer as a file descriptor, and ibv_reg_dmabuf_mr imports it.
+#include <cerrno>
+
+#include "checks/closed_route.hpp"
+#include "checks/driver_advice.hpp"
+#include "checks/routes/order.hpp"
+#include "checks/routes/route.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/gpu_traits.hpp"
+#include "gdr/model/library_names.hpp"
+
+namespace gdr::checks {
+namespace {
+
+// What closes the route.
+
+std::optional<Code> export_obstacle(const Facts& facts, const Gpu& gpu) {
+  const Node& node = facts.node;
+  const GpuTrial& trial = facts.trials.gpu(gpu.pci);
+  const auto& call = trial.dmabuf_export;
+  // An export that the driver advertises and then fails is a breakage, not an obstacle.
+  const bool advertised = call && trial.cuda.dmabuf_supported == 1 && call->code != CallResult::missing;
+  if (advertised || (call && !call->failed())) return std::nullopt;
+  if (node.driver.flavour.is(Flavour::proprietary)) return Code::driver_proprietary;
+  const bool old_vgpu = is_vgpu(gpu) && driver_is_older_than(node, 580);
+  if (call || old_vgpu || node.platform.architecture == "ppc64le") return Code::dmabuf_export_unsupported;
+  return std::nullopt;
+}
+
+RepairCost export_cost(const Node& node, const Gpu& gpu) {
+  return predates_turing(node, gpu) || node.platform.power9 ? RepairCost::out_of_reach : RepairCost::change_gpu_driver;
+}
+
+std::optional<Code> import_refusal(int error) {
+  if (error == EPROTONOSUPPORT || error == ENOTTY) return Code::dmabuf_kernel_unsupported;
+  if (error == EOPNOTSUPP) return Code::dmabuf_nic_unsupported;
+  return std::nullopt;
+}
+
+// The answer to an import of no file at all, which needs no GPU.
+std::optional<CallResult> import_probe_of(const Facts& facts, const Nic& nic) {
+  for (const PairTrial* trial : facts.trials.of_nic(nic.name)) {
+    if (trial->import_probe) return trial->import_probe;
+  }
+  return std::nullopt;
+}
+
+std::vector<Code> import_obstacles(const Facts& facts, const Nic& nic) {
+  std::vector<Code> causes;
+  const auto probe = import_probe_of(facts, nic);
+  if (probe && probe->code != CallResult::missing) {
+    if (const auto cause = import_refusal(probe->code)) causes.push_back(*cause);
+    return causes;
+  }
+  const Version library = numbers_in(library_version(facts.node.library(soname::verbs)));
+  const bool old_by_its_name = !facts.live() && !library.empty() && library < Version{1, 12};
+  if (probe || old_by_its_name) causes.push_back(Code::dmabuf_library_too_old);
+  if (facts.node.stack.dmabuf_import.is(false)) causes.push_back(Code::dmabuf_kernel_unsupported);
+  if (nic.family == NicFamily::mlx4 || nic.family == NicFamily::no_route)
+    causes.push_back(Code::dmabuf_nic_unsupported);
+  return causes;
+}
+
+RepairCost import_cost(const Nic& nic, Code cause) {
+  if (cause == Code::dmabuf_library_too_old) return RepairCost::update_library;
+  const bool never_will = cause == Code::dmabuf_nic_unsupported && nic.family == NicFamily::mlx4;
+  return never_will ? RepairCost::out_of_reach : RepairCost::change_stack;
+}
+
+RouteSetup examine_dmabuf(const Facts& facts, const Pair& pair) {
+  const Node& node = facts.node;
+  RouteSetup setup;
+  if (const auto cause = export_obstacle(facts, *pair.gpu)) {
+    setup.obstacles.push_back({*cause, export_cost(node, *pair.gpu)});
+  }
+  for (const Code cause : import_obstacles(facts, *pair.nic)) {
+    setup.obstacles.push_back({cause, import_cost(*pair.nic, cause)});
+  }
+  setup.proven = facts.trial(pair).routes[Route::dmabuf].failed();
+  setup.modules_seen = node.driver.flavour.is(Flavour::open) && node.stack.verbs_running.is(true) &&
+                       pair.nic->family != NicFamily::unknown;
+  return setup;
+}
+
+Code cause_of_dmabuf_refusal(const CallResult& refusal) {
+  if (!refusal.is_errno()) return Code::dmabuf_export_unsupported;
+  return import_refusal(refusal.code).value_or(usual_cause_of_refusal(refusal));
+}
+
+BootOutlook dmabuf_after_boot(const Facts& facts, const PairState& pair) {
+  using Chance = BootOutlook::Chance;
+  const Node& node = facts.node;
+  const RouteState& now = pair.routes[Route::dmabuf];
+  if (now.closed()) {
+    const bool opens =
+        now.causes == std::vector{Code::driver_proprietary} && node.driver.flavour_on_disk == Flavour::open;
+    return {.chance = opens ? Chance::open : Chance::closed};
+  }
+  if (node.driver.flavour_on_disk != Flavour::proprietary) return {.chance = Chance::open};
+  return {.chance = Chance::closed,
+          .reason = "the NVIDIA driver on disk is the proprietary one, which has no dma-buf",
+          .evidence = {node.module("nvidia").file.value_or({}).path, "proprietary"},
+          .steps = install_open_driver(node)};
+}
+
+// How the GPU's side is said.
+
+Fix fix_proprietary_driver(const Node& node, const Gpu& gpu) {
+  if (predates_turing(node, gpu)) {
+    return {.steps = {"# The open module does not drive GPUs before Turing, so dma-buf cannot work here."}};
+  }
+  if (node.driver.flavour_on_disk == Flavour::open) {
+    return {.steps = {"# The open module is already installed, and the next boot loads it."}, .reboot = true};
+  }
+  return {.steps = install_open_driver(node), .reboot = !driver_runs_in_container(node)};
+}
+
+void report_proprietary_driver(const Facts& facts, CheckResult& out) {
+  auto closed = closed_by(facts, Code::driver_proprietary, Blame::gpus);
+  if (!closed) return;
+  const Driver& driver = facts.node.driver;
+  Finding& finding = closed->finding;
+  finding.message =
+      "The loaded NVIDIA driver is the proprietary one. Only the open one can share GPU memory by dma-buf.";
+  finding.evidence.push_back({driver.flavour.source(), "proprietary module " + driver.version});
+  finding.fix = fix_proprietary_driver(facts.node, closed->first_gpu());
+  out.summary = closed_summary(*closed, "it needs the open NVIDIA driver");
+  out.add(finding);
+}
+
+void report_failed_export(const Facts& facts, CheckResult& out) {
+  auto closed = closed_by(facts, Code::dmabuf_export_unsupported, Blame::gpus);
+  if (!closed) return;
+  const Node& node = facts.node;
+  const Gpu& gpu = closed->first_gpu();
+  Finding& finding = closed->finding;
+  if (closed->broke()) {
+    finding.message = "The GPU driver says that it has dma-buf, and then fails to export one.";
+  } else if (is_vgpu(gpu) && driver_is_older_than(node, 580)) {
+    finding.message = "The GPU driver exports no dma-buf from a vGPU before release 580.";
+  } else {
+    finding.message = "The GPU driver will not export a dma-buf.";
+  }
+  finding.evidence.push_back(
+      {"driver", say("{} on {}, {}", node.driver.version, gpu.name, node.platform.architecture)});
+  finding.fix.reboot = true;
+  out.summary = closed_summary(*closed, "the GPU driver does not offer it");
+  out.add(finding);
+}
+
+void check_dmabuf_export(const Facts& facts, CheckResult& out) {
+  for (const Gpu* gpu : facts.plan.gpus) {
+    const auto& call = facts.trials.gpu(gpu->pci).dmabuf_export;
+    if (call && call->failed()) out.skipped = "the GPU did not export one: " + call->text();
+  }
+  report_proprietary_driver(facts, out);
+  report_failed_export(facts, out);
+}
+
+// How the NIC's side is said.
+
+// The probe speaks for the NIC's side; a failed export belongs to another finding.
+std::optional<ClosedRoute> import_closed_by(const Facts& facts, Code cause) {
+  auto closed = closed_by(facts, cause, Blame::nics);
+  if (!closed || closed->broke()) return closed;
+  if (const auto probe = import_probe_of(facts, closed->first_nic())) {
+    closed->finding.evidence = {call_evidence(*probe)};
+    closed->finding.confidence = Confidence::proven;
+  }
+  return closed;
+}
+
+void report_old_library(const Facts& facts, CheckResult& out) {
+  auto closed = import_closed_by(facts, Code::dmabuf_library_too_old);
+  if (!closed) return;
+  Finding& finding = closed->finding;
+  finding.scope = library_scope(facts.node);
+  finding.message = "libibverbs is older than rdma-core 34, and cannot register a dma-buf.";
+  finding.evidence.push_back({soname::verbs, facts.node.library(soname::verbs).value_or("unknown file")});
+  out.summary = closed_summary(*closed, "libibverbs is too old");
+  out.add(finding);
+}
+
+// Empty where the stack is not known, which leaves the catalogue's advice.
+Strings replace_ib_uverbs(const Node& node, const Nic& nic) {
+  const RdmaStack& stack = node.stack;
+  if (!stack.ofed) return {};
+  const bool on_ofed = *stack.ofed;
+  const Version installed = numbers_in(on_ofed ? stack.ofed_version : node.platform.kernel);
+  if (installed >= (on_ofed ? Version{5, 5} : Version{5, 12})) {
+    return {
+        say("# {} has dma-buf, so the loaded ib_uverbs comes from an older RDMA package or a stale initramfs.",
+            on_ofed ? "OFED " + stack.ofed_version : "Linux " + node.platform.kernel),
+        "# Remove that package and rebuild the initramfs. This shows which file is installed:", "modinfo -n ib_uverbs"};
+  }
+  if (on_ofed && nic.family == NicFamily::mlx5) {
+    return {"# Upgrade OFED to 5.5 or later (now DOCA-OFED), whose ib_uverbs has dma-buf."};
+  }
+  return {"# Boot Linux 5.12 or later with its own ib_uverbs, which has dma-buf."};
+}
+
+void report_old_kernel(const Facts& facts, CheckResult& out) {
+  auto closed = import_closed_by(facts, Code::dmabuf_kernel_unsupported);
+  if (!closed) return;
+  const RdmaStack& stack = facts.node.stack;
+  Finding& finding = closed->finding;
+  finding.message =
+      say("The loaded kernel module ib_uverbs cannot register a dma-buf (errno 93). This node runs {}. The "
+          "GPU driver and MLX5_SCATTER_TO_CQE play no part.",
+          stack.ofed == true ? "OFED " + stack.ofed_version : "Linux " + facts.node.platform.kernel);
+  if (stack.dmabuf_import.is(false))
+    finding.evidence.push_back({stack.dmabuf_import.source(), say("no {}", dmabuf_symbol)});
+  finding.fix.steps = replace_ib_uverbs(facts.node, closed->first_nic());
+  finding.fix.reboot = true;
+  out.summary = closed_summary(*closed, "the kernel's RDMA modules are too old");
+  out.add(finding);
+}
+
+// Empty for mlx5, which leaves the catalogue's advice.
+Strings update_nic_driver(const Nic& nic) {
+  if (nic.family == NicFamily::mlx4) return {"# The driver of ConnectX-3 never got dma-buf, so no update will help."};
+  if (nic.family != NicFamily::dmabuf_only) return {};
+  return {
+      "# Update rdma-core where the job runs: Intel's NICs have dma-buf from release 45, Broadcom's from 48 and "
+      "Microsoft's from 57.",
+      "# If that does not help, update the NIC's kernel driver from its maker or with the kernel."};
+}
+
+void report_nic_without_dmabuf(const Facts& facts, CheckResult& out) {
+  auto closed = import_closed_by(facts, Code::dmabuf_nic_unsupported);
+  if (!closed) return;
+  const Nic& nic = closed->first_nic();
+  Finding& finding = closed->finding;
+  finding.message = "The NIC's library or kernel driver cannot register a dma-buf (errno 95).";
+  finding.evidence.push_back(
+      {"driver of " + nic.name, facts.node.function(nic.pci).driver.value_or("software, or none")});
+  finding.fix.steps = update_nic_driver(nic);
+  out.summary = closed_summary(*closed, "the NIC's driver lacks it");
+  out.add(finding);
+}
+
+void check_dmabuf_import(const Facts& facts, CheckResult& out) {
+  out.summary = route_summary(facts, Route::dmabuf);
+  report_old_library(facts, out);
+  report_old_kernel(facts, out);
+  report_nic_without_dmabuf(facts, out);
+}
+
+}  // namespace
+
+const RouteJudge dmabuf_judge{
+    .label = "dma-buf",
+    .feature = Feature::dmabuf,
+    .nccl_opt_out = "NCCL_DMABUF_ENABLE=0",
+    .errno_of_full_bar1 = ENOMEM,
+    .counts_against_memlock = false,
+    .is_offered = always_offered,
+    .examine = examine_dmabuf,
+    .cause_of_refusal = cause_of_dmabuf_refusal,
+    .after_boot = dmabuf_after_boot,
+};
+
+const Check dmabuf_export{
+    .id = "dmabuf.export",
+    .area = "dma-buf",
+    .title = "The GPU driver exports dma-buf",
+    .needs = {"gpu.support"},
+    .codes = {Code::driver_proprietary, Code::dmabuf_export_unsupported},
+    .run = check_dmabuf_export,
+};
+
+const Check dmabuf_import{
+    .id = "dmabuf.import",
+    .area = "dma-buf",
+    .title = "The RDMA stack imports dma-buf",
+    .needs = {"nic.support"},
+    .codes = {Code::dmabuf_library_too_old, Code::dmabuf_kernel_unsupported, Code::dmabuf_nic_unsupported},
+    .run = check_dmabuf_import,
+};
+
+}  // namespace gdr::checks

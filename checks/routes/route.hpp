@@ -1,0 +1,64 @@
+#pragma once
+
+#include "gdr/checks/check.hpp"
+
+// The table of routes. Each route has one file, which says what closes it, what mending that costs, and how it is said.
+// judge_pair.cpp holds the few rules between routes.
+namespace gdr::checks {
+
+struct Obstacle {
+  Code code;
+  RepairCost cost;
+};
+
+// Whether a route is set up on one pair.
+struct RouteSetup {
+  std::vector<Obstacle> obstacles;
+  bool proven = false;        // a call bears the obstacles out
+  bool modules_seen = false;  // files show all that the route needs
+};
+
+// Whether a route will be open after the next boot.
+struct BootOutlook {
+  enum class Chance { closed, doubtful, open };
+
+  Chance chance = Chance::closed;
+  // These are set where the route is open now and may not be then.
+  std::string reason;  // a clause, such as "the driver on disk is the proprietary one"
+  Evidence evidence;
+  Strings steps;
+};
+
+struct RouteJudge {
+  std::string_view label;
+  std::optional<Feature> feature;  // its word in --require
+  // The setting that keeps NCCL off this route. Empty unless NCCL picks the route without falling back.
+  std::string_view nccl_opt_out;
+  int errno_of_full_bar1 = 0;
+  bool counts_against_memlock = false;
+
+  bool (*is_offered)(const Facts& facts, const Pair& pair);
+  RouteSetup (*examine)(const Facts& facts, const Pair& pair);
+  // What it means when GPU memory does not register on a route that is set up.
+  Code (*cause_of_refusal)(const CallResult& refusal);
+  BootOutlook (*after_boot)(const Facts& facts, const PairState& pair);
+};
+
+extern const RouteJudge dmabuf_judge;
+extern const RouteJudge peermem_judge;
+extern const RouteJudge data_direct_judge;
+const RouteJudge& judge_of(Route route);
+
+inline bool always_offered(const Facts& /*facts*/, const Pair& /*pair*/) { return true; }
+// topology-refused or registration-failed: the meanings that hold on every route.
+Code usual_cause_of_refusal(const CallResult& refusal);
+
+// GPU memory did not register, and that says something of the route: the NIC takes host memory.
+bool was_refused(const Facts& facts, const Pair& pair, Route route);
+// The state, the causes and the weight of each route on this pair.
+PairState judge_pair(const Facts& facts, const Pair& pair);
+
+// The GPU's BAR1 window has no room, by NVML's figure or else by the errors of all routes.
+bool bar1_is_full(const Facts& facts, const Pair& pair);
+
+}  // namespace gdr::checks
