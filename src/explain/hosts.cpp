@@ -1,87 +1,141 @@
+#include "explain/hosts.hpp"
+
+#include <array>
 #include <tuple>
 
-#include "explain/rules.hpp"
+#include "gdr/base/algorithms.hpp"
+#include "gdr/base/text.hpp"
 
 namespace gdr {
 namespace {
 
-constexpr std::string_view digits = "0123456789";
+constexpr std::size_t longest_prefix = 512;
 
-bool is_host_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_';
+bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_host_character(char c) { return is_decimal_digit(c) || is_ascii_letter(c) || c == '-' || c == '.' || c == '_'; }
+
+std::size_t leading_digits(std::string_view text) {
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_decimal_digit) - text.begin());
 }
 
-bool is_host(std::string_view word) {
-  return !word.empty() && word.size() <= 253 && std::ranges::all_of(word, is_host_character) &&
-         word.find_first_not_of(digits) != word.npos;
+bool starts_with_date(std::string_view word) {
+  return leading_digits(word) == 4 && word.size() >= 10 && word[4] == '-' && word[7] == '-';
 }
 
-std::string_view host_ending(std::string_view text) {
-  std::size_t start = text.size();
-  while (start > 0 && is_host_character(text[start - 1])) --start;
-  return is_host(text.substr(start)) ? text.substr(start) : "";
+bool is_host_name(std::string_view word) {
+  constexpr std::size_t longest_name = 253;
+  return word.size() <= longest_name && std::ranges::all_of(word, is_host_character) &&
+         leading_digits(word) < word.size() && !starts_with_date(word);
+}
+
+// What loggers put where a host might stand: a level, a rank, a program, a device or a source file.
+bool is_logger_label(std::string_view word) {
+  const std::string label = lower(word);
+  const std::string stem = label.substr(0, label.find_first_of("0123456789"));
+  const std::string ending = label.substr(label.rfind('.') + 1);
+  return is_one_of(label, {"trace", "debug", "info", "notice", "warn", "warning", "error", "err", "fatal", "critical",
+                           "stdout", "stderr", "nccl", "ucx"}) ||
+         is_one_of(stem, {"rank", "pid", "tid", "thread", "pci", "cuda", "python", "mlx", "eth", "ib"}) ||
+         (ending != label && is_one_of(ending, {"c", "cc", "cpp", "cu", "cuh", "h", "hpp", "py", "go", "rs"}));
+}
+
+// Takes ":4242" off the end of the text, if it is there.
+bool remove_last_number(std::string_view& text) {
+  std::size_t end = text.size();
+  while (end > 0 && is_decimal_digit(text[end - 1])) --end;
+  if (end == 0 || end == text.size() || text[end - 1] != ':') return false;
+  text = text.substr(0, end - 1);
+  return true;
 }
 
 // "node01:4242:4300 [0] "
-std::string_view from_nccl(std::string_view line) {
-  for (auto at = line.find(" ["); at != line.npos; at = line.find(" [", at + 1)) {
-    std::string_view before = line.substr(0, at);
-    int numbers = 0;
-    for (; numbers < 2; ++numbers) {
-      const auto colon = before.find_last_not_of(digits);
-      if (colon == before.npos || colon + 1 == before.size() || before[colon] != ':') break;
-      before = before.substr(0, colon);
-    }
-    const std::string_view host = numbers == 2 ? host_ending(before) : "";
-    if (!host.empty() && !(host.size() == 13 && host[10] == 'T')) return host;  // but not 2026-01-02T03:04:05
+std::string_view host_from_nccl(std::string_view line) {
+  for (auto at = line.find('[', 1); at != line.npos; at = line.find('[', at + 1)) {
+    std::string_view before = line.substr(0, at - 1);
+    const bool has_device = line[at - 1] == ' ' && leading_digits(line.substr(at + 1)) > 0;
+    const bool has_thread = has_device && remove_last_number(before);
+    if (!has_thread || !remove_last_number(before)) continue;
+    std::size_t start = before.size();
+    while (start > 0 && is_host_character(before[start - 1])) --start;
+    if (is_host_name(before.substr(start))) return before.substr(start);
   }
   return "";
 }
 
 // "[node01:4242 :0]" from UCX, "[node01:04242]" from Open MPI, "[pod/name/container]" from kubectl.
-std::string_view from_brackets(std::string_view line) {
+std::string_view host_from_brackets(std::string_view line) {
+  constexpr std::size_t open_mpi_pid_digits = 5;
   for (auto at = line.find('['); at != line.npos; at = line.find('[', at + 1)) {
     const std::string_view inside = cut(line.substr(at + 1), ']').first;
     if (inside.starts_with("pod/")) return cut(inside.substr(4), '/').first;
     const auto [host, rest] = cut(inside, ':');
-    const bool source_file =
-        host.ends_with(".cpp") || host.ends_with(".c") || host.ends_with(".cc") || host.ends_with(".py");
-    if (is_host(host) && std::isalpha(static_cast<unsigned char>(host[0])) && !source_file && !rest.empty() &&
-        contains(digits, rest.substr(0, 1)))
-      return host;
+    const std::size_t digits = leading_digits(rest);
+    const bool has_pid = digits >= open_mpi_pid_digits || (digits > 0 && contains(rest, ":"));
+    if (has_pid && is_host_name(host) && is_ascii_letter(host[0]) && !is_logger_label(host)) return host;
   }
   return "";
 }
 
-// "Mar 04 10:22:31 node01 kernel:" and "2026-03-04T10:22:31+0000 node01 kernel:" from journald; "node01: " from pdsh.
-std::string_view from_prefix(std::string_view line) {
-  std::array<std::string_view, 5> word;
-  line = trim(line);
-  for (std::string_view& next : word) {
-    std::tie(next, line) = cut(line, ' ');
-    line = trim(line);
-  }
-  const auto is_time = [](std::string_view text) {
-    return std::ranges::count(text, ':') >= 2 && contains(digits, text.substr(0, 1));
-  };
-  for (const std::size_t at : {0U, 2U}) {
-    if (is_time(word.at(at)) && is_host(word.at(at + 1)) && word.at(at + 2).ends_with(':')) return word.at(at + 1);
-  }
-  // Programs and modules label their lines alike; a host has a digit and no underscore.
-  const std::string_view label = word[0].substr(0, word[0].size() - 1);
-  const bool host_like =
-      word[0].ends_with(':') && is_host(label) && label.find_first_of(digits) != label.npos && !contains(label, "_");
-  return host_like && label != "mlx5" && !label.starts_with("rank") ? label : "";
+std::string_view word_after(std::string_view line, std::string_view label, std::string_view ends) {
+  const auto at = line.find(label);
+  if (at == line.npos) return "";
+  const std::string_view rest = line.substr(at + label.size());
+  return rest.substr(0, rest.find_first_of(ends));
 }
+
+// "(Worker pid=4242, ip=192.0.2.1)"
+std::string_view host_from_ray(std::string_view line) {
+  const std::string_view address = word_after(line, ", ip=", "),");
+  return is_host_name(address) ? address : "";
+}
+
+bool is_clock_time(std::string_view word) { return std::ranges::count(word, ':') >= 2 && leading_digits(word) > 0; }
 
 }  // namespace
 
+std::string_view host_in_prefix(std::string_view line) {
+  std::array<std::string_view, 5> word;
+  line = line.substr(0, longest_prefix);
+  for (std::string_view& next : word) std::tie(next, line) = cut(trim(line), ' ');
+  const auto is_host = [](std::string_view name) { return is_host_name(name) && !is_logger_label(name); };
+
+  // "2026-03-04T10:22:31+0000 node01 kernel:" and "Mar 04 10:22:31 node01 kernel:" from journald.
+  for (const std::size_t at : {0U, 2U}) {
+    if (is_clock_time(word.at(at)) && is_host(word.at(at + 1)) && word.at(at + 2).ends_with(':'))
+      return word.at(at + 1);
+  }
+  // "node01 | FAILED" from Ansible, and "node01: " from pdsh. Programs and modules label their lines alike, so a host
+  // must have a digit and no underscore.
+  const bool labelled = word[0].ends_with(':') || word[1] == "|";
+  const std::string_view label = word[0].substr(0, word[0].size() - (word[0].ends_with(':') ? 1 : 0));
+  const bool host_like = is_host(label) && std::ranges::any_of(label, is_decimal_digit) && !contains(label, "_");
+  return labelled && host_like ? label : "";
+}
+
 std::string_view host_in(std::string_view line) {
-  line = line.substr(0, 512);
-  for (const auto find : {from_nccl, from_brackets, from_prefix}) {
+  line = line.substr(0, longest_prefix);
+  for (const auto find : {host_from_nccl, host_from_brackets, host_in_prefix, host_from_ray}) {
     if (const std::string_view host = find(line); !host.empty()) return host;
   }
   return "";
+}
+
+std::string_view peer_in(std::string_view line) {
+  // NCCL's two wordings, Open MPI's and SGLang's.
+  for (const std::string_view label : {"from peer ", "by remote peer ", " to: "}) {
+    if (const std::string_view peer = word_after(line, label, "< "); !peer.empty()) return peer;
+  }
+  for (const std::string_view label : {"peer_nic: ", "mooncake session "}) {
+    if (const std::string_view peer = word_after(line, label, ":@, "); !peer.empty()) return peer;
+  }
+  return "";
+}
+
+// It is the last word, as in "OOB eno1:192.0.2.1<0>".
+std::string_view own_address_in(std::string_view line) {
+  const std::string_view before_port = line.substr(0, line.rfind('<'));
+  return cut(before_port.substr(before_port.find_last_of(" ]") + 1), ':').second;
 }
 
 }  // namespace gdr

@@ -1,45 +1,57 @@
-#include "explain/rules.hpp"
-#include "gdr/base/errno_names.hpp"
+#include "explain/terms.hpp"
+#include "gdr/checks/check.hpp"
 
 namespace gdr {
 namespace {
 
-std::vector<Match> as_codes(const Strings& all) {
-  std::vector<Match> matches;
+// A list of codes, one code written with spaces, or a pasted summary, which starts with "code:".
+std::optional<Explanation> explain_codes(const std::string& text) {
+  Strings all = words(text);
+  if (find_code(join(all, "-"))) all = {join(all, "-")};
+  if (!all.empty() && all[0].ends_with(':')) all.resize(1);
+  Explanation explanation{.subject = Explanation::Subject::codes};
   for (const std::string& word : all) {
-    // A pasted summary starts with "code:".
-    const auto code = find_code(cut(word, ':').first);
-    if (!code) return all[0].ends_with(':') ? matches : std::vector<Match>{};
-    matches.push_back({.candidates = {*code}});
+    for (const std::string& name : split(cut(word, ':').first, ",")) {
+      const std::optional<Code> code = find_code(name);
+      if (!code) return std::nullopt;
+      explanation.matches.push_back({.candidates = {*code}});
+    }
   }
-  return matches;
+  return explanation.matches.empty() ? std::nullopt : std::optional(explanation);
 }
 
-std::vector<Match> as_errno(const std::string& text) {
-  const auto number = parse_errno(text);
-  std::vector<Match> matches;
-  for (const Meaning& meaning : meanings()) {
-    if (meaning.number != number || meaning.number == Meaning::any || meaning.call == Call::completion ||
-        meaning.candidates.empty())
-      continue;
-    if (!matches.empty() && matches.back().candidates == meaning.candidates) continue;
-    matches.push_back(
-        {.text = errno_text(meaning.number), .hint = std::string(meaning.hint), .candidates = meaning.candidates});
+std::optional<Explanation> explain_check(const std::string& text) {
+  for (const Check& check : registry()) {
+    if (check.id != text || check.codes.empty()) continue;
+    const Match match{.first = {.text = text},
+                      .hint = say("This check passes if the following holds. {}.", check.title),
+                      .candidates = {check.codes.begin(), check.codes.end()}};
+    return Explanation{.subject = Explanation::Subject::topic, .matches = {match}};
   }
-  return matches;
+  return std::nullopt;
 }
+
+std::string typed_text(const Strings& arguments) { return lower(join(words(as_typed(join(arguments, " "))), " ")); }
 
 }  // namespace
 
+std::optional<Explanation> explain_term(const Strings& arguments) {
+  const std::string text = typed_text(arguments);
+  for (const auto attempt : {explain_codes, explain_check, explain_number}) {
+    if (std::optional<Explanation> explanation = attempt(text)) return explanation;
+  }
+  return contains(text, " ") ? std::nullopt : explain_topic(text);
+}
+
 Explanation explain_words(const Strings& arguments) {
-  const std::string text = join(arguments, " ");
-  if (auto matches = as_codes(words(text)); !matches.empty()) return {std::move(matches)};
-  if (auto matches = as_errno(text); !matches.empty()) return {std::move(matches)};
+  if (std::optional<Explanation> term = explain_term(arguments)) return *term;
   LogScanner scanner;
-  scanner.feed(text);
+  scanner.feed(join(arguments, " "));
   Explanation explanation = scanner.finish();
-  if (explanation.matches.empty()) explanation.nearest = nearest_codes(join(words(text), "-"));
-  return explanation;
+  if (!explanation.matches.empty() || explanation.unrelated_error) return explanation;
+  const std::string text = typed_text(arguments);
+  explanation.nearest = nearest_codes(replace_all(text, " ", "-"));
+  return explain_topic(text).value_or(explanation);
 }
 
 }  // namespace gdr

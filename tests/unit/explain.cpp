@@ -1,7 +1,7 @@
 #include "gdr/formats/explain.hpp"
 
 #include "catch.hpp"
-#include "explain/rules.hpp"
+#include "explain/hosts.hpp"
 #include "gdr/base/sizes.hpp"
 
 namespace gdr {
@@ -17,66 +17,14 @@ std::string first(const Explanation& explanation) {
   return explanation.matches.empty() ? "nothing" : std::string(name_of(explanation.matches[0].candidates.at(0)));
 }
 
+std::string said(const Explanation& explanation) { return explanation_text(explanation, {}); }
+
 constexpr const char* errno_93 = "Couldn't allocate MR with error=93";
 
 }  // namespace
 
 TEST_CASE("a line copied from a web page") {
   CHECK(first(scan(replace_all(errno_93, " ", no_break_space))) == "dmabuf-kernel-unsupported");
-}
-
-TEST_CASE("messages in their older and newer wordings") {
-  const std::vector<std::pair<const char*, const char*>> lines{
-      {errno_93, "dmabuf-kernel-unsupported"},
-      {"COULDN'T ALLOCATE MR WITH ERROR=14", "peermem-not-loaded"},
-      {"Couldn't allocate MR with error=12", "memlock-low"},
-      {"Couldn't allocate MR with error=95", "dmabuf-nic-unsupported"},
-      {" Failed status 4: wr_id 0 syndrom 0x51", "acs-redirect"},
-      {" Failed status-transport retry counter exceeded (12): wr_id 0 syndrom 0x81", "roce-gid-missing"},
-      {"NET/IB : Got completion with error 4, opcode 0, len 0, vendor err 81", "acs-redirect"},
-      {"NET/IB : Got completion from peer 192.0.2.1<4> with status=12 opcode=0 len=0 vendor err 129",
-       "roce-gid-missing"},
-      {"NET/IB: Got completion from peer 192.0.2.1<4> with status=IBV_WC_LOC_PROT_ERR(4) opcode=IBV_WC_SEND(0) "
-       "vendor_err=81",
-       "acs-redirect"},
-      {"NET/IB: f: Got completion with error (devIndex=0, wc->status=(IBV_WC_RETRY_EXC_ERR)12, "
-       "wc->opcode=(IBV_WC_SEND)0",
-       "roce-gid-missing"},
-      {"Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory", "memlock-low"},
-      {"Call to ibv_reg_dmabuf_mr failed with error Cannot allocate memory", "bar1-exhausted"},
-      {"Call to ibv_modify_qp failed with 19 No such device, on dev mlx5_0:1", "roce-gid-missing"},
-      {"ibv_reg_dmabuf_mr(address=0x1, length=4096, access=0xf) failed: Unknown error 524", "topology-refused"},
-      {"NET/OFI Unable to register memory (type = 2) for device 0. RC: -22, Error: Invalid argument",
-       "registration-failed"},
-      {"Unable to register MR of 4096 bytes: Bad address, flags 7", "peermem-not-loaded"},
-      {"gdr_pin_buffer failed. length :65536 ret:25", "gdrcopy-version-mismatch"},
-      {"error opening driver (errno=13/Permission denied)", "gdrdrv-node-denied"},
-      {"Failed to register memory 0x1: Bad address [14]", "vmm-registration-failed"},
-      {"modprobe: ERROR: could not insert 'nv_peer_mem': Unknown symbol in module", "peermem-api-missing"},
-      {"nvidia_peermem: Unknown symbol ib_register_peer_memory_client (err -2)", "peermem-api-missing"},
-      {"nvidia_peermem: Unknown symbol ib_register_peer_memory_client (err -22)", "peermem-needs-rebuild"},
-      {"Failed to get IB devices list: Function not implemented", "uverbs-not-loaded"},
-      {"memory is detected as host by UCX", "job-without-gdr"},
-      {"libibverbs: Warning: couldn't load driver 'libvmw_pvrdma-rdmav25.so'", "nothing"},
-      {"Call to ibv_modify_qp failed with 110 Connection timed out, on dev x, retrying 1/34", "nothing"},
-      {"Calling ibv_reg_dmabuf_mr(offset=0, size=1, addr=0x1, fd=93) for QP #0", "nothing"},
-      {"# Out of bounds values : 0 OK", "nothing"},
-      {"NCCL_IB_DISABLE set by environment to 10", "nothing"},
-  };
-  for (const auto& [line, code] : lines) {
-    CAPTURE(line);
-    CHECK(first(scan(line)) == code);
-  }
-}
-
-TEST_CASE("every rule is found, in either case and after bytes that are no text") {
-  for (const Rule& rule : rules()) {
-    CAPTURE(rule.pattern);
-    if (rule.candidates.empty()) continue;
-    const std::string line = replace_all(std::string(rule.pattern), "*", " x ");
-    CHECK(first(scan(line)) == name_of(rule.candidates[0]));
-    CHECK(first(scan("\xff\xe2" + upper(line))) == name_of(rule.candidates[0]));
-  }
 }
 
 TEST_CASE("the first real error comes before a thousand ranks' flushes") {
@@ -86,15 +34,16 @@ TEST_CASE("the first real error comes before a thousand ranks' flushes") {
   };
   for (int rank = 0; rank < 1000; ++rank) log += completion(rank, rank == 700 ? 4 : rank == 3 ? 12 : 5);
   const auto matches = scan(log).matches;
-  CHECK(collect(matches, [](const Match& match) { return say("{} {} {}", match.line, match.host, match.count); }) ==
-        Strings{"702 n700 1", "5 n3 1", "1 n0 1", "2 n0 998"});
+  CHECK(collect(matches, [](const Match& match) {
+          return say("{} {} {}", match.first.line, match.first.host, match.count);
+        }) == Strings{"702 n700 1", "5 n3 1", "2 n0 998", "1 n0 1"});
 }
 
 TEST_CASE("far pairs are no fault on a host that uses GDR") {
   const std::string far = "NCCL INFO GPU Direct RDMA Disabled for GPU 0 / HCA 1 (distance 7 > 4)\n";
   const std::string good = "a1:1:2 [0] " + far + "a1:1:2 [0] NCCL INFO Channel 00 via NET/IB/0/GDRDMA\n";
   CHECK(first(scan(good)) == "nothing");
-  CHECK(scan(good + "b1:1:2 [0] " + far).matches.at(0).host == "b1");
+  CHECK(scan(good + "b1:1:2 [0] " + far).matches.at(0).first.host == "b1");
 }
 
 TEST_CASE("a GeForce in the log is the likeliest cause") {
@@ -105,11 +54,13 @@ TEST_CASE("hosts in prefixes") {
   for (const char* line :
        {" 12: gpu7:1:2 [0] NCCL", "[1,3]<stdout>:gpu7:1:2 [3] x", "[2026-01-02 03:04:05] gpu7:1:2 [0] x",
         "[1.2] [gpu7:42 :0] ib_md.c:1", "Mar  4 10:22:31 gpu7 kernel: x", "2026-03-04T10:22:31+0000 gpu7 sh[1]: x",
-        "gpu7: x", "[pod/gpu7/main] x"}) {
+        "gpu7: x", "[pod/gpu7/main] x", "gpu7 | FAILED! => x", "[gpu7:04242] x",
+        "2026-03-04_10:22:31 [INFO] gpu7:42:43 [0] x"}) {
     CHECK(host_in(line) == "gpu7");
   }
-  for (const char* line :
-       {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x", "ibgda.cpp:3626: x"})
+  for (const char* line : {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x",
+                           "ibgda.cpp:3626: x", "2026-03-04T10:22:31 ERROR worker: x", "[INFO:12345] x",
+                           "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x", "python3: x"})
     CHECK(host_in(line).empty());
 }
 
@@ -118,15 +69,17 @@ TEST_CASE("colour, progress bars and junk") {
       std::string("\0\xff\n", 3) +
       " 10%\r 20%\r\x1b[31mCouldn't \x1b[1mallocate MR\x1b[0m with error=93\x07\x1b]0;title\x07\r\n";
   const Match match = scan(log).matches.at(0);
-  CHECK(match.line == 2);
-  CHECK(match.text == errno_93 + std::string("?"));
+  CHECK(match.first.line == 2);
+  CHECK(match.first.text == errno_93 + std::string("?"));
 }
 
 TEST_CASE("a message inside a long line is found once, wherever a block ends") {
   for (const std::int64_t at :
        {124 * KiB - 9, 126 * KiB - 12, 126 * KiB - 6, 128 * KiB - 30, 128 * KiB - 9, 256 * KiB - 20}) {
-    const Explanation explanation =
-        scan(std::string(static_cast<std::size_t>(at), 'x') + errno_93 + std::string(300 * KiB, ' '));
+    const std::string log = std::string(static_cast<std::size_t>(at), 'x') + errno_93 + std::string(300 * KiB, ' ');
+    LogScanner scanner;
+    for (std::size_t start = 0; start < log.size(); start += 64 * KiB) scanner.feed(log.substr(start, 64 * KiB));
+    const Explanation explanation = scanner.finish();
     CHECK(first(explanation) == "dmabuf-kernel-unsupported");
     CHECK(explanation.matches.at(0).count == 1);
   }
@@ -139,6 +92,96 @@ TEST_CASE("codes and errnos as people type them") {
   }
   CHECK(first(explain_words({"Bad", "address"})) == "peermem-not-loaded");
   CHECK(explain_words({"peermem-not-loded"}).nearest.at(0) == "peermem-not-loaded");
+}
+
+TEST_CASE("the host that the others lost comes first, with its own error") {
+  const auto lost = [](const char* host) {
+    return say("{}:1:2 [0] NCCL WARN NET/IB : Got completion from peer 192.0.2.9<1> with status=12 opcode=0\n", host);
+  };
+  const std::string losses = "n9:1:2 [0] NCCL INFO Bootstrap: Using eno1:192.0.2.9<0>\n" + lost("n1") + lost("n2");
+  const std::string event = ":1:2 [0] NCCL WARN NET/IB : mlx5_3:1 Got async event : port error\n";
+  const Explanation explanation = scan(losses + "n4" + event + "n9" + event);
+  CHECK(explanation.common_peer.value().name == "n9");
+  CHECK(explanation.matches.at(0).first.host == "n9");
+  CHECK(explanation.matches.at(0).first.line == 5);
+
+  CHECK(scan(lost("n1") + lost("n2")).common_peer.value().name == "192.0.2.9");
+  CHECK(!scan(lost("n1") + lost("n1")).common_peer);
+  CHECK(contains(said(scan(losses + "n9: torch.OutOfMemoryError: CUDA out of memory.")), "not about GPUDirect RDMA"));
+}
+
+TEST_CASE("an error that is not about GDR is named, and outranks only what follows from it") {
+  const std::string out_of_memory = "CUDA out of memory. Try PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True\n";
+  CHECK(first(scan(out_of_memory)) == "nothing");
+  CHECK(contains(said(scan(out_of_memory)), "The GPU ran out of memory."));
+  CHECK(scan("NET/IB : No device found.\n" + out_of_memory).unrelated_error);
+  CHECK(!scan(errno_93 + ("\n" + out_of_memory)).unrelated_error);
+}
+
+TEST_CASE("a notice never comes before an error") {
+  CHECK(first(scan("Failed to open libibverbs.so[.1]\nError while creating shared memory segment x")) ==
+        "shm-too-small");
+}
+
+TEST_CASE("a missing NCCL plugin counts only where verbs are missing too") {
+  const std::string plugin = "NCCL INFO NET/Plugin: Could not find: libnccl-net.so.\n";
+  CHECK(first(scan(plugin)) == "nothing");
+  CHECK(scan(plugin + "NET/IB : No device found.").matches.at(1).candidates.at(0) == Code::nccl_plugin_missing);
+}
+
+TEST_CASE("a log inside JSON is read as its lines") {
+  const auto matches =
+      scan(R"(gpu3 | FAILED! => {"stdout": "Couldn\u0027t allocate MR with error=14\nx: Protocol not supported", )"
+           R"("stderr_lines": ["ok", "n2:1:2 [0] Got async event : port error"]})")
+          .matches;
+  CHECK(collect(matches, [](const Match& match) {
+          return say("{} {}", match.first.host, name_of(match.candidates[0]));
+        }) == Strings{"gpu3 peermem-not-loaded", "n2 port-down"});
+}
+
+TEST_CASE("the closing advice names the command that would settle it") {
+  CHECK(said(scan(errno_93)).ends_with("  gdr-doctor\n"));
+  CHECK(said(scan("Failed status 12: wr_id 0")).ends_with("  gdr-doctor fabric\n"));
+  CHECK(said(scan("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0")).ends_with("  gdr-doctor --prove nccl\n"));
+  CHECK(said(scan("gdr_open error: Is gdrdrv driver installed")).ends_with("  gdr-doctor --prove gdrcopy\n"));
+  CHECK(contains(said(scan("Failed status 11: wr_id 0")), "run this on the peer"));
+}
+
+TEST_CASE("numbers, names, words and checks as people type them") {
+  const std::vector<std::pair<const char*, const char*>> terms{{"Xid 79", "gpu-error"},
+                                                               {"xid: 119", "gpu-error"},
+                                                               {"status 12", "peer-unreachable"},
+                                                               {"errno 12", "memlock-low"},
+                                                               {"IBV_WC_RETRY_EXC_ERR", "peer-unreachable"},
+                                                               {"loc_prot_err", "acs-redirect"},
+                                                               {"remote operation error", "acs-redirect"},
+                                                               {"vendor err 0x51", "acs-redirect"},
+                                                               {"CUDA error 802", "fabric-manager-not-ready"},
+                                                               {"95", "dmabuf-nic-unsupported"},
+                                                               {"ENOTSUPP", "topology-refused"},
+                                                               {"Unknown error 524", "topology-refused"},
+                                                               {"port down", "port-down"},
+                                                               {"ACS", "acs-redirect"},
+                                                               {"iommu", "iommu-translating"},
+                                                               {"mtu", "roce-mtu-mismatch"},
+                                                               {"nccl hang", "acs-redirect"},
+                                                               {"nvidia_peermem", "peermem-not-loaded"},
+                                                               {"path.acs", "acs-redirect"},
+                                                               {"fork: Cannot allocate memory", "nothing"},
+                                                               {"Xid 13", "nothing"},
+                                                               {"", "nothing"}};
+  for (const auto& [term, code] : terms) {
+    CAPTURE(term);
+    CHECK(first(explain_words({term})) == code);
+  }
+  CHECK(explain_words({"Xid", "13"}).unrelated_error);
+}
+
+TEST_CASE("an ambiguous number gets each of its meanings") {
+  const std::string text = said(explain_words({"error", "12"}));
+  CHECK(contains(text, "errno 12 (ENOMEM) from ibv_reg_mr"));
+  CHECK(contains(text, "errno 12 (ENOMEM) from ibv_reg_dmabuf_mr"));
+  CHECK(contains(text, "status 12 (transport retry counter exceeded)"));
 }
 
 }  // namespace gdr

@@ -1,54 +1,79 @@
 #pragma once
 
-#include <map>
-#include <set>
+#include <memory>
 
+#include "gdr/base/messages.hpp"
 #include "gdr/formats/render.hpp"
 
 namespace gdr {
 
-// How much a line says, most first.
-enum class Weight { error, peer_error, notice, follow_on };
-constexpr auto names_of(Weight /*unused*/) {
-  return std::to_array<std::string_view>({"error", "peer-error", "notice", "follow-on"});
-}
+// Where a log has a message.
+struct Sighting {
+  std::string file;  // only where there are several
+  std::int64_t line = 1;
+  std::int64_t order = 0;  // among all messages, since one line of JSON can hold many
+  std::string host;
+  std::string text;  // the line; or the number, word or check that was asked for
+};
 
-// One kind of message: its first line, and how often it came.
+// One kind of message with its repeats, or one meaning of what was asked for.
 struct Match {
-  std::int64_t line = 1, count = 1;
+  Sighting first;
+  std::int64_t count = 1;
+  Strings hosts;
+  std::optional<Program> program;
   Weight weight = Weight::error;
-  std::string program, text, host, hint;
-  std::set<std::string, std::less<>> hosts;
+  std::string hint;
   std::vector<Code> candidates;  // likeliest first
 };
 
-struct Explanation {
-  std::vector<Match> matches;  // the first real error first
-  Strings nearest;             // codes like a word that is none
+// The host that the others lost.
+struct CommonPeer {
+  std::string name;  // its address, where the log does not show whose that is
+  std::size_t lost_by = 0;
 };
 
-// Takes a log in pieces of any size, in constant memory.
+struct Explanation {
+  enum class Subject { log, codes, number, topic };
+
+  Subject subject = Subject::log;
+  std::vector<Match> matches;            // the one that most likely ended the job first
+  std::optional<Match> unrelated_error;  // it explains the failure better than any match, and is not about GDR
+  std::optional<CommonPeer> common_peer;
+  Strings nearest;  // codes like a word that is none
+};
+
+class MessageTally;
+
+// Takes logs in pieces of any size, in bounded memory.
 class LogScanner {
  public:
+  LogScanner();
+  ~LogScanner();
+
+  // What follows is the file of that name, from its first line.
+  void start_file(const std::string& name);
   void feed(std::string_view piece);
   Explanation finish();
 
  private:
-  void scan(std::size_t end, bool whole_lines);
-  void match_line(std::string_view line, std::int64_t number, std::vector<std::size_t>& candidates);
+  void scan_whole_lines(std::string_view text);
+  void scan_unfinished_line();
+  void scan_line(std::string_view line);
+  void scan_message(std::string_view text, std::size_t first, std::size_t last);
 
-  std::string pending_;
+  std::unique_ptr<MessageTally> tally_;
+  std::string pending_;              // the line whose end has not come yet
   std::size_t already_scanned_ = 0;  // of pending_, where a long line was cut
+  std::string prefix_host_;          // what the start of the current line names, if that line holds several messages
+  std::string file_;
   std::int64_t line_ = 1;
-  std::map<std::pair<std::size_t, std::string_view>, Match> matches_;  // by rule and hint
-  std::set<std::string, std::less<>> hosts_using_gdr_;
-  bool geforce_ = false;
 };
 
-// A finding code, an errno, or a pasted line.
+// A finding code, a check's id, a number, or one word such as "hang". Empty where the words are none of these.
+std::optional<Explanation> explain_term(const Strings& arguments);
+// A term, or a pasted line.
 Explanation explain_words(const Strings& arguments);
-// What a log is searched for before any rule is tried.
-const Strings& log_keywords();
 
 std::string explanation_text(const Explanation& explanation, const Style& style);
 std::string explanation_json(const Explanation& explanation, const Style& style);
