@@ -27,9 +27,8 @@ struct Options {
   bool has_flag(std::string_view name) const { return flags.contains(name); }
   std::optional<std::string> flag(std::string_view name) const;
 
-  std::optional<std::string> log, hosts;
+  std::optional<std::string> hosts;
   std::optional<std::int64_t> max_age;
-  bool keywords = false;
 };
 
 struct Flag {
@@ -53,6 +52,7 @@ Command check_command();
 Command list_command();
 Command topo_command();
 Command capture_command();
+Command explain_command();
 
 // In the order of --help. The first is the default.
 const std::vector<Command>& commands();

@@ -84,9 +84,7 @@ class Parser {
     options_.command = &chosen_command();
     settle_output();
     check_flags();
-    options_.log = options_.flag("log");
     options_.hosts = options_.flag("hosts");
-    options_.keywords = options_.has_flag("keywords");
     if (const auto age = options_.flag("max-age")) options_.max_age = parse_age(*age);
     return options_;
   }

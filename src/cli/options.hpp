@@ -15,7 +15,6 @@ struct ConfigLine {
 };
 std::vector<ConfigLine> config_lines(const std::string& text);
 
-int run_explain(const Options& options);
 int run_fleet(const Options& options);
 
 }  // namespace gdr

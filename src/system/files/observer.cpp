@@ -11,6 +11,7 @@
 #include "model/pci_config.hpp"
 #include "model/setting_excerpts.hpp"
 #include "system/files/counters.hpp"
+#include "system/files/kernel_log.hpp"
 #include "system/files/lookups.hpp"
 #include "system/workers/worker.hpp"
 
@@ -38,10 +39,10 @@ class Machine {
       case Kind::settings:
         return users_file(key).then([](const std::string& text) { return std::optional(excerpt_settings(text)); });
       case Kind::topology_file: return users_file(key).then(excerpt_topology);
+      case Kind::kernel_log:
+      case Kind::kernel_log_after: return look_up_kernel_log(tree_, key);
       case Kind::counter:
       case Kind::counter_after:
-      case Kind::kernel_log:
-      case Kind::kernel_log_after:
       case Kind::trial: break;
     }
     return Gap::not_captured;
