@@ -32,12 +32,6 @@ foreach(header fmt/core.h nlohmann/json_fwd.hpp CLI/Version.hpp infiniband/verbs
   endif()
 endforeach()
 
-# RE2 is linked statically, with the parts of Abseil that its newer versions need.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(RE2 REQUIRED re2)
-set(re2_archives ${RE2_STATIC_LIBRARIES})
-list(TRANSFORM re2_archives REPLACE "^(re2|absl_.*)$" "-l:lib\\1.a")
-
 include(src/layers.cmake)
 
 add_executable(gdr-doctor src/cli/main.cpp)

@@ -1,6 +1,6 @@
 # Fails where one of FILES includes a header of this project, or of a dependency, that ALLOWED has no prefix for.
 foreach(file ${FILES})
-  file(STRINGS ${file} lines REGEX "^#include (\"[a-z]+/|<(fmt/|nlohmann/|re2/|CLI/|infiniband/|pci/|libkmod))")
+  file(STRINGS ${file} lines REGEX "^#include (\"[a-z]+/|<(fmt/|nlohmann/|CLI/|infiniband/|pci/|libkmod))")
   foreach(line ${lines})
     string(REGEX REPLACE "^#include [\"<]([^\">]*).*" "\\1" header "${line}")
     set(permitted FALSE)

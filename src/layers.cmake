@@ -57,12 +57,11 @@ gdr_layer(model FOLDERS src/model USES base)
 gdr_layer(checks FOLDERS checks USES model)
 gdr_layer(diagnose FOLDERS src/diagnose USES checks)
 gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet src/diff src/fabric USES diagnose
-          FOREIGN nlohmann/ re2/)
+          FOREIGN nlohmann/)
 gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/)
 gdr_layer(cli FOLDERS src/cli USES formats system FOREIGN CLI/)
 
 target_compile_definitions(gdr_diagnose PRIVATE GDR_DOCTOR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(gdr_formats PRIVATE ${re2_archives} -pthread)
 target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
 
 # These hold the implementations of fmt and CLI11, which need not be compiled again when a neighbour changes.
