@@ -1,3 +1,6 @@
+// The number of active NICs, against --expect-nics.
+#include <set>
+
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "gdr/base/phrases.hpp"
@@ -10,17 +13,23 @@ void check_nic_count(const Facts& facts, CheckResult& out) {
     out.skipped = "no number is expected";
     return;
   }
-  const auto active =
-      filter(facts.plan.candidates, [](const Nic* nic) { return !nic->best_port() || !nic->best_port()->down(); });
+  // A card's virtual functions share its port, and count with it.
+  std::set<std::string_view> uplinks;
+  Nics active;
+  for (const Nic* nic : facts.plan.candidates) {
+    if (!nic->down() && uplinks.insert(nic->uplink()).second) active.push_back(nic);
+  }
   if (active.size() >= *facts.policy.expect_nics) return;
+  const Nics down = filter(facts.plan.candidates, [&](const Nic* nic) { return uplinks.insert(nic->uplink()).second; });
   out.add({.code = Code::device_count_low,
            .status = Status::fail,
-           .subjects = nic_names(filter(facts.plan.candidates, [&](const Nic* nic) { return !has(active, nic); })),
-           .message =
-               say("Found {}, and {} are expected.", counted(active.size(), "active NIC"), *facts.policy.expect_nics),
+           .subjects = nic_names(down),
+           .message = say("Only {} of {} expected NICs {} active.", active.size(), *facts.policy.expect_nics,
+                          active.size() == 1 ? "is" : "are"),
            .evidence = {{facts.node.nics_listed.source(), "active: " + some_of(nic_names(active), 16)}},
-           .fix = {{"rdma link", "# Mend the cable of a port that is down. For a NIC that is not listed:",
-                    "sudo dmesg | grep -iE 'mlx|efa|pcieport'"}}});
+           .fix = {{"rdma link", "# For a port that is down, check the cable, the transceiver and the switch port.",
+                    "# A card that is not listed needs a power cycle; if it stays away, reseat or replace it."}},
+.headline = say("{} of {} NICs active", active.size(), *facts.policy.expect_nics)});
 }
 
 }  // namespace

@@ -1,29 +1,85 @@
+// RoCE ports without an address, or with less of one than their twins.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
+#include "checks/nic/weights.hpp"
 #include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {
 
-void check_nic_gids(const Facts& facts, CheckResult& out) {
-  for (const Nic* nic : facts.plan.openable) {
-    const Port* port = nic->best_port();
-    if (!port || !port->lacks_gid()) continue;
-    Finding finding{.code = Code::roce_gid_missing,
-                    .status = loss_of(facts, *nic, facts.plan.usable.empty()),
-                    .scope = library_scope(facts.node),
-                    .subjects = {nic->name},
-                    .message = "The RoCE port is active, and has no address: its GID table is empty.",
-                    .evidence = {{port->gids.source(), "only zeros"}}};
-    if (facts.node.platform.container) {
-      finding.fix.steps = {
-          "# Give the container an interface on this NIC (host networking, macvlan or SR-IOV) with an address."};
-    } else if (!nic->interfaces.empty()) {
-      finding.fix.steps = {"# Give the interface an IP address; a GID appears with it. To see what it has:",
-                           "ip address show " + shell_word(nic->interfaces[0])};
-    }
-    out.add(finding);
+Strings add_address_steps(const Node& node, const Nic& nic) {
+  if (node.platform.container) {
+    return {"# Give the container an interface on this NIC (host networking, macvlan or SR-IOV) with an address."};
   }
+  const std::string& interface = nic.best_port()->interface;
+  return {"# Give the interface its IP address in the node's network configuration. To see what it has now:",
+          interface.empty() ? "ip -br address" : "ip address show " + shell_word(interface)};
+}
+
+Strings enable_roce_steps(const Nic& nic) {
+  Strings steps{"# Turn RoCE on for this NIC, in its firmware settings or its driver."};
+  if (nic.family != NicFamily::mlx5 || nic.pci.empty()) return steps;
+  steps.emplace_back("# The reload takes its network interface down for a moment, so do not run it over that interface:");
+  steps.push_back(held_back(say("sudo devlink dev param set pci/{0} name enable_roce value true cmode driverinit && "
+                      "sudo devlink dev reload pci/{0}", nic.pci)));
+  return steps;
+}
+
+Finding without_gid(const Node& node, const Nic& nic, Status status) {
+  const Port& port = *nic.best_port();
+  Finding finding{.code = Code::roce_gid_missing, .status = status, .subjects = {nic.name}};
+  if (port.roce_off) {
+    finding.message = "The Ethernet port is active, and RoCE is turned off on it.";
+    finding.evidence = {{port.gids.source(), "no GID table"}};
+    finding.fix.steps = enable_roce_steps(nic);
+  } else {
+    finding.scope = library_scope(node);
+    finding.message = "The RoCE port is active, and has no address (GID).";
+    finding.evidence = {{port.gids.source(), "only zeros"}};
+    finding.fix.steps = add_address_steps(node, nic);
+  }
+  if (status == Status::info) finding.message += " Jobs are not expected to use it.";
+  return finding;
+}
+
+bool has_gids(const Nic* nic) {
+  const Port* port = nic->best_port();
+  return port && port->gids.known() && !port->gids->empty();
+}
+
+bool has_ip_address(const Nic* nic) {
+  const auto routable = [](const Gid& gid) { return gid.kind != Gid::Kind::link_local; };
+  return has_gids(nic) && std::ranges::any_of(*nic->best_port()->gids, routable);
+}
+
+// The kernel gives every RoCE port link-local GIDs, so a lost address shows only beside the twins.
+void report_lost_addresses(const Facts& facts, const Nics& twins, CheckResult& out) {
+  const auto addressed = std::ranges::find_if(twins, has_ip_address);
+  if (addressed == twins.end()) return;
+  for (const Nic* nic : twins) {
+    if (!is_working_rail(facts.plan, *nic) || !has_gids(nic) || has_ip_address(nic)) continue;
+    out.add({.code = Code::roce_gid_missing,
+             .status = Status::warn,
+             .scope = library_scope(facts.node),
+             .subjects = {nic->name},
+             .message = "The RoCE port has no IP address, unlike the other NICs of its kind. It reaches itself, but "
+                        "jobs will not reach other nodes through it.",
+             .evidence = {{nic->best_port()->gids.source(),
+                           say("only link-local GIDs; {} has an IP address", (*addressed)->name)}},
+             .fix = {add_address_steps(facts.node, *nic)}});
+  }
+}
+
+void check_nic_gids(const Facts& facts, CheckResult& out) {
+  const Plan& plan = facts.plan;
+  const auto on_ethernet = [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); };
+  if (std::ranges::none_of(plan.openable, on_ethernet)) out.skipped = "no port uses RoCE";
+  const LossWeights weights(plan, what_is_left(plan.usable));
+  for (const Nic* nic : plan.openable) {
+    const auto weight = weights.of(*nic);
+    if (weight && on_ethernet(nic) && nic->best_port()->lacks_gid()) out.add(without_gid(facts.node, *nic, *weight));
+  }
+  for (const Nics& twins : comparable_rails(plan)) report_lost_addresses(facts, twins, out);
 }
 
 }  // namespace

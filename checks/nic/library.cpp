@@ -1,11 +1,13 @@
+// libibverbs, and the provider library that it needs for each kind of NIC.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
+#include "checks/nic/weights.hpp"
 #include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
 namespace {
 
-Finding not_installed(const Facts& facts, Code code, const std::string& message) {
+Finding verbs_package_missing(const Facts& facts, Code code, const std::string& message) {
   const Scope scope = library_scope(facts.node);
   return {.code = code,
           .status = Status::fail,
@@ -15,49 +17,83 @@ Finding not_installed(const Facts& facts, Code code, const std::string& message)
           .fix = {install(facts.node, scope, {"libibverbs1 ibverbs-providers", "libibverbs", "libibverbs rdma-core"})}};
 }
 
+bool provider_is_registered(const Node& node, const Nic& nic) {
+  return node.stack.providers.known() && has(*node.stack.providers, nic.provider + ".driver");
+}
+
+// The providers of rdma-core whose name and kernel interface have never changed.
+bool is_stable_provider(const Nic& nic) { return is_one_of(nic.provider, {"mlx5", "efa", "bnxt_re"}); }
+constexpr std::int64_t stable_provider_abi = 1;
+
 // Without a call, only the distribution's own library can be held against /etc/libibverbs.d.
 bool provider_file_missing(const Node& node, const Nic& nic) {
   const std::string library = node.library(soname::verbs).value_or("");
-  const bool seen = node.stack.providers.known() || node.stack.providers.absent();
-  const char* file = nic.family == NicFamily::mlx5  ? "mlx5.driver"
-                     : nic.family == NicFamily::efa ? "efa.driver"
-                                                    : nullptr;
-  return file && seen && (library.starts_with("/usr/lib") || library.starts_with("/lib")) &&
-         !has(node.stack.providers.value_or({}), file);
+  const bool of_distribution = library.starts_with("/usr/lib") || library.starts_with("/lib");
+  const bool folder_seen = node.stack.providers.known() || node.stack.providers.absent();
+  return is_stable_provider(nic) && of_distribution && folder_seen && !provider_is_registered(node, nic);
+}
+
+// A provider refuses a kernel driver whose ABI version it does not know, and installing it again changes nothing.
+Finding provider_missing(const Facts& facts, const Nic& nic) {
+  Finding finding = verbs_package_missing(facts, Code::verbs_provider_missing,
+                                          "libibverbs has no provider library for the NIC, so programs do not see it.");
+  finding.subjects = {nic.name};
+  finding.evidence = {{facts.live() ? "ibv_get_device_list" : "/etc/libibverbs.d", "has nothing for " + nic.name}};
+  const bool vendors_abi = is_stable_provider(nic) && nic.verbs_abi.known() && *nic.verbs_abi != stable_provider_abi;
+  if (vendors_abi) {
+    finding.message = say(
+        "The NIC's kernel driver is its vendor's own, with ABI version {}, and no provider library here knows that "
+        "version. The distribution's package would change nothing.",
+        *nic.verbs_abi);
+    finding.fix.steps = {
+        say("# Install the {} provider library from the same vendor release as the host's kernel driver.", nic.provider)};
+  } else if (provider_is_registered(facts.node, nic)) {
+    finding.message = say(
+        "The provider library {} is registered, and does not take the NIC: its file is missing, or it was built for "
+        "another ABI version of the kernel driver.",
+        nic.provider);
+    finding.fix.steps = {"# Reinstall the provider from the same source as the kernel driver. This names the cause:",
+                         "IBV_SHOW_WARNINGS=1 ibv_devices"};
+  } else {
+    return finding;
+  }
+  if (nic.verbs_abi.known()) finding.evidence.push_back({nic.verbs_abi.source(), std::to_string(*nic.verbs_abi)});
+  return finding;
+}
+
+void report_providers(const Facts& facts, CheckResult& out) {
+  const Nics given = filter(facts.plan.candidates, [](const Nic* nic) { return !nic->node.closed(); });
+  const Nics unserved = facts.live()
+                            ? without_provider(facts.trials, given)
+                            : filter(given, [&](const Nic* nic) { return provider_file_missing(facts.node, *nic); });
+  out.nothing_left = unserved.size() == given.size();
+  const LossWeights weights(facts.plan, out.nothing_left ? LossWeights::Left::none : LossWeights::Left::some);
+  for (const Nic* nic : unserved) {
+    const auto weight = weights.of(*nic);
+    if (!weight) continue;
+    Finding finding = provider_missing(facts, *nic);
+    finding.status = *weight;
+    out.add(finding);
+  }
 }
 
 void check_nic_library(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
+  const CallResult listing = facts.trials.verbs.value_or(VerbsListing{}).result;
   if (node.mode == Mode::sysroot) {
     out.skipped = "libraries are not judged in a sysroot";
-    return;
-  }
-  const CallResult listing = facts.trials.verbs.value_or(VerbsListing{}).result;
-  if (listing.code == CallResult::missing || (!facts.live() && node.library(soname::verbs).absent())) {
-    Finding finding = not_installed(facts, Code::verbs_library_missing, "libibverbs.so.1 cannot be loaded.");
+  } else if (listing.code == CallResult::missing || (!facts.live() && node.library(soname::verbs).absent())) {
+    Finding finding = verbs_package_missing(facts, Code::verbs_library_missing, "libibverbs.so.1 cannot be loaded.");
     finding.evidence = {listing.failed() ? call_evidence(listing) : Evidence{soname::verbs, "not on the library path"}};
     out.add(finding);
     out.nothing_left = true;
-    return;
-  }
-  if (listing.failed()) {
-    return out.add(
-        {.code = Code::host_loopback_failed,
-         .status = Status::unknown,
-         .message = say("libibverbs cannot list the NICs that sysfs shows: {} gives {}.", listing.call, listing.text()),
-         .evidence = {call_evidence(listing)}});
-  }
-  const auto given = filter(facts.plan.candidates, [](const Nic* nic) { return !nic->node.closed(); });
-  const Nics unserved = facts.live() ? without_provider(facts.trials, given)
-                                     : filter(given, [&](const Nic* nic) { return provider_file_missing(node, *nic); });
-  out.nothing_left = unserved.size() == given.size();
-  for (const Nic* nic : unserved) {
-    Finding finding = not_installed(facts, Code::verbs_provider_missing,
-                                    "sysfs and /dev have the NIC, and libibverbs has no provider library for it.");
-    finding.status = loss_of(facts, *nic, out.nothing_left);
-    finding.subjects = {nic->name};
-    finding.evidence = {{facts.live() ? "ibv_get_device_list" : "/etc/libibverbs.d", "has nothing for " + nic->name}};
-    out.add(finding);
+  } else if (listing.failed()) {
+    out.add({.code = Code::host_loopback_failed,
+             .status = Status::unknown,
+             .message = say("libibverbs cannot list the NICs: {} gives {}.", listing.call, listing.text()),
+             .evidence = {call_evidence(listing)}});
+  } else {
+    report_providers(facts, out);
   }
 }
 

@@ -1,3 +1,4 @@
+// The limit on locked memory, against which every registered buffer counts.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "gdr/base/phrases.hpp"
@@ -11,22 +12,18 @@ void check_memlock(const Facts& facts, CheckResult& out) {
   if (!node.process.known()) out.skipped = "limits were not seen";
   const auto limit = node.memlock_limit();
   if (limit.value_or(GiB) >= GiB) return;
-  Finding finding{
-      .code = Code::memlock_low,
-      .status = Status::warn,
-      .scope = Scope::process,
-      .message = say("Locked memory is limited to {}, which is enough for the probe and will stop a real job.",
-                     size_text(*limit)),
-      .evidence = {
-          {"RLIMIT_MEMLOCK", size_text(*limit) + (node.account.known() ? ", inherited from the caller" : "")}}};
-  if (!facts.live())
-    finding.message = say("Locked memory is limited to {}, which will stop a real job.", size_text(*limit));
+  const std::string size = size_text(*limit);
+  Finding finding{.code = Code::memlock_low,
+                  .status = Status::warn,
+                  .scope = Scope::process,
+                  .message = say("Locked memory (ulimit -l) is limited to {}, which will stop a real job.", size),
+                  .evidence = {{"RLIMIT_MEMLOCK", node.account.known() ? size + ", inherited from the caller" : size}}};
   for (const auto& [key, trial] : facts.trials.pairs) {
     if (control_fault(facts, trial.host) != Code::memlock_low) continue;
     finding.status = Status::fail;
     finding.message =
-        say("Locked memory is limited to {}, so even host memory does not register. The GPU is not to blame.",
-            size_text(*limit));
+        say("Locked memory (ulimit -l) is limited to {}, so even host memory does not register. The GPU is not to blame.",
+            size);
     add_once(finding.evidence, call_evidence(trial.host.result));
   }
   if (node.platform.container) {

@@ -1,45 +1,68 @@
+// Ports that are not active.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
+#include "checks/nic/weights.hpp"
 #include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {
 
-void word(const Nic& nic, const Port& port, Finding& finding) {
-  const bool ethernet = lower(port.link_layer) == "ethernet";
+// A second manager with default settings may take over the fabric, so starting one is never a step to paste.
+Strings subnet_manager_steps(bool other_ports_active) {
+  if (other_ports_active) {
+    return {"# Other InfiniBand ports here are active, so a subnet manager is running. Do not start another.",
+            "# Ask the fabric's admin whether this port is cabled to the right switch and known to the manager.",
+            "rdma link"};
+  }
+  return {"# Ask the fabric's admin whether its subnet manager is running; a port can take a minute after boot.",
+          "# A second manager can take over the fabric and change its routes and partitions. Only if you are sure",
+          "# that the fabric has none, start one on a switch or on one node:", held_back("systemctl start opensm"),
+"# This shows whether the port has become ACTIVE:", "rdma link"};
+}
+
+Strings interface_off_steps(const std::string& interface, Status status) {
+  const std::string command = say("sudo ip link set {} up", shell_word(interface));
+  if (status == Status::info) return {"# Nothing needs doing, unless the port should be in use:", held_back(command)};
+  return {command, "# To keep it up after a reboot, enable it in the node's network configuration.",
+          "# If the port stays down, check the cable, the transceiver and the switch port."};
+}
+
+Finding port_not_active(const Nic& nic, const Port& port, Status status, bool infiniband_active) {
+  Finding finding{.code = Code::port_down,
+                  .status = status,
+                  .subjects = {nic.name},
+                  .evidence = {{port.state.source(), say("{}, {}", *port.state, lower(port.physical_state))}}};
   if (port.state.is("INIT") || port.state.is("ARMED")) {
     finding.message = "The port has a link, and no subnet manager has configured it.";
-    finding.fix.steps = {"# Start the fabric's subnet manager, on a switch or on one node:",
-                         "sudo systemctl start opensm"};
-  } else if (port.physical_state == "DISABLED" && ethernet && !nic.interfaces.empty()) {
-    finding.message = "The port is down: its interface is off, or it has no cable.";
-    finding.fix.steps = {say("sudo ip link set {} up", shell_word(nic.interfaces[0]))};
+    finding.fix.steps = subnet_manager_steps(infiniband_active);
+  } else if (port.physical_state == "DISABLED" && port.ethernet() && nic.interfaces.size() == 1) {
+    finding.message = "The port is down: its network interface is off, or it has no cable.";
+    finding.fix.steps = interface_off_steps(nic.interfaces[0], status);
   } else {
     finding.message = "The port has no link.";
     finding.fix.steps = {"# Check the cable, the transceiver and the switch port, until this says ACTIVE:",
                          "rdma link"};
   }
+  finding.headline = say("{} is down", nic.name);
+  if (status == Status::warn) finding.message += " Jobs are expected to use it, and will be slower or fail without it.";
+  if (status == Status::info) finding.message += " Jobs are not expected to use it.";
+  return finding;
 }
 
 void check_nic_ports(const Facts& facts, CheckResult& out) {
-  const auto all_down = [](const Nic* nic) { return nic->best_port() && nic->best_port()->down(); };
-  const bool none_active = std::ranges::all_of(facts.plan.openable, all_down);
-  std::size_t down = 0;
-  for (const Nic* nic : facts.plan.openable) {
+  const Plan& plan = facts.plan;
+  const LossWeights weights(plan, what_is_left(plan.usable));
+  const bool infiniband_active = std::ranges::any_of(facts.node.nics, [](const Nic& nic) {
+    return std::ranges::any_of(nic.ports, [](const Port& port) { return port.infiniband() && port.active(); });
+  });
+  for (const Nic* nic : plan.openable) {
+    const auto weight = weights.of(*nic);
     for (const Port& port : nic->ports) {
-      if (!port.down()) continue;
-      ++down;
-      Finding finding{.code = Code::port_down,
-                      .status = all_down(nic) ? loss_of(facts, *nic, none_active) : Status::info,
-                      .subjects = {nic->name},
-                      .evidence = {{port.state.source(), say("{}, {}", *port.state, lower(port.physical_state))}}};
-      word(*nic, port, finding);
-      if (finding.status == Status::warn) finding.message += " A GPU must use a farther NIC.";
-      out.add(finding);
+      if (!weight || !port.down()) continue;
+      const bool spare = !nic->down() && !has(plan.named_ports, &port);
+      out.add(port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active));
     }
   }
-  out.summary = down == 0 ? "" : counted(down, "spare port") + " down";
 }
 
 }  // namespace
@@ -47,7 +70,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
 const Check nic_ports{
     .id = "nic.ports",
     .area = "nics",
-    .title = "The ports that matter are active",
+    .title = "The ports that jobs use are active",
     .needs = {"nic.access"},
     .codes = {Code::port_down},
     .run = check_nic_ports,

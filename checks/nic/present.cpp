@@ -1,3 +1,4 @@
+// Whether the node has an RDMA NIC at all, and the line that says which it has.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "gdr/base/phrases.hpp"
@@ -5,26 +6,72 @@
 namespace gdr::checks {
 namespace {
 
+std::string product_of(const Nic& nic) {
+  if (!nic.product.empty()) return nic.product;
+  return nic.family == NicFamily::no_route ? "software device" : "RDMA device";
+}
+
+// "8 x ConnectX-7 at 400 Gb/s", or "10 x ConnectX-6: 9 up at 200 Gb/s, mlx5_2 down".
+std::string describe_product(const Plan& plan, const std::string& product, const Nics& nics) {
+  std::map<double, std::size_t, std::greater<>> up_by_rate;  // 0 where the port shows none
+  Strings rails_down;
+  std::size_t unused = 0;
+  for (const Nic* nic : nics) {
+    if (!nic->down()) {
+      ++up_by_rate[nic->best_port() ? nic->best_port()->gigabits.value_or(0) : 0];
+    } else if (plan.is_rail(*nic)) {
+      rails_down.push_back(nic->name);
+    } else {
+      ++unused;
+    }
+  }
+  const auto at_rate = [](double rate) { return rate > 0 ? say(" at {:g} Gb/s", rate) : ""; };
+  const std::string heading = say("{} x {}", nics.size(), product);
+  if (up_by_rate.size() == 1 && up_by_rate.begin()->second == nics.size()) {
+    return heading + at_rate(up_by_rate.begin()->first);
+  }
+  Strings parts;
+  for (const auto& [rate, count] : up_by_rate) parts.push_back(say("{} up{}", count, at_rate(rate)));
+  if (!rails_down.empty()) parts.push_back(some_of(rails_down) + " down");
+  if (unused > 0) parts.push_back(say("{} not in use", unused));
+  return say("{}: {}", heading, join(parts, ", "));
+}
+
+std::string describe_nics(const Facts& facts) {
+  Strings products;
+  std::map<std::string, Nics> by_product;
+  std::size_t idle_functions = 0;
+  for (const Nic& nic : facts.node.nics) {
+    if (nic.is_virtual() && !facts.plan.is_rail(nic)) {
+      ++idle_functions;
+      continue;
+    }
+    Nics& alike = by_product[product_of(nic)];
+    if (alike.empty()) products.push_back(product_of(nic));
+    alike.push_back(&nic);
+  }
+  Strings parts = collect(
+      products, [&](const std::string& product) { return describe_product(facts.plan, product, by_product[product]); });
+  if (idle_functions > 0) parts.push_back(counted(idle_functions, "virtual function"));
+  return join(parts, "; ");
+}
+
 void check_nic_present(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const bool listing_seen = node.nics_listed.known() || node.nics_listed.absent();
-  out.nothing_left = node.nics.empty() && (node.rdma_cards.empty() || !listing_seen);
-  out.summary = tally(collect(node.nics, [](const Nic& nic) {
-    const Port* port = nic.best_port();
-    const std::string name = !nic.product.empty()                ? nic.product
-                             : nic.family == NicFamily::no_route ? "software device"
-                                                                 : "RDMA device";
-    return port && port->gigabits ? say("{} at {:g} Gb/s", name, *port->gigabits) : name;
-  }));
+  const bool has_card = !node.rdma_cards.empty() || !node.optional_rdma_cards.empty();
+  out.nothing_left = node.nics.empty() && (!has_card || !listing_seen);
+  out.summary = describe_nics(facts);
   if (!out.nothing_left) return;
   const bool bus_seen = node.bus_identified.is(true) && node.every_id_read;
-  if (!listing_seen || (!node.nics_listed.known() && !bus_seen)) {
-    return out.add(not_seen("The list of RDMA devices", node.nics_listed));
+  if (node.nics_listed.known() || (listing_seen && bus_seen)) {
+    out.add({.code = Code::no_rdma_nic,
+             .status = Status::fail,
+             .message = "This node has no RDMA-capable NIC.",
+             .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}});
+  } else {
+    out.add(not_seen("The list of RDMA devices", node.nics_listed));
   }
-  out.add({.code = Code::no_rdma_nic,
-           .status = Status::fail,
-           .message = "This node has no RDMA-capable NIC.",
-           .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}});
 }
 
 }  // namespace

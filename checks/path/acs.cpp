@@ -67,7 +67,7 @@ Fix acs_fix(const Node& node, const Strings& bridges) {
   }
   Strings steps = risk_of_clearing(node);
   const std::string command = clear_redirect_command(bridges);
-  steps.push_back(steps.empty() ? command : "# " + command);
+  steps.push_back(steps.empty() ? command : held_back(command));
   steps.emplace_back(
       "# That weakens device isolation and is lost at reboot; to keep it, turn ACS off in the firmware.");
   return {steps};

@@ -69,7 +69,7 @@ std::optional<Finding> data_direct_obstacle(const Node& node, const Gpu& gpu, co
                   .status = Status::warn,
                   .confidence = Confidence::suspected,
                   .subjects = {gpu.pci, function.address},
-                  .fix = {.steps = usual_fix(Code::data_direct_blocked), .reboot = true}};
+                  .fix = {.reboot = true}};
   // Without an IOMMU nothing is translated, and in a guest the values are the hypervisor's business.
   if (gpu_function.iommu_group.known() && !node.platform.virtual_machine) {
     finding.evidence = wrong_acs_values(node, gpu_function, function);

@@ -63,7 +63,7 @@ Finding degraded_link(const Node& node, const Pair& pair, const std::string& add
                   .subjects = {address},
                   .message = say("{} runs at {}.", link_name(node, pair, address), rates),
                   .evidence = {{say("link from {} to {}", upper.address, address), rates}},
-                  .fix = {.steps = usual_fix(Code::link_degraded), .reboot = true}};
+                  .fix = {.steps = usual_fix(Code::link_degraded), .reboot = true, .steps_mention_reboot = true}};
   if (is_switch_uplink(node, pair, address)) {
     finding.message += " GPUDirect RDMA does not cross that link; all traffic to and from host memory does.";
   }

@@ -99,7 +99,8 @@ Nics without_provider(const Trials& trials, const Nics& nics) {
 void choose_gpus(const Node& node, const Trials& trials, const Policy& policy, Plan& plan) {
   plan.indexed_gpus = given_gpus(node);
   plan.devices_withheld = node.platform.container || plan.indexed_gpus.size() < node.gpus.size();
-  plan.narrowed_by_variable = policy.gpus.empty() && node.settings.variable("CUDA_VISIBLE_DEVICES");
+  const bool seen_by_cuda = std::ranges::count(node.gpus, GpuVendor::amd, &Gpu::vendor) == 0;
+  plan.narrowed_by_variable = policy.gpus.empty() && seen_by_cuda && node.settings.variable("CUDA_VISIBLE_DEVICES");
   if (policy.gpus.empty() && !plan.narrowed_by_variable) {
     plan.gpus = plan.indexed_gpus;
     return;
