@@ -28,7 +28,8 @@ void explain_shut_out_by_ofed(const std::string& name, Finding& finding) {
 void explain_no_device(const PciFunction& card, const std::string& name, Finding& finding) {
   if (card.driver.is("vfio-pci")) {
     finding.message = "The card is set aside for a virtual machine, so it has no RDMA device here.";
-    finding.fix.steps = {"# If no virtual machine needs it:", held_back("sudo driverctl unset-override " + card.address)};
+    finding.fix.steps = {"# If no virtual machine needs it:",
+                         held_back("sudo driverctl unset-override " + card.address)};
   } else {
     finding.message = say("{} is loaded, and has made no RDMA device for this card.", name);
     finding.fix.steps = {"# RDMA may be turned off in the card's firmware settings, or its firmware may have failed.",

@@ -22,7 +22,7 @@ void check_nic_errors(const Facts& facts, CheckResult& out) {
              .message = say("{} has counted {}. That points to a bad cable, transceiver or switch port.", nic->name,
                             join(excess.phrases, ", ")),
              .evidence = excess.evidence,
-.headline = say("{}: {}", nic->name, excess.phrases[0])});
+             .headline = say("{}: {}", nic->name, excess.phrases[0])});
   }
 }
 

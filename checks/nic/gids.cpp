@@ -19,9 +19,12 @@ Strings add_address_steps(const Node& node, const Nic& nic) {
 Strings enable_roce_steps(const Nic& nic) {
   Strings steps{"# Turn RoCE on for this NIC, in its firmware settings or its driver."};
   if (nic.family != NicFamily::mlx5 || nic.pci.empty()) return steps;
-  steps.emplace_back("# The reload takes its network interface down for a moment, so do not run it over that interface:");
-  steps.push_back(held_back(say("sudo devlink dev param set pci/{0} name enable_roce value true cmode driverinit && "
-                      "sudo devlink dev reload pci/{0}", nic.pci)));
+  steps.emplace_back(
+      "# The reload takes its network interface down for a moment, so do not run it over that interface:");
+  steps.push_back(
+      held_back(say("sudo devlink dev param set pci/{0} name enable_roce value true cmode driverinit && "
+                    "sudo devlink dev reload pci/{0}",
+                    nic.pci)));
   return steps;
 }
 

@@ -41,12 +41,12 @@ Finding provider_missing(const Facts& facts, const Nic& nic) {
   finding.evidence = {{facts.live() ? "ibv_get_device_list" : "/etc/libibverbs.d", "has nothing for " + nic.name}};
   const bool vendors_abi = is_stable_provider(nic) && nic.verbs_abi.known() && *nic.verbs_abi != stable_provider_abi;
   if (vendors_abi) {
-    finding.message = say(
-        "The NIC's kernel driver is its vendor's own, with ABI version {}, and no provider library here knows that "
-        "version. The distribution's package would change nothing.",
-        *nic.verbs_abi);
-    finding.fix.steps = {
-        say("# Install the {} provider library from the same vendor release as the host's kernel driver.", nic.provider)};
+    finding.message =
+        say("The NIC's kernel driver is its vendor's own, with ABI version {}, and no provider library here knows that "
+            "version. The distribution's package would change nothing.",
+            *nic.verbs_abi);
+    finding.fix.steps = {say(
+        "# Install the {} provider library from the same vendor release as the host's kernel driver.", nic.provider)};
   } else if (provider_is_registered(facts.node, nic)) {
     finding.message = say(
         "The provider library {} is registered, and does not take the NIC: its file is missing, or it was built for "

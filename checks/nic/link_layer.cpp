@@ -11,15 +11,15 @@ bool differs_only_in_link_layer(const Node& node, const Nic& nic, const Nic& rai
   const Port* port = nic.best_port();
   const Port* rails_port = rail.best_port();
   if (!port || !rails_port || nic.board_id.empty()) return false;
-  const bool same_card = node.function(nic.pci).device == node.function(rail.pci).device && nic.board_id == rail.board_id;
+  const bool same_card =
+      node.function(nic.pci).device == node.function(rail.pci).device && nic.board_id == rail.board_id;
   return same_card &&
          ((port->ethernet() && rails_port->infiniband()) || (port->infiniband() && rails_port->ethernet()));
 }
 
 bool is_beside_any(const Node& node, const Nic& nic, const std::vector<const Gpu*>& gpus) {
-  return std::ranges::any_of(gpus, [&](const Gpu* gpu) {
-    return shares_switch(distance(node.function(gpu->pci), node.function(nic.pci)));
-  });
+  return std::ranges::any_of(
+      gpus, [&](const Gpu* gpu) { return shares_switch(distance(node.function(gpu->pci), node.function(nic.pci))); });
 }
 
 // A storage card can be of the rails' model too. So the odd cards count only if they are few, and are just what the
@@ -45,12 +45,16 @@ Finding wrong_link_layer(const Nic& nic, const Port& usual) {
       .status = Status::warn,
       .confidence = Confidence::suspected,
       .subjects = {nic.name},
-      .message = say("The NIC is set to {}, and the other NICs of its model beside the GPUs to {}. Jobs cannot use both.",
-                     nic.best_port()->link_layer, usual.link_layer),
+      .message =
+          say("The NIC is set to {}, and the other NICs of its model beside the GPUs to {}. Jobs cannot use both.",
+              nic.best_port()->link_layer, usual.link_layer),
       .evidence = {{"link layer of " + nic.name, nic.best_port()->link_layer}},
-      .fix = {.steps = {"# Only if the port is cabled to the same network as the others, as this cuts it off from any other:"},
-              .reboot = true}};
-  finding.fix.steps.push_back(held_back(say("sudo mlxconfig -d {} set LINK_TYPE_P1={}", nic.pci, usual.ethernet() ? "ETH" : "IB")));
+      .fix = {
+          .steps =
+              {"# Only if the port is cabled to the same network as the others, as this cuts it off from any other:"},
+          .reboot = true}};
+  finding.fix.steps.push_back(
+      held_back(say("sudo mlxconfig -d {} set LINK_TYPE_P1={}", nic.pci, usual.ethernet() ? "ETH" : "IB")));
   return finding;
 }
 

@@ -21,9 +21,9 @@ void check_memlock(const Facts& facts, CheckResult& out) {
   for (const auto& [key, trial] : facts.trials.pairs) {
     if (control_fault(facts, trial.host) != Code::memlock_low) continue;
     finding.status = Status::fail;
-    finding.message =
-        say("Locked memory (ulimit -l) is limited to {}, so even host memory does not register. The GPU is not to blame.",
-            size);
+    finding.message = say(
+        "Locked memory (ulimit -l) is limited to {}, so even host memory does not register. The GPU is not to blame.",
+        size);
     add_once(finding.evidence, call_evidence(trial.host.result));
   }
   if (node.platform.container) {

@@ -15,16 +15,17 @@ Finding odd_mtu(const Nic& nic, const Port& usual) {
                                                 "stops traffic between nodes.",
                                                 *port.rdma_mtu(), *usual.rdma_mtu())
                                           : "RDMA packets are of the same size with both.";
-  return {.code = Code::roce_mtu_mismatch,
-          .status = affects_rdma ? Status::warn : Status::info,
-          .subjects = {nic.name},
-          .message = say("The port's MTU is {}, and that of the other NICs of its kind is {}. {}", *port.mtu,
-                         *usual.mtu, effect),
-          .evidence = {{say("/sys/class/net/{}/mtu", port.interface), std::to_string(*port.mtu)}},
-          .fix = {{"# Set the same MTU in the node's network configuration. A port goes silent if its switch allows less,",
-                   "# so check the switch first. To change it at once:",
-                   held_back(say("sudo ip link set {} mtu {}", shell_word(port.interface), *usual.mtu))}},
-.headline = say("{} has MTU {}, not {}", nic.name, *port.mtu, *usual.mtu)};
+  return {
+      .code = Code::roce_mtu_mismatch,
+      .status = affects_rdma ? Status::warn : Status::info,
+      .subjects = {nic.name},
+      .message =
+          say("The port's MTU is {}, and that of the other NICs of its kind is {}. {}", *port.mtu, *usual.mtu, effect),
+      .evidence = {{say("/sys/class/net/{}/mtu", port.interface), std::to_string(*port.mtu)}},
+      .fix = {{"# Set the same MTU in the node's network configuration. A port goes silent if its switch allows less,",
+               "# so check the switch first. To change it at once:",
+               held_back(say("sudo ip link set {} mtu {}", shell_word(port.interface), *usual.mtu))}},
+      .headline = say("{} has MTU {}, not {}", nic.name, *port.mtu, *usual.mtu)};
 }
 
 void check_nic_mtu(const Facts& facts, CheckResult& out) {

@@ -29,16 +29,18 @@ Finding limited_at_zero(const Facts& facts, const Nic& nic) {
   }
   const auto index = full - keys.begin();
   Finding finding = partition_finding(
-      nic, say("The port's InfiniBand partition is at index {}. Jobs use index 0 unless told otherwise, and hang there.",
-               index));
+      nic,
+      say("The port's InfiniBand partition is at index {}. Jobs use index 0 unless told otherwise, and hang there.",
+          index));
   finding.fix.steps = {
       "# Tell the jobs which partition to use:", say("export NCCL_IB_PKEY={} UCX_IB_PKEY={:#06x}", index, *full),
       "# Or ask the fabric's admin to put that partition at index 0 (indx0 in the subnet manager's partitions.conf)."};
   if (parse_integer(facts.node.settings.variable("NCCL_IB_PKEY").value_or("")) == index) {
     finding.status = Status::info;
-    finding.message = say("The port's InfiniBand partition is at index {}, and NCCL_IB_PKEY says so. Other libraries "
-                          "must be told too.",
-                          index);
+    finding.message =
+        say("The port's InfiniBand partition is at index {}, and NCCL_IB_PKEY says so. Other libraries "
+            "must be told too.",
+            index);
   }
   return finding;
 }

@@ -16,8 +16,10 @@ Strings subnet_manager_steps(bool other_ports_active) {
   }
   return {"# Ask the fabric's admin whether its subnet manager is running; a port can take a minute after boot.",
           "# A second manager can take over the fabric and change its routes and partitions. Only if you are sure",
-          "# that the fabric has none, start one on a switch or on one node:", held_back("systemctl start opensm"),
-"# This shows whether the port has become ACTIVE:", "rdma link"};
+          "# that the fabric has none, start one on a switch or on one node:",
+          held_back("systemctl start opensm"),
+          "# This shows whether the port has become ACTIVE:",
+          "rdma link"};
 }
 
 Strings interface_off_steps(const std::string& interface, Status status) {

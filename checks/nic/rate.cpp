@@ -16,7 +16,7 @@ Finding slow_port(const Nic& nic, Status status, const std::string& instead) {
           .subjects = {nic.name},
           .message = say("The port runs at {}, and {}.", rate, instead),
           .evidence = {{say("rate of {} port {}", nic.name, nic.best_port()->number), rate}},
-.headline = say("{} runs at {}", nic.name, rate)};
+          .headline = say("{} runs at {}", nic.name, rate)};
 }
 
 Finding rate_not_seen(const Nic& nic) {

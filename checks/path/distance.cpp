@@ -7,8 +7,6 @@
 namespace gdr::checks {
 namespace {
 
-
-
 // The NICs on the GPU's own switch, in scope or not.
 Nics nics_beside(const Node& node, const Gpu& gpu) {
   Nics beside;
@@ -31,23 +29,25 @@ void explain_distance(const Facts& facts, const Gpu& gpu, Finding& finding) {
     finding.fix.steps = {say("# Give the job {} together with {}.", some_of(nic_names(lost)), gpu_label(gpu))};
   } else if (!lost.empty()) {
     finding.message = "The GPU's own NIC cannot be used, so the GPU reaches another through the CPU.";
-    finding.fix.steps = {say("# Mend {}, which has a finding of its own. The layout is fine.", some_of(nic_names(lost)))};
+    finding.fix.steps = {
+        say("# Mend {}, which has a finding of its own. The layout is fine.", some_of(nic_names(lost)))};
     finding.secondary = true;
   } else if (!left_out.empty()) {
     finding.message = "--nic leaves out the NICs on the GPU's own PCIe switch, so it reaches another through the CPU.";
     finding.fix.steps = {say("# Add {} to --nic, if jobs may use it.", some_of(nic_names(left_out)))};
   } else if (!beside.empty()) {
-    finding.message =
-        "The GPU's PCIe switch has no NIC of the kind that jobs use, so it reaches one through the CPU.";
-    finding.fix.steps = {"# Compare with a healthy node: a card may have left the bus, or be set up differently.",
-                         "gdr-doctor topo",
-                         say("# If jobs are meant to use {}, name all of their NICs with --nic.",
-                             some_of(nic_names(beside)))};
+    finding.message = "The GPU's PCIe switch has no NIC of the kind that jobs use, so it reaches one through the CPU.";
+    finding.fix.steps = {
+        "# Compare with a healthy node: a card may have left the bus, or be set up differently.", "gdr-doctor topo",
+        say("# If jobs are meant to use {}, name all of their NICs with --nic.", some_of(nic_names(beside)))};
   } else {
     finding.message = "No NIC shares a PCIe switch with the GPU, so it reaches its NIC through the CPU.";
-    if (gpu.vendor != GpuVendor::nvidia) finding.fix.steps = {"# If the machine has room, put a NIC on the GPU's PCIe switch."};
+    if (gpu.vendor != GpuVendor::nvidia)
+      finding.fix.steps = {"# If the machine has room, put a NIC on the GPU's PCIe switch."};
   }
-  finding.message += gpu.vendor == GpuVendor::nvidia ? " That is slow, and NCCL uses no GPUDirect RDMA there by default." : " That is slow.";
+  finding.message += gpu.vendor == GpuVendor::nvidia
+                         ? " That is slow, and NCCL uses no GPUDirect RDMA there by default."
+                         : " That is slow.";
 }
 
 Finding far_gpu(const Facts& facts, const Gpu& gpu, const std::vector<Pair>& pairs) {

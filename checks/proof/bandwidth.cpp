@@ -25,7 +25,7 @@ Finding low_bandwidth(const Timing& timing, Status status, const std::string& me
           .evidence = {{say("{} x {}", pair.gpu->pci, pair.nic->name),
                         say("{:.4g} Gb/s to the GPU, {:.4g} from it, {:.4g} host", gigabits(timing.rates.to_gpu),
                             gigabits(timing.rates.from_gpu), timing.host_rate())}},
-.headline = say("{} moves only {:.4g} Gb/s", pair.nic->name, timing.gpu_rate())};
+          .headline = say("{} moves only {:.4g} Gb/s", pair.nic->name, timing.gpu_rate())};
 }
 
 // Of an even number, the greater of the middle two.
@@ -40,7 +40,8 @@ void report_slower_twins(const std::vector<Timing>& timings, CheckResult& out) {
   const double usual_gpu = median_rate(collect(timings, [](const Timing& timing) { return timing.gpu_rate(); }));
   const double usual_host = median_rate(collect(timings, [](const Timing& timing) { return timing.host_rate(); }));
   for (const Timing& timing : timings) {
-    if (timing.gpu_rate() >= well_under_twins * usual_gpu || timing.host_rate() >= well_under_twins * usual_host) continue;
+    if (timing.gpu_rate() >= well_under_twins * usual_gpu || timing.host_rate() >= well_under_twins * usual_host)
+      continue;
     Finding finding = low_bandwidth(
         timing, Status::warn,
         say("The NIC moves data much more slowly than the others of its kind, which reach {:.4g} Gb/s.", usual_gpu));

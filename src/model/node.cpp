@@ -17,7 +17,8 @@ const Map::mapped_type& find_or_empty(const Map& map, std::string_view key) {
 Node read_node(Mode mode, const Ask& ask) {
   const Reader reader(ask);
   Node node{.mode = mode};
-  for (const auto part : {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_settings}) {
+  for (const auto part :
+       {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_settings}) {
     part(reader, node);
   }
   return node;

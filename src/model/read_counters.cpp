@@ -24,8 +24,8 @@ Counters read_counter_files(const Reader& reader, Mode mode, const std::string& 
   for (const CounterLimit& limit : limits) {
     const std::string path = say("{}/{}", folder, limit.file);
     const auto before = reader.text(path, Kind::counter).then(parse_count);
-    const auto after = mode == Mode::live ? reader.text(path, Kind::counter_after).then(parse_count).optional()
-                                          : std::nullopt;
+    const auto after =
+        mode == Mode::live ? reader.text(path, Kind::counter_after).then(parse_count).optional() : std::nullopt;
     if (before.known()) counters.emplace(limit.file, Counter{.source = path, .before = *before, .after = after});
   }
   return counters;

@@ -117,9 +117,10 @@ TEST_CASE_METHOD(Healthy, "a worker that is stuck fails the node") {
   CHECK(answer() == "not-ready probe-stuck");
 }
 
-TEST_CASE("a check needs only earlier ones, and every code but one has a check") {
+TEST_CASE("a check needs only earlier ones, and every code of a node has a check") {
   std::vector<std::string_view> earlier;
-  std::vector<Code> reported{Code::gdrcopy_version_mismatch};  // only logs show it
+  std::vector<Code> reported{Code::gdrcopy_version_mismatch, Code::shm_too_small,  // only logs show these
+                             Code::peer_unreachable};                              // only `fabric` does
   for (const Check& check : registry()) {
     for (const std::string_view need : check.needs) CHECK(has(earlier, need));
     earlier.push_back(check.id);
