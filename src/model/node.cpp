@@ -1,5 +1,6 @@
 #include "gdr/model/node.hpp"
 
+#include "model/kernel_log.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
@@ -21,6 +22,7 @@ Node read_node(Mode mode, const Ask& ask) {
        {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_settings}) {
     part(reader, node);
   }
+  node.kernel_log = read_kernel_log(reader, node.mode);
   return node;
 }
 

@@ -4,6 +4,7 @@
 
 #include "gdr/model/account.hpp"
 #include "gdr/model/gpu.hpp"
+#include "gdr/model/kernel_log.hpp"
 #include "gdr/model/modules.hpp"
 #include "gdr/model/nic.hpp"
 #include "gdr/model/pci.hpp"
@@ -37,6 +38,7 @@ struct Node {
   Observed<Account> account;                                            // only with --user
   std::map<std::string, Observed<std::string>, std::less<>> libraries;  // soname -> file
   Settings settings;
+  KernelLog kernel_log;
 
   const Module& module(std::string_view name) const;
   const Observed<std::string>& library(std::string_view soname) const;
