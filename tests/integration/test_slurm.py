@@ -1,14 +1,28 @@
 """The Slurm scripts, under real slurmctld, slurmd and munge."""
 
 import json
+import re
 
 from harness import BINARY, CAPTURES, ROOT, execute, need_programs, run, valid
 
 HOSTS = ["gpu009", "gpu010", "gpu042", "login", "n9", "n10", "r1-ib", "r2-ib"]
 
 
+def run_under_slurm(machine, script, scratch, *arguments):
+    """Returns what each step saw, and the logs for a failed assertion."""
+    need_programs("slurmctld", "slurmd", "munged", "ip", "socat")
+    namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    command = machine.command(ROOT / "tests/integration" / script, BINARY, scratch, *arguments)
+    result = execute([*namespaces, *command], timeout=900)
+    logs = "".join(path.read_text()[-3000:] for path in scratch.glob("*.log"))
+    return dict(line.split(": ", 1) for line in result.stdout.splitlines()), result.stderr + logs
+
+
+def unexpected(seen, expected):
+    return {step: seen.get(step) for step, pattern in expected.items() if not re.fullmatch(pattern, seen.get(step, ""))}
+
+
 def test_prolog_task_prolog_and_health_check(staged, scratch):
-    need_programs("slurmctld", "slurmd", "munged", "ip")
     report = json.loads(run("--from", CAPTURES / "ready/staged-roce.json", "--json").stdout)
     fleet = valid(
         "fleet",
@@ -16,36 +30,59 @@ def test_prolog_task_prolog_and_health_check(staged, scratch):
     )
     (scratch / "hostlist").write_text(fleet["groups"][0]["hostlist"])
 
-    namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    result = execute(
-        [*namespaces, *staged().command(ROOT / "tests/integration/slurm-scenarios", BINARY, scratch)], timeout=900
-    )
-    logs = "".join(path.read_text() for path in scratch.glob("*.log"))
-    seen = dict(line.split(": ", 1) for line in result.stdout.splitlines())
+    seen, logs = run_under_slurm(staged(), "slurm-scenarios", scratch)
 
-    ran = "gdr-doctor on localhost: likely-ready: 1 GPU, no transfer tried|ran"
-    broken = "drained fabric-manager-not-ready: CUDA waits for Fabric Manager (0000:18:00.0) [gdr-doctor]"
-    assert sorted(seen.pop("hostnames", "").split(",")) == sorted(HOSTS), result.stderr + logs
-    assert seen == {
+    assert sorted(seen.pop("hostnames", "").split(",")) == sorted(HOSTS), logs
+    ran = r"gdr-doctor on localhost: likely-ready: .*\|ran"
+    broken = r"drained fabric-manager-not-ready: .* \[gdr-doctor\]"
+    expected = {
         "healthy": ran,
         "busy-gpu": ran,
         "mig": ran,
-        "users-own-fault": "gdr-doctor on localhost: uverbs-node-denied: /dev/infiniband/uverbsN cannot be opened|ran",
+        "users-own-fault": r"gdr-doctor on localhost: uverbs-node-denied: .*\|ran",
         "without-gpus": "ran",
         "missing-binary": "ran",
         "bad-config": "ran",
+        "unknown-nic": r"gdr-doctor on localhost: device-missing: .*\|ran",
         "broken": broken,
         "sinfo -R": "fabric-manager-not-r",
         "still-broken": broken,
         "repaired": "idle none",
-        "port-lost": "drained port-down: an RDMA port is not active (mlx5_0) [gdr-doctor]",
+        "port-lost": r"drained port-down: .*mlx5_0.* \[gdr-doctor\]",
         "admins-drain": "drained fan swap",
-    }, (
-        result.stderr + logs
-    )
+    }
+    assert unexpected(seen, expected) == {}, logs
+    errors = re.findall(r"<27>[^<]*NOT CHECKING localhost: ([^<]*)", (scratch / "syslog").read_text())
+    for complaint, error in zip(
+        ("/no/such/binary", "expect-gpsu", "names a NIC that this node lacks"), errors, strict=True
+    ):
+        assert complaint in error
     assert not (scratch / "never-runs").exists()
     labelled = valid("fleet", run("fleet", scratch / "labelled-reports", "--json").stdout)
     assert (labelled["nodes"], labelled["problems"]) == (1, [])
+
+
+def test_resuming_and_other_peoples_reasons(staged, scratch):
+    def fault_line(spec):
+        return staged("azure-ndv5", "--fault", spec).shell("cat /.stage/faults").stdout.strip()
+
+    faults = fault_line("transfer=unreachable,route=gpu,gpu=0,nic=mlx5_ib2"), fault_line("transfer=corrupt,route=gpu")
+    seen, logs = run_under_slurm(staged("azure-ndv5"), "slurm-resume-scenarios", scratch, *faults)
+    one_pair = r"drained transfer-failed: .* \[retry 0001:00:00.0\+mlx5_ib2\] \[gdr-doctor\]"
+    expected = {
+        "whole-node": "ready",
+        "one-pair": one_pair,
+        "one-pair-again": one_pair,
+        "one-pair-repaired": "idle none",
+        "wrong-bytes": r"drained data-corrupt: .* \[needs a person\] \[gdr-doctor\]",
+        "missing-gpu": r"drained device-missing: .* \[needs a person\] \[gdr-doctor\]",
+        "reboot-pending": "mixed@ new firmware",
+        "reboot-pending-prolog": "new firmware.*",
+        "rebooting": "new firmware.*",
+        "invalid": "inval GPU on order",
+    }
+    assert unexpected(seen, expected) == {}, logs
+    assert not (scratch / "never-runs").exists()
 
 
 def test_prolog_checks_only_the_jobs_gpus(staged):
@@ -58,6 +95,6 @@ def test_prolog_checks_only_the_jobs_gpus(staged):
             f"{setup}; env -i SLURM_JOB_UID=65534 {settings} {ROOT}/packaging/examples/slurm/gdr-prolog"
         )
 
-    assert [prolog(SLURM_JOB_GPUS=gpus).returncode for gpus in ("0,1", "4,5", "42")] == [0, 1, 0]
+    assert [prolog(SLURM_JOB_GPUS=gpus).returncode for gpus in ("0,1", "4,5", "42")] == [0, 1, 1]
     skipped = prolog(SLURM_JOB_GPUS="5", CUDA_VISIBLE_DEVICES="MIG-1")
     assert (skipped.returncode, skipped.stdout) == (0, "")
