@@ -1,6 +1,7 @@
 #include "gdr/model/trials.hpp"
 
 #include "gdr/base/fields.hpp"
+#include "gdr/base/meanings.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/base/sizes.hpp"
 #include "gdr/model/gpu_traits.hpp"
@@ -11,25 +12,13 @@ namespace {
 // An idle GPU shows a few MiB, and another probe's context about 0.5 GiB. A training job holds far more.
 constexpr std::int64_t least_memory_of_a_job = 1 * GiB;
 
-std::string_view completion_name(int status) {
-  switch (status) {
-    case 4: return " (local protection error)";
-    case 5: return " (flushed)";
-    case 10: return " (remote access error)";
-    case 11: return " (remote operation error)";
-    case 12: return " (no acknowledgement)";
-    default: return "";
-  }
-}
-
 std::string what_went_wrong(const Attempt& attempt) {
   if (attempt.wrong_bytes > 0) {
     return say("completed with {} wrong", counted(static_cast<std::size_t>(attempt.wrong_bytes), "byte"));
   }
   if (attempt.stalled) return "no completion";
   if (!attempt.wc_status) return attempt.result.text();
-  return say("status {}{}, vendor {:#x}", *attempt.wc_status, completion_name(*attempt.wc_status),
-             attempt.vendor_error.value_or(0));
+  return say("{}, vendor {:#x}", completion_text(*attempt.wc_status), attempt.vendor_error.value_or(0));
 }
 
 // The first release recorded a failed fork as a crash.
@@ -55,7 +44,7 @@ void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
     case Step::vmm_allocation: gpu().vmm_allocation = decode<CallResult>(value); break;
     case Step::vmm_export: gpu().vmm_export = decode<CallResult>(value); break;
     case Step::default_nics: gpu().default_nics = words(value); break;
-    case Step::library: break;
+    case Step::library: break;  // read_library_trials knows their records
     case Step::import_probe: pair().import_probe = decode<CallResult>(value); break;
     case Step::side_device: pair().side_device = decode<SideDevice>(value); break;
     case Step::no_transport: pair().no_transport = decode<CallResult>(value); break;
@@ -111,7 +100,7 @@ bool Trials::control_passed(const std::string& nic) const {
 }
 
 Trials read_trials(const Recording& recording) {
-  Trials trials;
+  Trials trials{.libraries = read_library_trials(recording)};
   for (const auto& [question, answer] : recording.answers) {
     const auto& [kind, text] = question;
     if (!answer.known() && answer.gap() == Gap::too_large) trials.oversized_files.push_back(text);

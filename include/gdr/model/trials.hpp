@@ -4,6 +4,7 @@
 #include <map>
 
 #include "gdr/model/call_result.hpp"
+#include "gdr/model/library_trials.hpp"
 #include "gdr/model/recording.hpp"
 #include "gdr/model/routes.hpp"
 #include "gdr/model/trial_key.hpp"
@@ -190,6 +191,7 @@ struct Trials {
   std::map<std::pair<std::string, std::string>, PairTrial> pairs;  // by NIC and GPU; no GPU for a NIC on its own
   std::map<std::string, std::string> mig_parents;                  // instance UUID -> PCI address
   std::string nccl_version;
+  LibraryTrials libraries;
   std::vector<Interruption> interruptions;
   std::vector<CallResult> failed_calls;  // each call and result once, harmless ones included
   Strings oversized_files;
