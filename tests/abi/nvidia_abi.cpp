@@ -2,38 +2,13 @@
 #include <cuda.h>
 #include <nvml.h>
 
-#include <cstddef>
-#include <string_view>
-#include <type_traits>
-
-#include "gdr/model/trials.hpp"
+#include "gdr/model/call_result.hpp"
+#include "same.hpp"
 #include "system/drivers/cuda_api.hpp"
 #include "system/drivers/nvml_api.hpp"
 
 namespace gdr {
 namespace {
-
-// Passed alike: integers and enums of one size, or pointers to things that are.
-template <class Ours, class Theirs>
-constexpr bool alike() {
-  if constexpr (std::is_void_v<Ours>) {
-    return true;
-  } else if constexpr (std::is_pointer_v<Ours>) {
-    return std::is_pointer_v<Theirs> && alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Theirs>>();
-  } else {
-    return sizeof(Ours) == sizeof(Theirs) && !std::is_pointer_v<Theirs> &&
-           std::is_class_v<Ours> == std::is_class_v<Theirs>;
-  }
-}
-
-template <class Result, class... Ours, class TheirResult, class... Theirs>
-constexpr bool same(Symbol<Result(Ours...)> symbol, TheirResult (* /*function*/)(Theirs...), std::string_view name) {
-  return name == symbol.name && alike<Result, TheirResult>() && (alike<Ours, Theirs>() && ...);
-}
-
-#define SAME(symbol, function) static_assert(same(symbol, function, #function))
-#define SAME_PLACE(Ours, member, Theirs, their_member) \
-  static_assert(offsetof(Ours, member) == offsetof(Theirs, their_member))
 
 SAME(cu::init, cuInit);
 SAME(cu::driver_version, cuDriverGetVersion);
@@ -66,6 +41,8 @@ SAME(nvml::by_uuid, nvmlDeviceGetHandleByUUID);
 SAME(nvml::parent_of_instance, nvmlDeviceGetDeviceHandleFromMigDeviceHandle);
 SAME(nvml::pci_info, nvmlDeviceGetPciInfo_v3);
 SAME(nvml::bar1, nvmlDeviceGetBAR1MemoryInfo);
+SAME(nvml::memory_use, nvmlDeviceGetMemoryInfo_v2);
+SAME(nvml::vbios_version, nvmlDeviceGetVbiosVersion);
 SAME(nvml::virtualization, nvmlDeviceGetVirtualizationMode);
 SAME(nvml::mig_mode, nvmlDeviceGetMigMode);
 SAME(nvml::processes[0], nvmlDeviceGetComputeRunningProcesses_v3);
@@ -76,6 +53,7 @@ static_assert(cu::attribute_writes_ordering == CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RD
 static_assert(cu::attribute_dmabuf_supported == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED);
 static_assert(cu::pointer_sync_memops == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
 static_assert(cu::handle_type_dmabuf == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD);
+static_assert(cu::export_with_pcie_mapping == CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE);
 static_assert(cu::flush_option_host == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST);
 static_assert(cu::flush_target_current_context == CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX);
 static_assert(cu::ordered_for_owner == CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER);
@@ -94,6 +72,10 @@ static_assert(cuda_result::nvlink_uncorrectable == CUDA_ERROR_NVLINK_UNCORRECTAB
 static_assert(cuda_result::system_not_ready == CUDA_ERROR_SYSTEM_NOT_READY);
 static_assert(cuda_result::driver_mismatch == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH);
 static_assert(cuda_result::compat_not_supported == CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE);
+static_assert(cuda_result::first_of_mps == CUDA_ERROR_MPS_CONNECTION_FAILED);
+static_assert(cuda_result::last_of_mps == CUDA_ERROR_MPS_CLIENT_TERMINATED);
+static_assert(nvml::memory_use_version == nvmlMemory_v2);
+static_assert(nvml::vbios_version_size == NVML_DEVICE_VBIOS_VERSION_BUFFER_SIZE);
 static_assert(nvml::insufficient_size == NVML_ERROR_INSUFFICIENT_SIZE);
 static_assert(nvml::gpu_is_lost == NVML_ERROR_GPU_IS_LOST);
 static_assert(nvml::virtualization_vgpu == NVML_GPU_VIRTUALIZATION_MODE_VGPU);
@@ -108,6 +90,8 @@ SAME_PLACE(cu::AllocationProperties, rdma_capable, CUmemAllocationProp, allocFla
 SAME_PLACE(cu::AccessDescription, location, CUmemAccessDesc, location);
 SAME_PLACE(cu::AccessDescription, flags, CUmemAccessDesc, flags);
 SAME_PLACE(nvml::Bar1, free, nvmlBAR1Memory_t, bar1Free);
+SAME_PLACE(nvml::MemoryUse, version, nvmlMemory_v2_t, version);
+SAME_PLACE(nvml::MemoryUse, used, nvmlMemory_v2_t, used);
 SAME_PLACE(nvml::PciInfo, domain, nvmlPciInfo_t, domain);
 SAME_PLACE(nvml::PciInfo, bus, nvmlPciInfo_t, bus);
 SAME_PLACE(nvml::PciInfo, device, nvmlPciInfo_t, device);

@@ -43,5 +43,7 @@ struct QueuePairAttributes {
 constexpr Symbol<int(ibv_context*, DeviceAttributes*, std::uint32_t)> query_device{"efadv_query_device", "EFA_1.1"};
 constexpr Symbol<ibv_qp*(ibv_context*, ibv_qp_init_attr_ex*, QueuePairAttributes*, std::uint32_t)> create_queue_pair{
     "efadv_create_qp_ex", "EFA_1.1"};
+// This one is libibverbs's, and only EFA needs it.
+constexpr auto sender_of = GDR_SYMBOL(ibv_qp_to_qp_ex, "IBVERBS_1.6");
 
 }  // namespace gdr::efa

@@ -38,7 +38,7 @@ class SrdEndpoint final : public QueuePair {
                                .send_ops_flags = operations};
     efa::QueuePairAttributes kind{.type = efa::reliable_datagram};
     adopt(provider.create(efa::create_queue_pair, port.context, &wanted, &kind, std::uint32_t{sizeof kind}));
-    sender_ = port.verbs.create(GDR_SYMBOL(ibv_qp_to_qp_ex, "IBVERBS_1.6"), queue_.pointer);
+    sender_ = port.verbs.create(efa::sender_of, queue_.pointer);
     move_to(IBV_QPS_INIT, {.qkey = queue_key, .port_num = port.number}, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
     move_to(IBV_QPS_RTR, {}, 0);
     move_to(IBV_QPS_RTS, {.sq_psn = first_packet_}, IBV_QP_SQ_PSN);
