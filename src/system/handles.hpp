@@ -4,11 +4,13 @@
 
 #include <cerrno>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 
 namespace gdr {
 
+// Owns a file descriptor.
 class Fd {
  public:
   explicit Fd(int fd = -1) : fd_(fd) {}
@@ -28,7 +30,7 @@ class Fd {
   int fd_;
 };
 
-// Owns a handle that is no pointer, by what releases it.
+// Runs an action when it is destroyed, and so owns whatever that action releases.
 class Release {
  public:
   Release() = default;

@@ -10,6 +10,7 @@
 namespace gdr {
 namespace {
 
+// What the watchdog's signal handler prints and exits with.
 std::array<char, 512> last_words;
 std::size_t last_words_size = 0;
 int last_status = 0;
@@ -17,6 +18,11 @@ int last_status = 0;
 void expire(int /*signal*/) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, last_words.data(), last_words_size);
   _exit(last_status);
+}
+
+timespec as_timespec(Seconds span) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(span);
+  return {.tv_sec = whole.count(), .tv_nsec = std::chrono::floor<std::chrono::nanoseconds>(span - whole).count()};
 }
 
 }  // namespace
@@ -27,7 +33,7 @@ void normalise_process() {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
   (void)std::signal(SIGCHLD, SIG_DFL);
-  // These should be errors of write, which have an exit status.
+  // A closed pipe or a full quota should make write fail, so that it gets our exit status.
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);
   sigset_t none;
@@ -44,8 +50,7 @@ Watchdog::Watchdog(Seconds limit, int status, const std::string& message) {
     sigevent event{};
     event.sigev_notify = SIGEV_SIGNAL;
     event.sigev_signo = signal;
-    const auto nanoseconds = std::chrono::duration_cast<std::chrono::nanoseconds>(delay).count();
-    const itimerspec when{.it_value = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000}};
+    const itimerspec when{.it_value = as_timespec(delay)};
     timer_t timer = nullptr;
     if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) continue;
     timers_.push_back(timer);
