@@ -1,19 +1,22 @@
 # shellcheck shell=bash
-# bash completion for gdr-doctor. Options and codes come from the program itself.
+# bash completion for gdr-doctor. Commands, options and codes come from the program itself.
 
 _gdr_doctor() {
   local current=$2 previous=$3 command=() word choices
-  local commands='check list topo capture explain fleet'
+  local commands
+  commands=$("$1" --help | sed -n '/^Subcommands/I,$s/^  \([a-z][a-z]*\)  .*/\1/p' | paste -sd ' ')
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [[ " $commands " != *" $word "* ]] || command=("$word")
   done
   case $previous in
-    -o | --output | --from | --config | --log | --hosts | --sysroot) return ;;
+    -o | --output | --from | --config | --log | --hosts | --sysroot | --nccl-library) return ;;
     --format) choices=$("$1" "${command[@]}" --help | sed -n 's/^ *--format FORMAT *//p' | tr -d ,) ;;
     --color) choices='auto always never' ;;
     --scope) choices='all node' ;;
     --fail-on) choices='fail warn never' ;;
     --require) choices='peermem dmabuf gdrcopy nccl ucx ibgda' ;;
+    --prove) choices='nccl gdrcopy' ;;
+    --memory) choices='gpu host' ;;
     --user) choices=$(compgen -u) ;;
     --nic) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
     *)

@@ -9,7 +9,7 @@ from harness import BINARY, CAPTURES, ROOT, execute, faults, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MAN_PAGE = (ROOT / "packaging/gdr-doctor.1").read_text().replace("\\-", "-")
-COMMANDS = ["check", "list", "topo", "capture", "explain", "fleet"]
+COMMANDS = ["check", "list", "topo", "capture", "explain", "fleet", "diff", "fabric"]
 NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
 LOG = """\
  8: gpu02:51:60 [0] NCCL WARN NET/IB : Got completion from peer x with error 5, opcode 0, len 0, vendor err 249
@@ -92,7 +92,8 @@ def documented_commands():
 @pytest.mark.parametrize("line", documented_commands())
 def test_documented_command_runs(staged, scratch, line):
     machine = staged("dgx-a100")
-    files = f"""gdr-doctor capture -o node.json; mkdir reports; gdr-doctor --json -o reports/1.json; echo node01 >hosts.txt
+    files = f"""gdr-doctor capture -o node.json; cp node.json before.json; cp node.json after.json
+                mkdir reports; gdr-doctor --json -o reports/1.json; echo node01 >hosts.txt
                 echo {shlex.quote(LOG)} >job.log; ln -s {machine.tree} unpacked"""
     result = machine.shell(
         f'gdr-doctor() {{ $GDR "$@"; }}; sudo() {{ "$@"; }}; set -eo pipefail; {files}\n{line}', cwd=scratch
