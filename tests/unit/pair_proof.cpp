@@ -20,7 +20,7 @@ struct Script {
   bool hits_leaving = true;
   bool only_reads = false;
   bool has_transport = true;
-  bool has_side_device = false;
+  bool has_side_device = false;  // on this GPU's switch; otherwise it has another GPU's
   bool cuda_read_fails = false;
   std::optional<Way> refuses;
   int first_working_gid = 0;
@@ -81,7 +81,7 @@ class ScriptedAdapter : public Adapter {
     return std::make_unique<ScriptedEndpoint>(script_, 1 - *path.gid_index);
   }
   CallResult probe_import() override { return {.call = "ibv_reg_dmabuf_mr", .code = EBADF}; }
-  SideDevice find_side_device() override { return {.pci = script_.has_side_device ? "0008:0f:00.0" : ""}; }
+  SideDevice find_side_device() override { return {.pci = script_.has_side_device ? "0008:0f:00.0" : "0009:0f:00.0"}; }
   Region register_host(const Buffer& buffer) override { return region(buffer, Way::host); }
   Region register_pointer(const Buffer& buffer) override { return region(buffer, Way::pointer); }
   Region register_dmabuf(const Buffer& buffer, int /*dmabuf*/) override { return region(buffer, Way::dmabuf); }
@@ -131,7 +131,7 @@ struct ScriptedPair : Supervised {
       const Buffer part{.memory = gpu, .offset = PairProof::proof_size, .size = PairProof::proof_size};
       PairProof proof(channel, "gpu", nic, std::make_unique<ScriptedAdapter>(script), patience);
       proof.run_control();
-      proof.look_for_side_device();
+      proof.look_for_side_device({.address = "0008:0f:00.0"});
       try {
         proof.prove(part);
         proof.prove_vmm(part);

@@ -65,15 +65,15 @@ struct Bandwidth {
 
 inline double gigabits(std::int64_t megabits) { return static_cast<double>(megabits) / 1000; }
 
-// What libmlx5 says of a NIC's Data Direct function. The route is tried only where one was found.
+// What libmlx5 says of a NIC's Data Direct function. The route is tried only where it serves this GPU.
 struct SideDevice {
   std::string pci;
-  CallResult result;  // why there is none
-
-  bool found() const { return !pci.empty(); }
+  bool serves_gpu = false;  // it is on this GPU's switch; the driver refuses one that is on another's
+  CallResult result;        // why there is none
 
   void fields(auto visit) {
     visit("pci", pci);
+    visit("serves-gpu", serves_gpu);
     result.fields(visit);
   }
 };

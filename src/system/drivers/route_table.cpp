@@ -1,7 +1,5 @@
 #include "system/drivers/route_table.hpp"
 
-#include "gdr/model/data_direct.hpp"
-
 namespace gdr {
 namespace {
 
@@ -40,13 +38,15 @@ Region register_by(Route route, Adapter& adapter, const Buffer& buffer) {
 std::vector<Route> routes_to_try(const SideDevice& side_device) {
   std::vector<Route> routes;
   for (const RouteRecipe& recipe : route_recipes) {
-    if (!recipe.needs_side_device || side_device.found()) routes.push_back(recipe.route);
+    if (!recipe.needs_side_device || side_device.serves_gpu) routes.push_back(recipe.route);
   }
   return routes;
 }
 
-bool may_use_data_direct(const Node& node, const Gpu& gpu, const Nic& nic) {
-  return nic.family == NicFamily::mlx5 && data_direct_function(node, gpu) != nullptr;
+SideDevice side_device_of(Adapter& adapter, const PciFunction& on_gpu_switch) {
+  SideDevice side_device = adapter.find_side_device();
+  side_device.serves_gpu = side_device.pci == on_gpu_switch.address;
+  return side_device;
 }
 
 }  // namespace gdr

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/model/node.hpp"
+#include "gdr/model/pci.hpp"
 #include "system/drivers/adapter.hpp"
 
 namespace gdr {
@@ -11,7 +11,7 @@ Region register_by(Route route, Adapter& adapter, const Buffer& buffer);
 // The routes to try with a NIC, given whether it has a Data Direct function that this GPU can use.
 std::vector<Route> routes_to_try(const SideDevice& side_device);
 
-// Only then is libmlx5 asked for a side device, and only with one is memory exported with the PCIe mapping.
-bool may_use_data_direct(const Node& node, const Gpu& gpu, const Nic& nic);
+// Asks which Data Direct function the NIC has, and whether that is the one on the GPU's switch.
+SideDevice side_device_of(Adapter& adapter, const PciFunction& on_gpu_switch);
 
 }  // namespace gdr

@@ -71,8 +71,8 @@ Attempt PairProof::find_working_path(const Registered& other) {
   return control;
 }
 
-void PairProof::look_for_side_device() {
-  side_device_ = adapter_->find_side_device();
+void PairProof::look_for_side_device(const PciFunction& on_gpu_switch) {
+  side_device_ = side_device_of(*adapter_, on_gpu_switch);
   channel_.record(key(Step::side_device), side_device_);
 }
 

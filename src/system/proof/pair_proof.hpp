@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "gdr/base/sizes.hpp"
+#include "gdr/model/pci.hpp"
 #include "system/proof/loopback.hpp"
 
 namespace gdr {
@@ -25,7 +26,8 @@ class PairProof {
   PairProof(Channel& channel, std::string gpu, const Nic& nic, std::unique_ptr<Adapter> adapter, Patience& patience);
 
   void run_control();
-  void look_for_side_device();
+  // After this, Data Direct is tried too if that function belongs to the NIC.
+  void look_for_side_device(const PciFunction& on_gpu_switch);
   // Tries each route: registers the buffer and, if the control passed, moves it both ways. It has `proof_size` bytes.
   void prove(const Buffer& gpu);
   // The same for memory from cuMemCreate, as far as plain memory got on each route.

@@ -2,7 +2,7 @@
 
 #include <latch>
 
-#include "system/drivers/route_table.hpp"
+#include "gdr/model/data_direct.hpp"
 #include "system/drivers/verbs.hpp"
 #include "system/proof/gpu_half.hpp"
 #include "system/proof/pair_proof.hpp"
@@ -119,8 +119,9 @@ class ProofWorker {
   void prove_plain_memory(Lane& lane) {
     if (!gpu_ || !lane.proof) return;
     gpu_->with_memory([&](Memory& memory) {
-      if (may_use_data_direct(setup_.node, *setup_.gpu, *lane.nic) && gpu_->may_export_with_pcie_mapping()) {
-        lane.proof->look_for_side_device();
+      const PciFunction* side_device = data_direct_function(setup_.node, *setup_.gpu);
+      if (side_device && lane.nic->family == NicFamily::mlx5 && gpu_->may_export_with_pcie_mapping()) {
+        lane.proof->look_for_side_device(*side_device);
       }
       lane.proof->prove(lane.part_of(memory));
     });

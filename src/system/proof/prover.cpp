@@ -1,5 +1,6 @@
 #include "system/proof/prover.hpp"
 
+#include "gdr/model/data_direct.hpp"
 #include "gdr/model/gpu_traits.hpp"
 #include "system/drivers/surveys.hpp"
 
@@ -14,11 +15,21 @@ Strings names_of_nics(const Nics& nics) {
   return collect(nics, [](const Nic* nic) { return nic->name; });
 }
 
-Assignment pairs_to_prove(const Plan& plan, const Gpu& gpu) {
+// The plan shares out the rails that tie for a GPU. But with Data Direct a job uses the one that owns the function on
+// the GPU's switch, and only the driver knows which that is, so the GPU is tried with all of them.
+Assignment pairs_to_prove(const Node& node, const Plan& plan, const Gpu& gpu) {
+  const auto pairs = plan.pairs_of(gpu);
+  const auto planned = std::ranges::find_if(pairs, &Pair::is_default);
+  const bool takes_ties = planned != pairs.end() && data_direct_function(node, gpu) != nullptr;
   Assignment assignment;
-  for (const Pair& pair : plan.pairs_of(gpu)) {
-    if (pair.is_default) assignment.default_nics.push_back(pair.nic->name);
-    if (pair.selected && !pair.is_default) assignment.other_nics.push_back(pair.nic->name);
+  for (const Pair& pair : pairs) {
+    const bool is_tied_rail =
+        takes_ties && pair.distance == planned->distance && plan.is_rail(*pair.nic) && has(plan.probed, pair.nic);
+    if (pair.is_default || is_tied_rail) {
+      assignment.default_nics.push_back(pair.nic->name);
+    } else if (pair.selected) {
+      assignment.other_nics.push_back(pair.nic->name);
+    }
   }
   return assignment;
 }
@@ -128,7 +139,7 @@ void Prover::launch_when_locked(Probe& probe) {
 
 void Prover::assign(Probe& probe) {
   catch_up();
-  Assignment assignment = probe.gpu ? pairs_to_prove(plan_, *probe.gpu) : nics_to_try_alone(plan_);
+  Assignment assignment = probe.gpu ? pairs_to_prove(node_, plan_, *probe.gpu) : nics_to_try_alone(plan_);
   if (probe.gpu) {
     const TrialKey key{.step = Step::default_nics, .gpu = probe.gpu->pci};
     recording_.answers[{Kind::trial, key.text()}] = join(assignment.default_nics, " ");
