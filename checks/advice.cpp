@@ -91,17 +91,4 @@ bool serves_only_as_control(const Facts& facts, const Nic& nic) {
   return std::ranges::none_of(facts.plan.pairs, [&](const Pair& pair) { return pair.selected && pair.nic == &nic; });
 }
 
-bool would_be_nearest(const Facts& facts, const std::string& address) {
-  return std::ranges::any_of(facts.plan.gpus, [&](const Gpu* gpu) {
-    const auto lost = distance(facts.node.function(gpu->pci), facts.node.function(address));
-    const auto pairs = facts.plan.pairs_of(*gpu);
-    const auto used = std::ranges::find_if(pairs, &Pair::is_default);
-    return lost && used != pairs.end() && lost < used->distance;
-  });
-}
-
-Status loss_of(const Facts& facts, const Nic& nic, bool none_left) {
-  return none_left ? Status::fail : would_be_nearest(facts, nic.pci) ? Status::warn : Status::info;
-}
-
 }  // namespace gdr::checks

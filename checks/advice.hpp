@@ -44,9 +44,4 @@ Strings nic_names(const std::vector<const Nic*>& nics);
 // A rail outside the scope, which may have been opened to compare a twin with. Its faults are not reported.
 bool serves_only_as_control(const Facts& facts, const Nic& nic);
 
-// The function at this address is nearer to some GPU than the NICs which that GPU has to use.
-bool would_be_nearest(const Facts& facts, const std::string& address);
-// fail where no NIC is left, warn where the loss costs a GPU its nearest, else info.
-Status loss_of(const Facts& facts, const Nic& nic, bool none_left);
-
 }  // namespace gdr::checks

@@ -29,7 +29,7 @@ Strings open_driver_commands(const Node& node) {
       if (platform.has_module_streams) {
         return {held_back(say("sudo dnf module switch-to nvidia-driver:{}-open --allowerasing", branch))};
       }
-      return {held_back(say("sudo dnf install --allowerasing 'nvidia-open-{}*'", branch))};
+      return {held_back(say("sudo dnf install --allowerasing nvidia-open-{}", branch))};
     case Packager::zypper: return {held_back(say("sudo zypper install nvidia-open-{}", branch))};
     case Packager::unknown: break;
   }

@@ -1,7 +1,7 @@
 // What the answers of CUDA and NVML mean for one GPU, before it meets a NIC.
-#include "checks/gpu/faults.hpp"
-
 #include "gdr/base/algorithms.hpp"
+#include "gdr/base/meanings.hpp"
+#include "gdr/checks/facts.hpp"
 #include "gdr/model/gpu_traits.hpp"
 
 namespace gdr {
@@ -16,25 +16,14 @@ bool registered_with_any_nic(const Facts& facts, const Gpu& gpu) {
                              [&](const Pair& pair) { return facts.trial(pair).gpu_memory_registered(); });
 }
 
-bool is_fatal(const CallResult& result) {
-  return !result.is_errno() &&
-         (result.code == cuda_result::ecc_uncorrectable || result.code == cuda_result::nvlink_uncorrectable);
-}
-
 // The results that mean the same in whichever call they show.
 std::optional<Code> fault_by_result(const CallResult& failure) {
-  using namespace cuda_result;
-  if (checks::is_mps_result(failure)) return Code::gpu_busy;
-  switch (failure.code) {
-    case CallResult::missing: return Code::cuda_library_missing;
-    case stub_library: return Code::cuda_library_stub;
-    case driver_mismatch:
-    case compat_not_supported: return Code::cuda_driver_mismatch;
-    case system_not_ready: return Code::fabric_manager_not_ready;
-    case out_of_memory:
-    case device_unavailable: return Code::gpu_busy;
-    default: return std::nullopt;
-  }
+  if (failure.code == CallResult::missing) return Code::cuda_library_missing;
+  if (failure.is_mps_error() || failure.code == cuda_result::out_of_memory) return Code::gpu_busy;
+  constexpr std::array certain{Code::cuda_library_stub, Code::cuda_driver_mismatch, Code::fabric_manager_not_ready,
+                               Code::gpu_busy};
+  const auto cause = likeliest_cause(Operation::start_cuda, failure.code);
+  return cause && has(certain, *cause) ? cause : std::nullopt;
 }
 
 // The others mean what they do by how far CUDA had come.
@@ -53,23 +42,6 @@ Code fault_of_failed_call(const Facts& facts, const Gpu& gpu, const CudaTrial& c
 
 }  // namespace
 
-std::optional<CallResult> checks::fatal_result(const Facts& facts, const Gpu& gpu) {
-  const GpuTrial& trial = facts.trials.gpu(gpu.pci);
-  if (is_fatal(trial.cuda.failure)) return trial.cuda.failure;
-  for (const auto* call : {&trial.dmabuf_export, &trial.vmm_allocation, &trial.vmm_export}) {
-    if (*call && is_fatal(**call)) return *call;
-  }
-  return std::nullopt;
-}
-
-bool checks::is_mps_result(const CallResult& result) {
-  constexpr int first_mps_result = 805;
-  constexpr int last_mps_result = 810;
-  return result.code >= first_mps_result && result.code <= last_mps_result;
-}
-
-bool checks::shows_a_job(const Facts& facts, const Gpu& gpu) { return facts.trials.gpu(gpu.pci).state.processes > 0; }
-
 std::optional<Code> gpu_refusal(const Facts& facts, const Gpu& gpu) {
   const GpuTrial& trial = facts.trials.gpu(gpu.pci);
   const bool refuses = trial.cuda.rdma_supported ? *trial.cuda.rdma_supported == 0 : is_consumer_gpu(gpu);
@@ -82,9 +54,9 @@ std::optional<Code> cuda_fault(const Facts& facts, const Gpu& gpu) {
   const GpuTrial& trial = facts.trials.gpu(gpu.pci);
   const CudaTrial& cuda = trial.cuda;
   const bool gone = trial.state.lost || (gpu.off_the_bus && !cuda.allocated);
-  if (gone || checks::fatal_result(facts, gpu)) return Code::gpu_error;
+  if (gone || trial.fatal_error) return Code::gpu_error;
   if (cuda.failure.failed()) return fault_of_failed_call(facts, gpu, cuda);
-  const bool left_alone = checks::shows_a_job(facts, gpu) && !cuda.context && !facts.policy.allow_busy;
+  const bool left_alone = is_busy(facts.node, gpu, trial.state) && !cuda.context && !facts.policy.allow_busy;
   return left_alone ? std::optional(Code::gpu_busy) : std::nullopt;
 }
 

@@ -1,5 +1,4 @@
 #include "checks/advice.hpp"
-#include "checks/gpu/faults.hpp"
 #include "checks/gpu/order.hpp"
 
 namespace gdr::checks {
@@ -7,7 +6,7 @@ namespace {
 
 Finding gpu_has_failed(const Facts& facts, const Gpu& gpu) {
   const GpuTrial& trial = facts.trials.gpu(gpu.pci);
-  const CallResult failure = fatal_result(facts, gpu).value_or(trial.cuda.failure);
+  const CallResult failure = trial.fatal_error.value_or(trial.cuda.failure);
   Finding finding{.code = Code::gpu_error, .status = Status::fail, .subjects = {gpu.pci}, .fix = {.reboot = true}};
   if (gpu.off_the_bus || trial.state.lost) {
     finding.message = "A GPU has fallen off the PCI bus.";

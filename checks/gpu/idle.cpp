@@ -1,13 +1,14 @@
 #include "checks/advice.hpp"
-#include "checks/gpu/faults.hpp"
 #include "checks/gpu/order.hpp"
 #include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {
 
+// In a container, NVML lists no process from outside it.
 std::string signs_of_a_job(const GpuState& state) {
-  return counted(static_cast<std::size_t>(state.processes.value_or(0)), "compute process");
+  if (state.processes > 0) return counted(static_cast<std::size_t>(*state.processes), "compute process");
+  return size_text(state.memory_used.value_or(0)) + " of its memory in use";
 }
 
 Finding gpu_not_free(const Gpu& gpu, const GpuTrial& trial) {
@@ -19,7 +20,7 @@ Finding gpu_not_free(const Gpu& gpu, const GpuTrial& trial) {
     return finding;
   }
   finding.evidence = {call_evidence(failure)};
-  if (is_mps_result(failure)) {
+  if (failure.is_mps_error()) {
     finding.scope = Scope::process;
     finding.message = "CUDA's Multi-Process Service (MPS) refused this process. That says nothing against the node.";
     finding.headline = "MPS refused this process";
@@ -37,8 +38,8 @@ void check_gpu_idle(const Facts& facts, CheckResult& out) {
   for (const Gpu* gpu : facts.plan.gpus) {
     const GpuTrial& trial = facts.trials.gpu(gpu->pci);
     if (cuda_fault(facts, *gpu) == Code::gpu_busy) out.add(gpu_not_free(*gpu, trial));
-    if (!trial.state.processes) ++unanswered;
-    if (shows_a_job(facts, *gpu)) ++probed_beside_a_job;
+    if (!trial.state.processes && !trial.state.memory_used) ++unanswered;
+    if (is_busy(facts.node, *gpu, trial.state)) ++probed_beside_a_job;
   }
   if (!facts.live()) {
     out.skipped = files_only;

@@ -2,15 +2,11 @@
 
 #include "checks/advice.hpp"
 #include "checks/proof/order.hpp"
+#include "gdr/base/meanings.hpp"
 #include "gdr/base/sizes.hpp"
 
 namespace gdr::checks {
 namespace {
-
-bool moved_host_memory(const Facts& facts, const Nic& nic) {
-  return std::ranges::any_of(facts.trials.of_nic(nic.name),
-                             [](const PairTrial* trial) { return trial->host.outcome == Outcome::works; });
-}
 
 // A twin that came past the point at which this attempt failed.
 const Nic* twin_that_passed(const Facts& facts, const Nic& nic, const Attempt& failed) {
@@ -38,7 +34,6 @@ void word_broken_rail(const Nic& twin, const Attempt& host, Finding& finding) {
       "# Compare its firmware, address, MTU and partition key with those of the others:", "ibv_devinfo",
       "# If they agree, turn the node's power off and on. Replace the card if the fault stays."};
   finding.secondary = false;
-  finding.headline = "a NIC fails a test that its twins pass";
 }
 
 void word_pinning(const Attempt& host, Finding& finding) {
@@ -94,7 +89,7 @@ void check_proof_control(const Facts& facts, CheckResult& out) {
   bool any_passed = false;
   for (const Nic* nic : facts.plan.openable) {
     if (serves_only_as_control(facts, *nic)) continue;
-    any_passed = any_passed || moved_host_memory(facts, *nic);
+    any_passed = any_passed || facts.trials.control_passed(nic->name);
     for (const PairTrial* trial : facts.trials.of_nic(nic->name)) {
       const auto fault = control_fault(facts, trial->host);
       if (fault && has(proof_control.codes, *fault)) out.add(control_failed(facts, *nic, trial->host, *fault));
@@ -115,9 +110,10 @@ std::optional<Code> pinning_fault(const Node& node, const CallResult& result) {
 
 std::optional<Code> opening_fault(const CallResult& result) {
   if (result.call != "ibv_open_device") return std::nullopt;
-  if (result.code == EACCES || result.code == EPERM) return Code::uverbs_node_denied;
+  // In a log, ENOENT may also hide a refusal. Here the node was seen to admit this user before the call.
   if (result.code == ENOENT || result.code == ENXIO) return Code::uverbs_node_missing;
-  return std::nullopt;
+  const auto cause = likeliest_cause(Operation::open_device, result.code);
+  return cause == Code::uverbs_node_denied ? cause : std::nullopt;
 }
 
 }  // namespace
@@ -145,13 +141,15 @@ std::optional<Code> control_fault(const Facts& facts, const Attempt& host) {
 std::string why_no_transfer(const Facts& facts, const Nic& nic) {
   if (nic.family != NicFamily::efa || !nic.link_usable()) return "";
   const auto efa_that_moved = [&](const Nic& other) {
-    return other.family == NicFamily::efa && checks::moved_host_memory(facts, other);
+    return other.family == NicFamily::efa && facts.trials.control_passed(other.name);
   };
   const auto trials =
       filter(facts.trials.of_nic(nic.name), [](const PairTrial* trial) { return trial->host.registered; });
   if (trials.empty() || std::ranges::any_of(facts.node.nics, efa_that_moved)) return "";
-  if (trials.front()->host.failed()) return "no EFA could move even host memory to itself";
-  return "a transfer on EFA needs libefa, with RDMA read";
+  const PairTrial& trial = *trials.front();
+  if (trial.host.failed()) return "no EFA could move even host memory to itself";
+  if (!trial.no_transport) return "no transfer was tried on EFA";
+  return say("no transfer could be made on EFA ({}: {})", trial.no_transport->call, trial.no_transport->text());
 }
 
 }  // namespace gdr

@@ -11,14 +11,22 @@ bool vmm_was_judged(const Facts& facts, const Gpu& gpu) {
          cuda_fault(facts, gpu) != Code::gpu_error;
 }
 
-Finding vmm_refused(const Pair& pair, const CallResult& failure) {
+// Wrong bytes are another check's finding.
+std::optional<Evidence> vmm_failure(const CallResult& allocation, const Attempt& attempt) {
+  if (allocation.failed()) return call_evidence(allocation);
+  if (!attempt.failed() || attempt.wrong_bytes > 0) return std::nullopt;
+  return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
+}
+
+Finding vmm_refused(const Pair& pair, const Evidence& failure) {
   return {.code = Code::vmm_registration_failed,
           .status = Status::warn,
           .subjects = {pair.gpu->pci, pair.nic->name},
           .message =
-              "Plain GPU memory registers, and memory from cuMemCreate does not. PyTorch's expandable segments are "
+              "Plain GPU memory works with the NIC, and memory from cuMemCreate does not. PyTorch's expandable "
+              "segments are "
               "of that kind.",
-          .evidence = {call_evidence(failure)}};
+          .evidence = {failure}};
 }
 
 void check_proof_vmm(const Facts& facts, CheckResult& out) {
@@ -30,8 +38,8 @@ void check_proof_vmm(const Facts& facts, CheckResult& out) {
       const PairTrial& trial = facts.trial(pair);
       for (const Route route : all_routes) {
         if (trial.vmm[route].registered) out.skipped.clear();
-        const CallResult& result = allocation.failed() ? allocation : trial.vmm[route].result;
-        if (trial.routes[route].registered && result.failed()) out.add(vmm_refused(pair, result));
+        const auto failure = vmm_failure(allocation, trial.vmm[route]);
+        if (trial.routes[route].registered && failure) out.add(vmm_refused(pair, *failure));
       }
     }
   }
@@ -42,7 +50,7 @@ void check_proof_vmm(const Facts& facts, CheckResult& out) {
 const Check proof_vmm{
     .id = "proof.vmm",
     .area = "transfer",
-    .title = "Memory from cuMemCreate registers",
+    .title = "Memory from cuMemCreate works too",
     .needs = {"gpu.support"},
     .codes = {Code::vmm_registration_failed},
     .run = check_proof_vmm,

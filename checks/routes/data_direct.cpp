@@ -43,8 +43,10 @@ void check_data_direct_route(const Facts& facts, CheckResult& out) {
   if (!closed) return;
   Finding& finding = closed->finding;
   finding.message =
-      "GPU memory registers by plain dma-buf, and not through the NIC's Data Direct function, which NCCL "
-      "prefers. The usual cause is that the GPU and that function are in different IOMMU groups.";
+      "GPU memory registers by plain dma-buf, and not through the NIC's Data Direct function, which NCCL prefers.";
+  if (data_direct_refused(facts.node, closed->first_gpu())) {
+    finding.message += " The GPU driver refuses, because the GPU and that function are in different IOMMU groups.";
+  }
   finding.headline = "GPU memory does not register by Data Direct";
   finding.fix.reboot = true;
   out.add(finding);

@@ -31,10 +31,10 @@ RepairCost export_cost(const Node& node, const Gpu& gpu) {
   return predates_turing(node, gpu) || node.platform.power9 ? RepairCost::out_of_reach : RepairCost::change_gpu_driver;
 }
 
+// The errors that come before the buffer is looked at, and so say that the NIC's side lacks dma-buf.
 std::optional<Code> import_refusal(int error) {
-  if (error == EPROTONOSUPPORT || error == ENOTTY) return Code::dmabuf_kernel_unsupported;
-  if (error == EOPNOTSUPP) return Code::dmabuf_nic_unsupported;
-  return std::nullopt;
+  const auto cause = likeliest_cause(Operation::register_dmabuf, error);
+  return cause && has(dmabuf_import.codes, *cause) ? cause : std::nullopt;
 }
 
 // The answer to an import of no file at all, which needs no GPU.
@@ -84,7 +84,7 @@ RouteSetup examine_dmabuf(const Facts& facts, const Pair& pair) {
 
 Code cause_of_dmabuf_refusal(const CallResult& refusal) {
   if (!refusal.is_errno()) return Code::dmabuf_export_unsupported;
-  return import_refusal(refusal.code).value_or(usual_cause_of_refusal(refusal));
+  return import_refusal(refusal.code).value_or(usual_cause_of_refusal(Operation::register_dmabuf, refusal));
 }
 
 BootOutlook dmabuf_after_boot(const Facts& facts, const PairState& pair) {

@@ -95,6 +95,10 @@ RouteSetup examine_peermem(const Facts& facts, const Pair& pair) {
   return {.modules_seen = modules_seen};
 }
 
+Code cause_of_peermem_refusal(const CallResult& refusal) {
+  return usual_cause_of_refusal(Operation::register_pointer, refusal);
+}
+
 // What the next boot does to it.
 
 BootOutlook lost_at_boot(const std::string& reason, const Evidence& evidence, const Strings& steps) {
@@ -159,14 +163,16 @@ std::string word_not_loaded(const Node& node, const ClosedRoute& closed, Finding
           : "No kernel module that lets a NIC use GPU memory, such as nvidia-peermem, is loaded.";
   if (!peermem.file.known()) finding.confidence = Confidence::suspected;
   finding.evidence.push_back(module_evidence(node, "nvidia_peermem"));
+  if (finding.status == Status::fail) {
+    finding.headline = closed.pairs.front()->dead() ? "no route to GPU memory" : "peer memory is required";
+  }
   if (driver_runs_in_container(node)) {
     finding.fix.steps = set_operator_value("driver.rdma.enabled=true");
     finding.fix.steps.emplace_back("# If OFED is installed on the hosts, also set driver.rdma.useHostMofed=true.");
   } else {
     const std::string name = peermem.file.absent() ? "nv_peer_mem" : "nvidia-peermem";
-    const char* state = closed.pairs.front()->dead() ? "no route to GPU memory" : "peer memory is required";
     finding.fix.steps = load_module(node, name);
-    if (finding.status == Status::fail) finding.headline = say("{}; run modprobe {}", state, name);
+    finding.fix.short_command = "modprobe " + name;
     if (node.platform.kubernetes) {
       finding.fix.steps.emplace_back("# If the GPU Operator runs the driver, set driver.rdma.enabled=true instead.");
     }
@@ -277,7 +283,7 @@ const RouteJudge peermem_judge{
     .counts_against_memlock = true,
     .is_offered = always_offered,
     .examine = examine_peermem,
-    .cause_of_refusal = usual_cause_of_refusal,
+    .cause_of_refusal = cause_of_peermem_refusal,
     .after_boot = peermem_after_boot,
 };
 

@@ -11,8 +11,9 @@ const checks::RouteJudge& checks::judge_of(Route route) {
   return data_direct_judge;
 }
 
-Code checks::usual_cause_of_refusal(const CallResult& refusal) {
-  return refusal.code == errno_refused_by_driver ? Code::topology_refused : Code::registration_failed;
+Code checks::usual_cause_of_refusal(Operation operation, const CallResult& refusal) {
+  return likeliest_cause(operation, refusal.code) == Code::topology_refused ? Code::topology_refused
+                                                                            : Code::registration_failed;
 }
 
 std::string_view route_label(Route route) { return checks::judge_of(route).label; }

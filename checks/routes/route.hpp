@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gdr/base/meanings.hpp"
 #include "gdr/checks/check.hpp"
 
 // The table of routes. Each route has one file, which says what closes it, what mending that costs, and how it is said.
@@ -50,8 +51,8 @@ extern const RouteJudge data_direct_judge;
 const RouteJudge& judge_of(Route route);
 
 inline bool always_offered(const Facts& /*facts*/, const Pair& /*pair*/) { return true; }
-// topology-refused or registration-failed: the meanings that hold on every route.
-Code usual_cause_of_refusal(const CallResult& refusal);
+// On a route that is set up, an errno proves no more than that the GPU driver refused the pair.
+Code usual_cause_of_refusal(Operation operation, const CallResult& refusal);
 
 // GPU memory did not register, and that says something of the route: the NIC takes host memory.
 bool was_refused(const Facts& facts, const Pair& pair, Route route);

@@ -8,9 +8,9 @@ namespace {
 
 constexpr std::size_t longest_summary = 80;
 
-// Schedulers pass the line through a shell. A semicolon is ours alone: the text from outside is checked without it.
-bool is_shell_safe(std::string_view text, std::string_view forbidden = "'\"`$\\|;&<>") {
-  return text == printable(text) && text.find_first_of(forbidden) == text.npos;
+// Schedulers pass the line through a shell.
+bool is_shell_safe(std::string_view text) {
+  return text == printable(text) && text.find_first_of("'\"`$\\|;&<>") == text.npos;
 }
 
 // The line with the first of these endings that fits, or without any.
@@ -46,9 +46,10 @@ Strings device_phrases(const Facts& facts, const Finding& finding) {
 
 std::string summary_of(const Facts& facts, const Finding& finding) {
   const std::string code = say("{}: ", name_of(finding.code));
-  const bool own_words = !finding.headline.empty() && is_shell_safe(finding.headline, "'\"`$\\|&<>");
+  const bool own_words = !finding.headline.empty() && is_shell_safe(finding.headline);
   const std::string usual(entry(finding.code).title);
   const std::string line = with_ending(code, own_words ? Strings{finding.headline, usual} : Strings{usual});
+  if (!finding.fix.short_command.empty()) return with_ending(line, {"; run " + finding.fix.short_command});
   if (finding.scope != Scope::node) return line;
   const Strings phrases =
       filter(device_phrases(facts, finding), [&](const std::string& phrase) { return !contains(line, phrase); });

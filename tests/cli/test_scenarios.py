@@ -1,10 +1,31 @@
+import functools
 import json
 import re
 
 import node
 import pytest
-from harness import alarms, finding, outcome, report_of, run, valid
+from harness import alarms, execute, finding, outcome, report_of, run, valid
 from scenarios import FROM_FILES, LIVE
+
+
+# What no command of a fix may do, unless it is held back behind "#".
+HARMFUL = re.compile(r"\breboot\b|rmmod|modprobe -r|dkms (remove|uninstall)|opensm|--allowerasing|--allow-busy|dmesg")
+
+
+@functools.cache
+def declared_codes():
+    return {check["id"]: check["codes"] for check in json.loads(run("list", "--json").stdout)["checks"]}
+
+
+def check_findings(report):
+    """Each comes from a check that declares its code, and has a fix that is safe to paste whole."""
+    commands = []
+    for item in report["findings"]:
+        assert item["code"] in declared_codes()[item["check"]]
+        assert all(step.startswith("#") for step in item["fix"].get("alternative", []))
+        commands += [step for step in item["fix"]["steps"] if not step.startswith("#")]
+    assert [command for command in commands if HARMFUL.search(command)] == []
+    assert execute(["/bin/sh", "-n"], input="\n".join(commands)).returncode == 0
 
 
 def check_answer(scenario, report):
@@ -14,7 +35,9 @@ def check_answer(scenario, report):
     assert alarms(report) - {cause} == {code[1:] for code in codes if code.startswith("+")}
     for library, expected in scenario.consumers.items():
         assert report["consumers"][library]["uses_gdr"] == expected
+    check_findings(report)
     if cause:
+        assert scenario.advises, "a scenario with a root cause must say what its fix advises"
         fix = json.dumps(finding(report)["fix"])
         assert re.search(scenario.advises, fix) and not re.search(scenario.never, fix)
         assert not scenario.subjects or tuple(finding(report)["subjects"]) == scenario.subjects

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "catch.hpp"
+#include "gdr/base/sizes.hpp"
 #include "gdr/diagnose/report.hpp"
 #include "gdr/formats/capture.hpp"
 
@@ -27,6 +28,14 @@ inline std::string answer_of(const Report& report) {
     if (finding.status >= Status::warn && &finding != report.root_cause()) answer += say(" +{}", name_of(finding.code));
   }
   return answer;
+}
+
+// `list` and the manual say which codes each check can report.
+inline void require_declared(const Finding& finding) {
+  const auto check = std::ranges::find(registry(), finding.check, &Check::id);
+  if (check == registry().end() || !has(check->codes, finding.code)) {
+    FAIL(finding.check << " does not declare " << name_of(finding.code));
+  }
 }
 
 // One H100 and one ConnectX-7 on one switch, on which both routes moved their bytes. A test changes one fact.
@@ -56,16 +65,24 @@ struct Healthy {
                                   .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error}};
   }
   void fail_transfers() {
-    for (const Route route : both_routes)
-      pair_trial().routes[route] = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
+    for (Attempt& attempt : pair_trial().routes.values) {
+      if (attempt.registered) attempt = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
+    }
   }
 
-  Report report() const { return diagnose(node, trials, policy); }
+  Report report() const {
+    Report made = diagnose(node, trials, policy);
+    for (const Finding& one : made.findings) require_declared(one);
+    return made;
+  }
   std::string answer() const { return answer_of(report()); }
   Finding finding(Code code) const {
     const auto found = filter(report().findings, [&](const Finding& one) { return one.code == code; });
     REQUIRE(!found.empty());
     return found[0];
+  }
+  CheckReport check(std::string_view id) const {
+    return filter(report().checks, [&](const CheckReport& line) { return line.check->id == id; }).at(0);
   }
   std::string fix(Code code) const { return join(finding(code).fix.steps, "\n"); }
 };

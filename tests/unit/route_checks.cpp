@@ -85,18 +85,106 @@ TEST_CASE_METHOD(Healthy, "bandwidth is judged against host memory, not against 
 }
 
 TEST_CASE_METHOD(Healthy, "registration alone is never ready") {
-  for (const Route route : both_routes) pair_trial().routes[route] = {Outcome::registers, true};
+  for (Attempt& attempt : pair_trial().routes.values) {
+    if (attempt.registered) attempt.outcome = Outcome::registers;
+  }
   CHECK(answer() == "unknown not-observed");
 }
 
 TEST_CASE_METHOD(Healthy, "a proof that saw nothing is skipped, not passed") {
-  const auto status = [&](std::string_view id) {
-    return filter(report().checks, [&](const CheckReport& line) { return line.check->id == id; }).at(0).status;
-  };
   const Strings proofs{"proof.control", "proof.data", "proof.registration", "proof.transfer", "proof.vmm"};
-  for (const std::string& id : proofs) CHECK(status(id) == Status::pass);
+  for (const std::string& id : proofs) CHECK(check(id).status == Status::pass);
   pair_trial() = {};
-  for (const std::string& id : proofs) CHECK(status(id) != Status::pass);
+  for (const std::string& id : proofs) CHECK(check(id).status != Status::pass);
+}
+
+TEST_CASE_METHOD(Healthy, "a request that cannot be posted fails the transfer, and is not blamed on the path") {
+  bridge_above_nic().acs_control = 0x1d;
+  const Attempt unposted{.outcome = Outcome::fails, .registered = true, .result = {"ibv_post_send", EINVAL}};
+  pair_trial().routes[Route::dmabuf] = unposted;
+  CHECK(answer() == "not-ready transfer-failed +acs-redirect");
+  CHECK(contains(finding(Code::transfer_failed).message, "ibv_post_send"));
+  CHECK(contains(finding(Code::transfer_failed).fix.alternative.back(), "NCCL_DMABUF_ENABLE=0"));
+  pair_trial().routes[Route::peermem] = unposted;
+  CHECK(answer() == "not-ready transfer-failed +acs-redirect");
+}
+
+TEST_CASE_METHOD(Healthy, "Data Direct that breaks fails the node, unless NCCL is told to leave it") {
+  Attempt& attempt = pair_trial().routes[Route::data_direct];
+  attempt = {.outcome = Outcome::works, .registered = true};
+  CHECK(check("data-direct.route").line == "Data Direct works");
+  attempt = {.outcome = Outcome::fails, .result = {"mlx5dv_reg_dmabuf_mr", 524, "", Domain::system}};
+  CHECK(answer() == "not-ready data-direct-blocked");
+  CHECK(contains(finding(Code::data_direct_blocked).fix.alternative.back(), "NCCL_IB_DATA_DIRECT=0"));
+  set("NCCL_IB_DATA_DIRECT", "0");
+  CHECK(answer() == "ready +data-direct-blocked");
+  attempt = {.outcome = Outcome::fails, .registered = true, .wrong_bytes = 1};
+  CHECK(answer() == "not-ready data-corrupt");
+}
+
+TEST_CASE_METHOD(Healthy, "Data Direct that the kernel does not know is no route, and no fault") {
+  pair_trial().routes[Route::data_direct] = {.outcome = Outcome::fails,
+                                             .result = {"mlx5dv_reg_dmabuf_mr", EPROTONOSUPPORT, "", Domain::system}};
+  CHECK(answer() == "ready");
+  CHECK(check("data-direct.route").status == Status::skip);
+}
+
+TEST_CASE_METHOD(Healthy, "wrong bytes in memory from cuMemCreate fail the node") {
+  pair_trial().vmm[Route::dmabuf] = {.outcome = Outcome::fails, .registered = true, .wc_status = 4};
+  CHECK(answer() == "ready +vmm-registration-failed");
+  pair_trial().vmm[Route::dmabuf] = {.outcome = Outcome::fails, .registered = true, .wrong_bytes = 1};
+  CHECK(answer() == "not-ready data-corrupt");
+}
+
+TEST_CASE_METHOD(Healthy, "another maker's NIC is never told to use nvidia-peermem or OFED") {
+  nic().family = NicFamily::dmabuf_only;
+  node.modules["nvidia_peermem"].running = false;
+  node.stack.ofed_version = "5.4-3.7.5";
+  refuse(Route::peermem, EFAULT);
+  refuse(Route::dmabuf, EPROTONOSUPPORT);
+  pair_trial().import_probe = pair_trial().routes[Route::dmabuf].result;
+  CHECK(answer() == "not-ready dmabuf-kernel-unsupported +peermem-api-missing");
+  for (const Finding& one : filter(report().findings, [](const Finding& any) { return any.status == Status::fail; })) {
+    const std::string advice = join(one.fix.steps, " ") + join(one.fix.alternative, " ");
+    CHECK(!contains(advice, "peermem"));
+    CHECK(!contains(advice, "OFED"));
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "errno 93 on a current OFED is not answered with an upgrade") {
+  node.stack.ofed_version = "24.10-1.1.4";
+  refuse(Route::dmabuf, EPROTONOSUPPORT);
+  CHECK(contains(fix(Code::dmabuf_kernel_unsupported), "stale initramfs"));
+  CHECK(!contains(fix(Code::dmabuf_kernel_unsupported), "Upgrade"));
+}
+
+TEST_CASE_METHOD(Healthy, "host memory that cannot be pinned without a limit is the kernel's doing") {
+  pair_trial() = {.host = {.outcome = Outcome::fails, .result = {"ibv_reg_mr", ENOMEM}}};
+  CHECK(answer() == "unknown host-pin-failed");
+  CHECK(contains(fix(Code::host_pin_failed), "/proc/meminfo"));
+  policy.escalated = {Code::host_pin_failed};
+  CHECK(answer() == "not-ready host-pin-failed");
+  node.process = Process{.memlock = 64 * KiB};
+  CHECK(answer() == "not-ready memlock-low");
+}
+
+TEST_CASE_METHOD(Healthy, "a rail that fails on host memory fails the node only if its twin passes") {
+  Nic twin = nic();
+  twin.name = "mlx5_1";
+  twin.pci = "0000:1a:00.0";
+  twin.card = twin.pci;
+  node.pci[twin.pci] = node.function(nic().pci);
+  node.pci[twin.pci].address = twin.pci;
+  node.nics.push_back(twin);
+  trials.verbs->devices += " mlx5_1";
+  pair_trial() = {.host = {.outcome = Outcome::fails, .registered = true, .wc_status = 12}};
+  CHECK(answer() == "unknown host-loopback-failed");
+  trials.pairs[{twin.name, ""}].host = {.outcome = Outcome::works, .registered = true};
+  CHECK(answer() == "not-ready host-loopback-failed");
+  CHECK(finding(Code::host_loopback_failed).subjects == Strings{"mlx5_0"});
+  CHECK(contains(fix(Code::host_loopback_failed), "Compare"));
+  pair_trial().host = {.outcome = Outcome::fails, .registered = true, .stalled = true};
+  CHECK(answer() == "unknown host-loopback-failed");
 }
 
 }  // namespace gdr

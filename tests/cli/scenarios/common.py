@@ -17,6 +17,7 @@ OLD_OFED = {"kernel": "5.14.0-284.el9.x86_64", "ofed_version": "5.4-3.7.5", "dma
 UBUNTU_API = {"stack": "inbox", "peer_api": "yes", "dmabuf": False, "driver_version": "470.82.01"} | PROPRIETARY
 UNREACHABLE = faults("transfer=unreachable,route=gpu")
 USER = ("--user", "65534")
+OPERATOR = {"disk_driver": "none", "write": {"run/nvidia/driver/usr/bin/nvidia-smi": ""}}
 RHEL = {"write": {"etc/os-release": 'ID="rocky"\r\nID_LIKE="rhel centos"\r\n'}}
 
 
@@ -29,8 +30,8 @@ class Scenario:
     machine: str = "one-switch"
     args: tuple = ()
     env: dict = field(default_factory=dict)
-    advises: str = ""
-    never: str = "^$"
+    advises: str = ""  # a pattern in the root cause's fix; required wherever there is a root cause
+    never: str = "^$"  # a pattern that this fix must not have
     consumers: dict = field(default_factory=dict)
     subjects: tuple = ()
 

@@ -31,9 +31,19 @@ FROM_FILES = [
         INBOX | {"modules": dict.fromkeys(["ib_core", "ib_uverbs", "mlx5_core", "mlx5_ib"], "builtin")},
     ),
     S("no-newlines", "likely-ready", {"final_newlines": False, "refcounts": False, "domain": "10000"}),
-    S("no-proc", "unknown not-observed", {"remove": ["proc", "dev", "lib", "sys/module"]}),
-    S("bus-without-ids", "unknown not-observed", {"unplug": ["nics"], "remove": ["sys/class", "sys/devices/*/vendor"]}),
-    S("no-sys", "unknown not-observed", {"remove": ["sys"]}),
+    S(
+        "no-proc",
+        "unknown not-observed",
+        {"remove": ["proc", "dev", "lib", "sys/module"]},
+        advises="gdr-doctor capture",
+    ),
+    S(
+        "bus-without-ids",
+        "unknown not-observed",
+        {"unplug": ["nics"], "remove": ["sys/class", "sys/devices/*/vendor"]},
+        advises="gdr-doctor capture",
+    ),
+    S("no-sys", "unknown not-observed", {"remove": ["sys"]}, advises="gdr-doctor capture"),
     S(
         "malformed-files",
         "likely-ready",
@@ -52,9 +62,25 @@ FROM_FILES = [
         OLD_OFED | {"modules": {"nvidia_peermem": "absent"}},
         advises="OFED to 5.5",
     ),
-    S("volta-inbox", "not-ready peermem-api-missing +driver-proprietary", INBOX | V100, never="open"),
-    S("stub", "not-ready peermem-needs-rebuild +driver-proprietary", PROPRIETARY | {"peermem_build": "stub"}),
-    S("stale", "not-ready peermem-needs-rebuild +driver-proprietary", PROPRIETARY | {"peermem_build": "foreign"}),
+    S(
+        "volta-inbox",
+        "not-ready peermem-api-missing +driver-proprietary",
+        INBOX | V100,
+        never="open",
+        advises="DOCA-OFED",
+    ),
+    S(
+        "stub",
+        "not-ready peermem-needs-rebuild +driver-proprietary",
+        PROPRIETARY | {"peermem_build": "stub", "write": {"var/lib/dkms/nvidia/570.124.06/source": ""}},
+        advises='"sudo dkms build nvidia/570.124.06',
+    ),
+    S(
+        "stale",
+        "not-ready peermem-needs-rebuild +driver-proprietary",
+        PROPRIETARY | {"peermem_build": "foreign"},
+        advises="#   sudo dkms build NAME/VERSION",
+    ),
     S(
         "blacklisted",
         "not-ready peermem-not-loaded +driver-proprietary",
@@ -65,8 +91,20 @@ FROM_FILES = [
     S("idle-gpu", "likely-ready", {"link": {"0000:18:00.0": "2.5x16"}}),
     S("narrow-uplink", "likely-ready", {"link": {"0000:16:00.0": "32x4"}}),
     *(S(f"gdrdrv-{kind}", f"likely-ready +gdrdrv-node-{kind}", {"gdrdrv_node": kind}) for kind in ("missing", "stale")),
-    S("peermem-required", "not-ready peermem-not-loaded", NO_PEERMEM, args=("--require", "peermem")),
-    S("nccl-required-on-efa", "unknown not-observed", machine="aws-p5", args=("--require", "nccl")),
+    S(
+        "peermem-required",
+        "not-ready peermem-not-loaded",
+        NO_PEERMEM,
+        args=("--require", "peermem"),
+        advises="modprobe nvidia-peermem",
+    ),
+    S(
+        "nccl-required-on-efa",
+        "unknown not-observed",
+        machine="aws-p5",
+        args=("--require", "nccl"),
+        advises="gdr-doctor capture",
+    ),
 ]
 
 LIVE = [
@@ -106,11 +144,17 @@ LIVE = [
         env={"CUDA_VISIBLE_DEVICES": "5,2,9,0"},
     ),
     S("busy-allowed", "ready", stage=faults("processes=2"), args=("--allow-busy",)),
-    S("mig-without-instance", "unknown not-observed", stage=faults("mig=1", "cuInit=100")),
+    S(
+        "mig-without-instance",
+        "unknown not-observed",
+        stage=faults("mig=1", "cuInit=100"),
+        advises="UUID of an idle instance",
+    ),
     S(
         "mig-unknown-instance",
         "unknown not-observed",
         env={"CUDA_VISIBLE_DEVICES": "MIG-00000001-0000-0000-0000-000000000000"},
+        advises="own GPU",
     ),
     S(
         "passive-calls-nothing",
@@ -119,13 +163,25 @@ LIVE = [
         args=("--passive",),
     ),
     S("memlock-root", "ready", stage=("--memlock", "0")),
-    S("host-fails-too", "unknown host-loopback-failed +acs-redirect", ACS, faults("transfer=status:12/0x81")),
-    S("nothing-registers", "unknown host-loopback-failed", stage=faults("ibv_reg_mr+ibv_reg_dmabuf_mr=5")),
+    S(
+        "host-fails-too",
+        "unknown host-loopback-failed +acs-redirect",
+        ACS,
+        faults("transfer=status:12/0x81"),
+        advises="ibv_devinfo",
+    ),
+    S(
+        "nothing-registers",
+        "unknown host-loopback-failed",
+        stage=faults("ibv_reg_mr+ibv_reg_dmabuf_mr=5"),
+        advises="ibv_devinfo",
+    ),
     S(
         "old-library",
         "not-ready dmabuf-library-too-old +peermem-api-missing",
         INBOX,
         faults("ibv_reg_dmabuf_mr=missing"),
+        advises="rdma-core 34",
     ),
     S(
         "old-image-node-scope",
@@ -133,15 +189,22 @@ LIVE = [
         INBOX | CONTAINER,
         faults("ibv_reg_dmabuf_mr=missing"),
         args=("--scope", "node"),
+        advises="rdma-core 34",
     ),
-    S("errno-95", "not-ready dmabuf-nic-unsupported +peermem-api-missing", INBOX, faults("ibv_reg_dmabuf_mr=95")),
+    S(
+        "errno-95",
+        "not-ready dmabuf-nic-unsupported +peermem-api-missing",
+        INBOX,
+        faults("ibv_reg_dmabuf_mr=95"),
+        advises="ON_DEMAND_PAGING",
+    ),
     S(
         "errno-524",
         "not-ready topology-refused",
         {"driver_version": "580.82.07", "params": {"GrdmaPciTopoCheckOverride": "2"}},
         advises="Remove that option",
     ),
-    S("bar1-full", "not-ready bar1-exhausted", {"bar1_mib": 256}, faults("bar1-used=268435456")),
+    S("bar1-full", "not-ready bar1-exhausted", {"bar1_mib": 256}, faults("bar1-used=268435456"), advises="fuser"),
     S(
         "export-breaks",
         "not-ready dmabuf-export-unsupported",
@@ -161,10 +224,15 @@ LIVE = [
         env={"NCCL_DMABUF_ENABLE": "0"},
     ),
     S("peermem-breaks", "ready +registration-failed", stage=faults("ibv_reg_mr=5,route=peermem")),
-    S("one-bit", "not-ready data-corrupt", stage=faults("transfer=corrupt,route=gpu")),
-    S("host-bit", "not-ready data-corrupt", stage=faults("transfer=corrupt")),
+    S("one-bit", "not-ready data-corrupt", stage=faults("transfer=corrupt,route=gpu"), advises="Keep jobs off"),
+    S("host-bit", "not-ready data-corrupt", stage=faults("transfer=corrupt"), advises="Keep jobs off"),
     *(
-        S(f"lost-{way}", "not-ready data-corrupt", stage=faults(f"transfer=lost,route=peermem,direction={way}"))
+        S(
+            f"lost-{way}",
+            "not-ready data-corrupt",
+            stage=faults(f"transfer=lost,route=peermem,direction={way}"),
+            advises="Keep jobs off",
+        )
         for way in ("to-gpu", "from-gpu")
     ),
     S(
@@ -172,6 +240,7 @@ LIVE = [
         "unknown data-corrupt",
         stage=faults("transfer=corrupt,route=gpu"),
         args=("--ignore", "data-corrupt"),
+        advises="Keep jobs off",
     ),
     S(
         "grace-transfer",
@@ -179,6 +248,7 @@ LIVE = [
         stage=UNREACHABLE,
         machine="oci-gb200",
         never="iommu=|passthrough",
+        advises="gdr-doctor topo",
     ),
     S(
         "far-pair-fails",
@@ -188,4 +258,22 @@ LIVE = [
         args=("--all-pairs",),
     ),
     S("vmm", "ready +vmm-registration-failed", PROPRIETARY, faults("ibv_reg_mr=14,memory=vmm")),
+    S(
+        "one-rail-moves-nothing",
+        "not-ready host-loopback-failed",
+        stage=faults("transfer=status:12/0x81,nic=mlx5_3"),
+        machine=XE,
+        args=("--gpu", "1"),
+        advises="Compare its firmware",
+        subjects=("mlx5_3",),
+    ),
+    S(
+        "spare-nic-moves-nothing",
+        "ready +host-loopback-failed",
+        stage=faults("transfer=unreachable,nic=mlx5_9"),
+        machine=DGX,
+        args=("--all-pairs", "--gpu", "0"),
+    ),
+    S("efa-control-fails-everywhere", "likely-ready", stage=faults("transfer=status:20/0xf"), machine="aws-p4d"),
+    S("efa-without-libefa", "likely-ready", stage=("--without", "libefa"), machine="aws-p4d"),
 ]
