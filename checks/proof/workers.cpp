@@ -58,7 +58,8 @@ void check_proof_workers(const Facts& facts, CheckResult& out) {
     if (!interruption.gpu.empty() && !has(gpus, interruption.gpu)) continue;
     Finding finding = interruption_finding(interruption);
     finding.subjects = words(interruption.gpu + " " + interruption.nic);
-    finding.evidence = {{interruption.call, interruption.detail}};
+    const bool is_ours = interruption.reason == Interruption::Reason::own_failure;
+    finding.evidence = {{is_ours ? "gdr-doctor, at " + interruption.call : interruption.call, interruption.detail}};
     finding.fix.reboot = finding.code == Code::probe_stuck;
     finding.secondary = !interruption.decides_verdict;
     out.add(finding);
