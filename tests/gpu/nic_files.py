@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from glob import glob
@@ -32,6 +33,9 @@ class RealGpu:
             raise ValueError("there is no NVIDIA GPU with a driver here")
         return cls(addresses[0], Path("/sys/bus/pci/devices", addresses[0]).resolve(strict=True))
 
+    def uuid(self):
+        return re.search(r"GPU-\S+", Path(f"/proc/driver/nvidia/gpus/{self.address}/information").read_text())[0]
+
     def read(self, name):
         return (self.path / name).read_text().strip().removeprefix("0x")
 
@@ -47,14 +51,15 @@ def real_rdma_paths():
     return folders | {f"/sys/bus/pci/devices/{card}" for card in cards}
 
 
-def machine_beside(gpu):
-    """The smallest machine, cut down to its GPU and NIC, with both on the real GPU's bus."""
+def machine_beside(gpu, nic_count):
+    """The smallest machine, cut down to its GPU and NIC, with copies of the NIC, all on the real GPU's bus."""
     machine = node.load("one-switch")
     slots = (f"{gpu.address[:-4]}{slot:02x}.0" for slot in reversed(range(32)))
-    free = next(address for address in slots if not os.path.exists(f"/sys/bus/pci/devices/{address}"))
+    free = [address for address in slots if not os.path.exists(f"/sys/bus/pci/devices/{address}")]
     place = {"under": str(gpu.path.parent.relative_to("/sys/devices")), "numa": int(gpu.read("numa_node"))}
-    endpoints = [fn for fn in machine["pci"] if "buses" not in fn]
-    machine["pci"] = [fn | place | {"pci": gpu.address if is_gpu(fn) else free} for fn in endpoints]
+    staged_gpu, nic = (fn | place for fn in machine["pci"] if "buses" not in fn)
+    nics = [nic | {"pci": free[number], "rdma": f"mlx5_{number}", "net": f"ib{number}"} for number in range(nic_count)]
+    machine["pci"] = [staged_gpu | {"pci": gpu.address}, *nics]
     return machine
 
 
@@ -98,9 +103,11 @@ def staged_part(gpu, machine, overrides, real):
     return tree
 
 
-def tree_beside(gpu, overrides):
-    """One NIC on the GPU's own bus. All of the GPU's files stay real."""
-    return staged_part(gpu, machine_beside(gpu), overrides, real=[*REAL, f"*/{gpu.address}", f"*/{gpu.address}/*"])
+def tree_beside(gpu, nic_count, overrides):
+    """NICs on the GPU's own bus. All of the GPU's files stay real."""
+    return staged_part(
+        gpu, machine_beside(gpu, nic_count), overrides, real=[*REAL, f"*/{gpu.address}", f"*/{gpu.address}/*"]
+    )
 
 
 def tree_around(gpu, machine_name, gpu_index, overrides):

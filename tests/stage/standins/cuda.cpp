@@ -29,7 +29,8 @@ enum {
   OPERATING_SYSTEM = 304,
   CONTEXT_IS_DESTROYED = 709,
   NOT_SUPPORTED = 801,
-  SYSTEM_DRIVER_MISMATCH = 803
+  SYSTEM_DRIVER_MISMATCH = 803,
+  MPS_CONNECTION_FAILED = 805
 };
 constexpr struct {
   int number;
@@ -149,6 +150,12 @@ int describe(int result, const char** out) {
   return INVALID_VALUE;
 }
 
+// No daemon is staged, so a client that finds one's file fails to connect.
+bool finds_mps_daemon() {
+  const char* folder = getenv("CUDA_MPS_PIPE_DIRECTORY");
+  return folder && exists(std::string(folder) + "/control");
+}
+
 int last_attribute() {
   if (cuda_version() < 11070) return 119;
   return cuda_version() < 13000 ? 143 : 147;
@@ -198,6 +205,7 @@ int cuInit(unsigned flags) {
   if (int error = inject(__func__)) return error;
   const Lock lock;
   if (flags) return INVALID_VALUE;
+  if (finds_mps_daemon()) return MPS_CONNECTION_FAILED;
   if (initialized_in) return initialized_in == getpid() ? SUCCESS : NOT_INITIALIZED;
   if (!loaded("nvidia") || !can_open("/dev/nvidiactl")) return NO_DEVICE;
   if (library_version("libcuda") != driver_version()) return SYSTEM_DRIVER_MISMATCH;
