@@ -1,6 +1,6 @@
 #include <sys/stat.h>
 
-#include "cli/options.hpp"
+#include "cli/command.hpp"
 #include "gdr/base/errors.hpp"
 #include "gdr/formats/explain.hpp"
 
@@ -33,8 +33,6 @@ Explanation explanation_for(const Options& options) {
   return explain_words(options.words);
 }
 
-}  // namespace
-
 int run_explain(const Options& options) {
   constexpr int nothing_recognised = 2;
   if (options.flags.size() + (options.words.empty() ? 0 : 1) != 1)
@@ -48,6 +46,8 @@ int run_explain(const Options& options) {
   write_output(options.output, render(explanation, style_for(options)));
   return explanation.matches.empty() ? nothing_recognised : 0;
 }
+
+}  // namespace
 
 Command explain_command() {
   return {.name = "explain",

@@ -22,6 +22,13 @@ bool needs_real_nccl(const Match& match) {
   return (from_nccl && is_choice) || hides_nccls_error || match.candidates[0] == Code::nccl_plugin_missing;
 }
 
+// Only root can read the kernel's log, and the job's container plays no part in it.
+bool needs_kernel_log(const Match& match) {
+  const Code likeliest = match.candidates[0];
+  return match.program == Program::kernel || match.program == Program::modprobe || likeliest == Code::gpu_error ||
+         likeliest == Code::kernel_log_errors;
+}
+
 std::string where_to_run(const Explanation& explanation) {
   const Match& match = explanation.matches[0];
   if (match.weight == Weight::peer_error) return explanation.common_peer ? explanation.common_peer->name : "the peer";
@@ -40,7 +47,7 @@ NextStep next_step(const Explanation& explanation) {
         .command = "gdr-doctor fabric"};
   }
   const std::string host = where_to_run(explanation);
-  if (match.program == Program::kernel || match.program == Program::modprobe)
+  if (needs_kernel_log(match))
     return {.advice = say("To settle it, run this on {}:", host), .command = "sudo gdr-doctor"};
   NextStep step{.advice = say("To settle it, run this on {}, in the job's own container and with its settings:", host),
                 .command = "gdr-doctor"};

@@ -85,7 +85,8 @@ std::string number_heading(Operation operation, int number) {
 
 // A number that was named as a status or an Xid has a meaning even without a row of its own.
 bool answers(const NumberMeaning& row, const AskedNumber& asked) {
-  if (!has(asked.kinds, kind_given_by(row.operation))) return false;
+  const bool repeats_other_rows = row.operation == Operation::register_any;
+  if (repeats_other_rows || !has(asked.kinds, kind_given_by(row.operation))) return false;
   if (row.number != NumberMeaning::any_other) return row.number == asked.number;
   const bool is_only_kind = asked.kinds.size() == 1 && !gives_errno(row.operation);
   return is_only_kind && meaning_of(row.operation, asked.number) == &row.meaning;

@@ -45,6 +45,7 @@ void list_causes_briefly(Page& page, const Match& match) {
 void list_causes_in_full(Page& page, const Match& match) {
   if (match.candidates.size() == 1) {
     page.gap();
+    page.line("The likeliest cause:");
     describe_code(page, entry(match.candidates[0]));
     return;
   }

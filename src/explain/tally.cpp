@@ -16,6 +16,25 @@ std::string excerpt_around(std::string_view line, std::size_t keyword_at) {
   return std::string(trim(printable(line.substr(keyword_at - std::min(keyword_at, before), longest))));
 }
 
+// Returns false where the code is none of the match's candidates.
+bool make_likeliest(Match& match, Code code) {
+  const auto found = std::ranges::find(match.candidates, code);
+  if (found == match.candidates.end()) return false;
+  std::rotate(match.candidates.begin(), found, found + 1);
+  return true;
+}
+
+// An error that only follows from something says little itself, and an earlier notice may say from what.
+void learn_from_notices(std::vector<Match>& matches) {
+  for (Match& match : matches) {
+    if (match.weight != Weight::follow_on) continue;
+    for (const Match& notice : matches) {
+      const bool came_before = notice.weight == Weight::notice && notice.first.order < match.first.order;
+      if (came_before && make_likeliest(match, notice.candidates[0])) break;
+    }
+  }
+}
+
 // Whether the error that is not about GDR is the better reason for the failure.
 bool outranks(const Match& unrelated, const Match& best, std::string_view suspect) {
   if (best.weight > Weight::peer_error) return true;
@@ -113,10 +132,7 @@ std::optional<Match> MessageTally::match_for(const Group& group, std::string_vie
   }
   if (!first) return std::nullopt;
   match.first = *first;
-  for (const Code code : likeliest_) {
-    const auto found = std::ranges::find(match.candidates, code);
-    if (found != match.candidates.end()) std::rotate(match.candidates.begin(), found, found + 1);
-  }
+  for (const Code code : likeliest_) make_likeliest(match, code);
   return match;
 }
 
@@ -142,6 +158,7 @@ Explanation MessageTally::explain() const {
       unrelated = match;
     }
   }
+  learn_from_notices(explanation.matches);
   if (unrelated && (explanation.matches.empty() || outranks(*unrelated, explanation.matches[0], suspect)))
     explanation.unrelated_error = unrelated;
   return explanation;

@@ -24,7 +24,7 @@ std::optional<Explanation> explain_check(const std::string& text) {
   for (const Check& check : registry()) {
     if (check.id != text || check.codes.empty()) continue;
     const Match match{.first = {.text = text},
-                      .hint = say("This check passes if the following holds. {}.", check.title),
+                      .hint = say("What it checks: {}.", check.title),
                       .candidates = {check.codes.begin(), check.codes.end()}};
     return Explanation{.subject = Explanation::Subject::topic, .matches = {match}};
   }

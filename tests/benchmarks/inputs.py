@@ -38,6 +38,13 @@ def explain(binary, folder):
     compare("explain on 1 GB / on 100 MB", timed(large), timed(small), "10", 3)
     peak_memory("  its memory on 1 GB", large, "64")
     peak_memory("  on 100 MB", small, "the same")
+    channels = "".join(line for line in block.splitlines(keepends=True) if "/GDRDMA" in line)
+    with open(folder / "large", "w") as log:
+        log.writelines([channels] * (10**9 // len(channels)))
+    assert json.loads(output(large))["matches"] == []
+    compare(
+        "explain on 1 GB of healthy channel lines / grep -cF", timed(large), timed(grep, env={"LC_ALL": "C"}), "3", 3
+    )
     (folder / "large").write_text("x" * 10**8 + ERROR)
     peak_memory("  on one line of 100 MB", large, "the same")
 

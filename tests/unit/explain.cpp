@@ -123,6 +123,20 @@ TEST_CASE("a notice never comes before an error") {
         "shm-too-small");
 }
 
+TEST_CASE("a notice tells what a later summary of a failure follows from") {
+  const std::string assertion = "Assertion failed: ibgda_get_state()->num_rc_per_pe >= num_local_experts";
+  CHECK(first(scan(assertion)) == "ibgda-not-enabled");
+  const Explanation explanation = scan("WARN: device erdma_0 is not enumerated as an mlx5 device.\n" + assertion);
+  CHECK(first(explanation) == "nic-unsupported");
+  CHECK(explanation.matches.at(0).first.line == 2);
+}
+
+TEST_CASE("UCX without peer memory is no fault where it has dma-buf") {
+  const std::string disabled = "[n1:42 :0] ib_md.c:1 UCX  DEBUG mlx5_0: cuda GPUDirect RDMA is disabled\n";
+  CHECK(first(scan(disabled)) == "peermem-not-loaded");
+  CHECK(first(scan(disabled + "[n1:42 :0] ib_md.c:2 UCX  DEBUG mlx5_0: dmabuf is supported")) == "nothing");
+}
+
 TEST_CASE("a missing NCCL plugin counts only where verbs are missing too") {
   const std::string plugin = "NCCL INFO NET/Plugin: Could not find: libnccl-net.so.\n";
   CHECK(first(scan(plugin)) == "nothing");

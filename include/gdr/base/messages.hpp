@@ -35,7 +35,7 @@ constexpr auto names_of(Program /*unused*/) {
 }
 
 // What a line shows about its host, which changes what other lines of that host mean.
-enum class Sign { none, gdr_in_use, no_verbs_network, own_address };
+enum class Sign { none, gdr_in_use, no_verbs_network, ucx_has_dmabuf, own_address };
 
 struct Rule {
   // In lower case, with * for any text. The part before the first * is the keyword that a log is searched for.

@@ -13,6 +13,8 @@ using enum Operation;
 
 constexpr int any_other = NumberMeaning::any_other;
 constexpr Meaning no_fault{};
+constexpr std::string_view refused_by_firmware =
+    "The NIC's firmware may have refused the registration, as it does when too much memory is registered.";
 constexpr Causes unreachable_buffer{acs_redirect, iommu_translating, transfer_failed};
 constexpr Causes silent_peer{peer_unreachable,  roce_gid_missing, port_down,
                              roce_mtu_mismatch, port_errors,      pkey_not_default};
@@ -49,6 +51,8 @@ constexpr auto all = std::to_array<NumberMeaning>({
      {{registration_failed, vmm_registration_failed},
       "The registration was refused. Its flags or size may not suit the NIC, or the library may be too old for this "
       "memory."}},
+    {register_pointer, EIO, {{registration_failed}, refused_by_firmware}},
+    {register_pointer, EAGAIN, {{registration_failed}, refused_by_firmware}},
     {register_pointer,
      any_other,
      {{peermem_not_loaded, gpu_unsupported, memlock_low, peermem_api_missing, vmm_registration_failed, bar1_exhausted,

@@ -13,7 +13,7 @@ std::vector<ProgramRule> all_rules() {
   using namespace rules;
   std::vector<ProgramRule> all;
   for (const auto family :
-       {kernel_family, gdrcopy_family, efa_family, ucx_family, nvshmem_family, nccl_family, transfer_engine_family,
+       {kernel_family, ucx_family, gdrcopy_family, efa_family, nvshmem_family, nccl_family, transfer_engine_family,
         perftest_family, mpi_family, verbs_family, cuda_family, framework_family}) {
     for (const RuleSet& set : family()) {
       for (const Rule& rule : set.rules) all.push_back({set.program, &rule});

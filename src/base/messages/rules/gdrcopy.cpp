@@ -4,9 +4,11 @@
 namespace gdr::rules {
 namespace {
 
+constexpr std::string_view not_needed = "GPUDirect RDMA does not need GDRCopy, and most libraries go on without it.";
+
 constexpr auto gdrcopy_rules = std::to_array({
     failure("gdr_open error", no_gdrdrv),
-    notice("gdr_open failed", no_gdrdrv, "GPUDirect RDMA does not need GDRCopy, and most libraries go on without it."),
+    notice("gdr_open failed", no_gdrdrv, not_needed),
     failure("failed to open gdr copy", no_gdrdrv),
     failure("gdrcopy requires gdrdrv or cuda driver", no_gdrdrv),
     failure("error opening driver (errno=13", {gdrdrv_node_denied}),
@@ -22,7 +24,8 @@ constexpr auto gdrcopy_rules = std::to_array({
     failure("requires gdrcopy with gdr_pin_buffer_v2", {gdrcopy_version_mismatch}),
     failure("failed to resolve gdrcopy v2 api", {gdrcopy_version_mismatch}),
     failure("undefined symbol: gdr_", {gdrcopy_version_mismatch, gdrcopy_library_missing}),
-    failure("libgdrapi.so*cannot open shared object", {gdrcopy_library_missing}),
+    failure("loading shared libraries: libgdrapi.so", {gdrcopy_library_missing}),
+    notice("libgdrapi.so*cannot open shared object", {gdrcopy_library_missing}, not_needed),
     by_number("gdr_pin_buffer*fail", pin),
     by_number("error in gdr_pin_buffer", pin),
     by_number("gpu memory pin failed", pin),

@@ -42,7 +42,7 @@ constexpr auto module_rules = std::to_array({
             "The module that the line names may need a rebuild against the loaded driver."),
     failure("nv_mem_client_init -- error while registering", {peermem_legacy, peermem_not_loaded},
             "nv_peer_mem may already be loaded."),
-    notice("from proprietary module nvidia", {driver_proprietary}),
+    notice("using gpl-only symbols*from proprietary module nvidia", {driver_proprietary}),
     notice("loading of unsigned module is rejected", unsigned_module, secure_boot),
     notice("loading of module with unavailable key is rejected", unsigned_module, secure_boot),
     notice("unsigned module loading is restricted", unsigned_module, secure_boot),
@@ -80,8 +80,6 @@ constexpr auto gpu_driver_rules = std::to_array({
             "The program must align address and length to 64 KiB."),
     notice("permission denied, allowpeermapping=0", {ibgda_not_enabled},
            "The driver would not map a NIC's registers into the GPU for a user who is not an administrator."),
-    notice("detected invalid context, skipping further", {peermem_needs_rebuild, rdma_stack_mixed},
-           "nvidia_peermem and the RDMA modules may not fit each other."),
 });
 
 constexpr Causes failed_nic{kernel_log_errors, nic_driver_not_loaded, host_loopback_failed,
@@ -100,17 +98,17 @@ constexpr auto nic_driver_rules = std::to_array({
     device_fault(failure("mlx5_core*failed with error", failed_nic, "The driver could not start the NIC.")),
     device_fault(failure("port module event[error]", bad_link, "The NIC reports a fault of its cable or transceiver.")),
     device_fault(failure("mlx5_core*high temperature", bad_link, "The NIC or its transceiver is too hot.")),
+    by_number("umem get failed", register_pointer),
+    by_number("ib_umem_get*failed to get user pages", register_pointer),
     failure("create_mkey(0x200)*failed", {registration_failed, vmm_registration_failed},
             "The NIC's firmware refused a registration, which may be too large for it."),
     device_fault(failure("efa 000*keep alive watchdog timeout", failed_nic, firmware_stalled)),
 });
 
 constexpr Causes blocked_by_iommu{iommu_translating, acs_redirect, transfer_failed, data_corrupt, host_loopback_failed};
-constexpr std::string_view iommu_fault =
-    "The IOMMU blocked a device's access to memory. That matters here if the device is an RDMA NIC or a GPU.";
+constexpr std::string_view iommu_fault = "The IOMMU blocked the named device's access to memory.";
 constexpr Causes failed_pcie{pcie_errors, acs_redirect, link_degraded, gpu_error, transfer_failed};
-constexpr std::string_view pcie_fault =
-    "A PCIe request failed. That matters here if the device is a GPU, an RDMA NIC or a bridge above one.";
+constexpr std::string_view pcie_fault = "A PCIe request failed at the named device.";
 
 constexpr auto bus_rules = std::to_array({
     device_fault(failure("dmar: [dma*fault", blocked_by_iommu, iommu_fault)),

@@ -7,6 +7,7 @@ namespace {
 constexpr std::string_view cpu_doorbell =
     "The NIC's registers could not be mapped into the GPU. NVSHMEM may go on, more slowly, with the CPU's help.";
 constexpr Causes queue_in_gpu_refused{peermem_not_loaded, peermem_legacy, memlock_low, peermem_api_missing};
+constexpr Causes no_connection{roce_gid_missing, peer_unreachable, port_down};
 
 constexpr auto nvshmem_rules = std::to_array({
     failure("neither nv_peer_mem", no_route),
@@ -17,7 +18,8 @@ constexpr auto nvshmem_rules = std::to_array({
     follow_on("cannot register wq buf", queue_in_gpu_refused),
     follow_on("cannot register cq buf", queue_in_gpu_refused),
     follow_on("cannot register dbr buf", queue_in_gpu_refused),
-    failure("buffer on the specified memory type", {registration_failed, peermem_not_loaded, ibgda_not_enabled}),
+    notice("buffer on the specified memory type", {peermem_not_loaded, registration_failed, ibgda_not_enabled},
+           "NVSHMEM could not put its queues in GPU memory, so it skips this NIC."),
     notice("with iomemory failed", {ibgda_not_enabled}, cpu_doorbell),
     notice("ibgda_nic_mem_gpu_map failed", {ibgda_not_enabled}, cpu_doorbell),
     notice("with gpu as handler failed", {ibgda_not_enabled}, cpu_doorbell),
@@ -39,6 +41,10 @@ constexpr auto nvshmem_rules = std::to_array({
     by_number("get_device_list failed", list_devices),
     failure("failed in ib_roce_get_version_num", {roce_gid_missing},
             "A container may see GID entries that belong to others."),
+    by_number("unable to create ah", connect),
+    follow_on("_init2rtr failed on", no_connection),
+    follow_on("ep_connect failed", no_connection),
+    follow_on("connect eps failed", no_connection),
     by_number("mlx5dv_devx_obj_modify for init2rtr", connect),
     only_by_number("ibv_poll_cq failed, status", completion),
     follow_on("progress_send failed", {transfer_failed}),
@@ -48,7 +54,7 @@ constexpr auto nvshmem_rules = std::to_array({
     follow_on("init failed for remote transport", {peermem_not_loaded, uverbs_node_missing, port_down}),
     follow_on("unable to initialize any transports", {peermem_not_loaded, uverbs_node_missing, port_down}),
     follow_on("building transport map failed", {peermem_not_loaded, uverbs_node_missing, port_down, env_disables_gdr}),
-    follow_on("transport create connect failed", {roce_gid_missing, peer_unreachable, port_down}),
+    follow_on("transport create connect failed", no_connection),
     follow_on("transport create ep failed", {memlock_low, host_loopback_failed}),
     follow_on("nvshmem setup connections failed", {roce_gid_missing, peer_unreachable, memlock_low, ibgda_not_enabled}),
 });

@@ -9,8 +9,19 @@ constexpr Causes ucx_without_cuda{job_without_gdr, env_disables_gdr, cuda_librar
 constexpr std::string_view cuda_modules =
     "UCX may lack its CUDA modules, or UCX_TLS may leave out cuda_copy. ucx_info -d lists what it has.";
 constexpr Causes gpu_buffer_refused{peermem_not_loaded, gpu_unsupported, bar1_exhausted, vmm_registration_failed};
+constexpr Causes host_buffer_refused{memlock_low, host_pin_failed, job_without_gdr};
+constexpr std::string_view taken_for_host_memory =
+    "UCX took the buffer for host memory. If it is a GPU's, UCX may lack its CUDA modules. The ibv_reg line just "
+    "before has the reason.";
 
 constexpr auto ucx_rules = std::to_array({
+    survived(by_number("ibv_reg_dmabuf_mr(fd=-1) returned", register_dmabuf)),
+    shows(Sign::ucx_has_dmabuf, harmless("ucx  debug*: dmabuf is supported")),
+    only_without(Sign::ucx_has_dmabuf, notice("cuda gpudirect rdma is disabled", no_route,
+                                              "UCX found no peer-memory module, and does not use dma-buf.")),
+    // UCX tries much that may fail, and reports that only at these levels.
+    harmless("ucx  debug"),
+    harmless("ucx  trace"),
     only_by_number("(synd 0x* vend 0x", completion),
     only_by_number("send completion with error", completion),
     only_by_number("completion[*with error on", completion),
@@ -19,13 +30,8 @@ constexpr auto ucx_rules = std::to_array({
     by_number("mlx5dv_devx_obj_modify(503) failed", connect),
 
     failure("please set max locked memory", {memlock_low}),
-    survived(by_number("ibv_reg_dmabuf_mr(fd=-1) returned", register_dmabuf)),
-    follow_on(
-        "failed to register address*(host)", {memlock_low, host_pin_failed},
-        "Host memory did not register, so the GPU plays no part. The ibv_reg line just before it has the reason."),
-    follow_on(
-        "failed to register address*mem_type bit 0x1", {memlock_low, host_pin_failed},
-        "Host memory did not register, so the GPU plays no part. The ibv_reg line just before it has the reason."),
+    follow_on("failed to register address*(host)", host_buffer_refused, taken_for_host_memory),
+    follow_on("failed to register address*mem_type bit 0x1", host_buffer_refused, taken_for_host_memory),
     follow_on("failed to register address*=gdr_copy", {bar1_exhausted, gpu_unsupported, gdrcopy_failed}),
     follow_on("failed to register address*on md[", gpu_buffer_refused, errno_is_above),
     follow_on("failed to register 0x*dmabuf", {peermem_not_loaded, memlock_low, registration_failed}, errno_is_above),
@@ -42,6 +48,11 @@ constexpr auto ucx_rules = std::to_array({
     peer_failure(
         "ucx  error no * transport to ", {peer_unreachable, env_disables_gdr, uverbs_node_missing, port_down},
         "UCX has no transport in common with the peer. One of them may lack its NICs, or UCX_TLS may be too narrow."),
+    failure("process_vm_readv*bad address", ucx_without_cuda, cuda_modules),
+    notice("invalid permissions for mapped object", {job_without_gdr, scatter_to_cqe_on},
+           "The CPU may have touched GPU memory, as it does where MPI or UCX is built without CUDA."),
+    by_number("ucx  error*mlx5dv_devx_obj_create(qp*failed", make_queue),
+    by_number("ucx  error*mlx5dv_devx_obj_create(cq*failed", make_queue),
     failure("failed to find a gid which matches", {roce_gid_missing}),
     failure("there is no valid pkey to use", {pkey_not_default}),
     failure("unable to find specified pkey", {pkey_not_default}),
