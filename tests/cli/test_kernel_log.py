@@ -15,7 +15,7 @@ def test_a_line_that_comes_during_a_failed_transfer_is_quoted(staged):
     report = staged("one-switch", *options, write={"dev/kmsg": "6,1,1000,-;Linux version 6.1\n"}).report()
     assert outcome(report) == ("not-ready", "transfer-failed")
     assert {"source": "kernel log, during this run", "value": BLOCKED.partition(";")[2]} in finding(report)["evidence"]
-    assert "dmesg" not in " ".join(finding(report)["fix"]["steps"])
+    assert "kernel-log-errors" not in alarms(report)
 
 
 def test_a_capture_keeps_only_known_lines_and_replays(staged, scratch):

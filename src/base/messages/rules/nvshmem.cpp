@@ -72,7 +72,7 @@ constexpr auto deepep_rules = std::to_array({
     follow_on("deepep error: cpu recv timeout", lost_transfer, rank_never_sent),
     follow_on("deepep error: timeout", lost_transfer, rank_never_sent),
     follow_on("deepep timeout", lost_transfer, rank_never_sent),
-    follow_on("deepep *timeout, channel:", lost_transfer, rank_never_sent),
+    follow_on("deepep *timeout*, channel:", lost_transfer, rank_never_sent),
     follow_on("deepep *timeout, scale-out:", lost_transfer, rank_never_sent),
     follow_on("deepep *barrier timeout, tag:", lost_transfer, rank_never_sent),
     follow_on("deepep notify*timeout", lost_transfer, rank_never_sent),
