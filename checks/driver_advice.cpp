@@ -23,8 +23,8 @@ Strings open_driver_commands(const Node& node) {
   const Platform& platform = node.platform;
   switch (host_packager(node)) {
     case Packager::apt:
-      return {say("# From NVIDIA's repository (Ubuntu's own package is nvidia-driver-{}-server-open):", branch),
-              held_back(say("sudo apt-get install nvidia-open-{}", branch))};
+      return {
+          held_back(say("sudo apt-get install nvidia-open-{0}  # from Ubuntu: nvidia-driver-{0}-server-open", branch))};
     case Packager::dnf:
       if (platform.has_module_streams) {
         return {held_back(say("sudo dnf module switch-to nvidia-driver:{}-open --allowerasing", branch))};
@@ -33,7 +33,7 @@ Strings open_driver_commands(const Node& node) {
     case Packager::zypper: return {held_back(say("sudo zypper install nvidia-open-{}", branch))};
     case Packager::unknown: break;
   }
-  return {"# NVIDIA's driver installation guide has the command for each distribution."};
+  return {say("# Stay on branch {}. NVIDIA's installation guide has the command.", branch)};
 }
 
 }  // namespace
@@ -54,9 +54,10 @@ bool driver_runs_in_container(const Node& node) {
 }
 
 Strings set_operator_value(std::string_view assignment) {
-  return {say("# The GPU Operator runs the driver here, so install nothing on the host. Set its Helm value {}.",
-              assignment),
-          "# That restarts the driver on every GPU node of the cluster."};
+  return {
+      say("# The GPU Operator runs the driver, so install nothing on the host. Set its Helm value {}. That restarts "
+          "the driver on every GPU node.",
+          assignment)};
 }
 
 Strings install_open_driver(const Node& node) {
@@ -67,12 +68,11 @@ Strings install_open_driver(const Node& node) {
     steps = {say("# Move to a current NVIDIA driver with the open kernel modules; branch {} has none.",
                  driver_branch(node))};
   } else {
-    steps = {"# Switch to NVIDIA's open kernel modules. That removes the installed driver, so drain the node first."};
+    steps = {"# Switch to NVIDIA's open kernel modules. That replaces the driver, so drain the node first."};
     append(steps, open_driver_commands(node));
   }
   if (may_run_fabric_manager(node)) {
-    steps.emplace_back(
-        "# If Fabric Manager is installed, bring it to exactly the driver's version, or CUDA will not start.");
+    steps.emplace_back("# Fabric Manager, if installed, needs the new driver's exact version.");
   }
   return steps;
 }
@@ -95,14 +95,16 @@ Strings build_driver(const Node& node, const std::string& kernel) {
 // before it compiles. So the build is tried in a scratch tree first.
 Strings rebuild_driver(const Node& node, const std::string& kernel) {
   const std::string source = dkms_source(node);
-  const std::string target = say("{} -k {}", source.empty() ? "NAME/VERSION" : shell_word(source), shell_word(kernel));
+  std::string target = source.empty() ? "NAME/VERSION" : shell_word(source);
+  if (kernel != node.platform.kernel) target += " -k " + shell_word(kernel);
   const std::string command = say(
       "sudo dkms build {0} --dkmstree \"$(mktemp -d)\" && sudo dkms build --force {0} && sudo dkms install --force {0}",
       target);
-  if (!source.empty())
-    return {"# Rebuild the NVIDIA modules. A trial build comes first, so that a failure changes nothing:", command};
-  return {"# Rebuild the NVIDIA modules. If dkms status lists them, give their name and version:", held_back(command),
-          "# Otherwise run NVIDIA's installer again, or replace the precompiled modules with the DKMS package."};
+  if (!source.empty()) return {"# Rebuild the NVIDIA modules, after a trial build that changes nothing:", command};
+  return {
+      "# Rebuild the NVIDIA modules: run NVIDIA's installer again, or replace precompiled modules with the DKMS "
+      "package. If dkms status lists them:",
+      held_back(command)};
 }
 
 }  // namespace gdr::checks

@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Healthy, "the open driver is installed in each distribution's w
   node.driver.flavour_on_disk = Flavour::proprietary;
   const auto command = [&] { return finding(Code::driver_proprietary).fix.steps.back(); };
   node.platform.packager = Packager::apt;
-  CHECK(command() == held_back("sudo apt-get install nvidia-open-570"));
+  CHECK(command().starts_with(held_back("sudo apt-get install nvidia-open-570 ")));
   node.platform.packager = Packager::dnf;
   CHECK(command() == held_back("sudo dnf install --allowerasing nvidia-open-570"));
   node.platform.has_module_streams = true;

@@ -89,7 +89,7 @@ FROM_FILES = [
     ),
     S("legacy", "likely-ready +peermem-legacy", {"modules": {"nvidia_peermem": "absent", "nv_peer_mem": "loaded"}}),
     S("idle-gpu", "likely-ready", {"link": {"0000:18:00.0": "2.5x16"}}),
-    S("narrow-uplink", "likely-ready", {"link": {"0000:16:00.0": "32x4"}}),
+    S("narrow-uplink", "likely-ready +link-degraded", {"link": {"0000:16:00.0": "32x4"}}),
     *(S(f"gdrdrv-{kind}", f"likely-ready +gdrdrv-node-{kind}", {"gdrdrv_node": kind}) for kind in ("missing", "stale")),
     S(
         "peermem-required",
