@@ -44,12 +44,23 @@ Strings way_round_for_nccl(const ClosedRoute& closed) {
     const RouteJudge& judge = judge_of(route);
     if (judge.nccl_opt_out.empty()) continue;
     steps.push_back(
-        say("# Another route works, but NCCL picks {} and does not fall back. Until this is mended, set "
-            "this in jobs. Take it out afterwards, or NCCL depends on the other route for good:",
+        say("# Another route works, but NCCL picks {} and does not fall back. Jobs can set this until it is "
+            "mended, and then depend on that other route:",
             judge.label));
     steps.push_back(held_back(say("export {}", judge.nccl_opt_out)));
   }
   return steps;
+}
+
+std::string_view open_state_in_words(RouteState::State state) {
+  if (state == RouteState::State::works) return "works";
+  return state == RouteState::State::registers ? "registers GPU memory" : "is set up";
+}
+
+std::string why_not_open(const Facts& facts, const std::vector<RouteState>& states) {
+  const auto closed = std::ranges::find_if(states, &RouteState::closed);
+  if (closed != states.end()) return say("follows from {}", name_of(closed->causes.front()));
+  return facts.live() ? "it could not be tried" : "files do not show whether it is set up";
 }
 
 }  // namespace
@@ -74,18 +85,20 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
   return closed;
 }
 
-std::string route_summary(const Facts& facts, Route route) {
-  using State = RouteState::State;
-  std::optional<State> least;
+void summarise_route(const Facts& facts, Route route, CheckResult& out) {
+  std::vector<RouteState> states;
   for (const PairState& pair : facts.pairs) {
-    const RouteState& state = pair.routes[route];
-    if (!pair.is_default || !state.offered()) continue;
-    if (!state.open()) return "";
-    least = std::min(least.value_or(State::works), state.state);
+    if (pair.is_default && pair.routes[route].offered()) states.push_back(pair.routes[route]);
   }
-  if (!least) return "";
-  if (least == State::plausible) return "is set up";
-  return least == State::works ? "works" : "registers GPU memory";
+  const std::vector<RouteState> open = filter(states, [](const RouteState& state) { return state.open(); });
+  if (open.empty()) {
+    out.skipped = why_not_open(facts, states);
+    return;
+  }
+  const RouteState::State best = std::ranges::max(open, {}, &RouteState::state).state;
+  const auto reached = static_cast<std::size_t>(std::ranges::count(open, best, &RouteState::state));
+  out.summary = open_state_in_words(best);
+  if (reached < states.size()) out.summary += say(" on {} of {} GPU-NIC pairs", reached, states.size());
 }
 
 std::string closed_summary(const ClosedRoute& closed, const std::string& reason) {

@@ -18,8 +18,9 @@ struct ClosedRoute {
 enum class Blame { gpus, nics, both };
 std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame);
 
-// "works", "registers GPU memory" or "is set up", if that holds on every default pair that offers the route.
-std::string route_summary(const Facts& facts, Route route);
+// Sets the check's summary to how far the route gets on the default pairs, such as "works on 7 of 8 pairs". Where it
+// gets nowhere, the check is skipped instead, unless it then adds a finding.
+void summarise_route(const Facts& facts, Route route, CheckResult& out);
 // A check's summary for a route that `reason` closes. It adds that this is harmless, where it is.
 std::string closed_summary(const ClosedRoute& closed, const std::string& reason);
 // "by dma-buf and peer memory"

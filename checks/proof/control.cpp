@@ -26,8 +26,8 @@ void word_broken_rail(const Nic& twin, const Attempt& host, Finding& finding) {
   finding.code = Code::host_loopback_failed;
   finding.status = Status::fail;
   finding.message =
-      say("This NIC cannot move host memory to itself ({} fails), while others of its model can. The NIC "
-          "is at fault, not the GPU.",
+      say("This NIC cannot move host memory to itself ({} fails), while another of its model can. The fault is in this "
+          "NIC or its settings, not in the GPU.",
           failed_step(host));
   finding.evidence.push_back({"the same test on " + twin.name, "passes"});
   finding.fix.steps = {
@@ -149,7 +149,9 @@ std::string why_no_transfer(const Facts& facts, const Nic& nic) {
   const PairTrial& trial = *trials.front();
   if (trial.host.failed()) return "no EFA could move even host memory to itself";
   if (!trial.no_transport) return "no transfer was tried on EFA";
-  return say("no transfer could be made on EFA ({}: {})", trial.no_transport->call, trial.no_transport->text());
+  const CallResult& lack = *trial.no_transport;
+  return say("no transfer could be made on EFA ({})",
+             lack.name.empty() ? "the libraries lack " + lack.call : lack.name);
 }
 
 }  // namespace gdr

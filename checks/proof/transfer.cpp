@@ -32,6 +32,11 @@ Finding gpu_transfer_failed(const Facts& facts, const ClosedRoute& closed) {
   Finding finding = closed.finding;
   finding.message = say("GPU memory registers and host memory moves, but the GPU transfer {} fails{}. {}",
                         by_routes(closed), pair.is_default ? "" : " on a pair that jobs do not use", suspects);
+  if (call.failed()) {
+    finding.fix.steps = {
+        "# Bring rdma-core, the NIC's kernel driver and its firmware to the releases of a node that works.",
+        "ibv_devinfo"};
+  }
   if (closed.routes.size() == 1) finding.headline = say("the GPU transfer {} fails", by_routes(closed));
   return finding;
 }

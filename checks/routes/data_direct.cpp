@@ -34,11 +34,11 @@ BootOutlook data_direct_after_boot(const Facts& /*facts*/, const PairState& /*pa
 void check_data_direct_route(const Facts& facts, CheckResult& out) {
   const auto offered = [](const PairState& pair) { return pair.routes[Route::data_direct].offered(); };
   if (std::ranges::none_of(facts.pairs, offered)) {
-    out.skipped = unproven(facts, "no NIC offers it");
+    out.skipped = unproven(facts, "no NIC offers Data Direct");
     return;
   }
-  const std::string state = route_summary(facts, Route::data_direct);
-  if (!state.empty()) out.summary = "Data Direct " + state;
+  summarise_route(facts, Route::data_direct, out);
+  if (!out.summary.empty()) out.summary = "Data Direct " + out.summary;
   auto closed = closed_by(facts, Code::data_direct_blocked, Blame::both);
   if (!closed) return;
   Finding& finding = closed->finding;

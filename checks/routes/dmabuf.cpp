@@ -240,7 +240,7 @@ void report_nic_without_dmabuf(const Facts& facts, CheckResult& out) {
 }
 
 void check_dmabuf_import(const Facts& facts, CheckResult& out) {
-  out.summary = route_summary(facts, Route::dmabuf);
+  summarise_route(facts, Route::dmabuf, out);
   report_old_library(facts, out);
   report_old_kernel(facts, out);
   report_nic_without_dmabuf(facts, out);

@@ -246,7 +246,7 @@ std::string word_obstacle(const Node& node, ClosedRoute& closed) {
 }
 
 void check_peermem_route(const Facts& facts, CheckResult& out) {
-  out.summary = route_summary(facts, Route::peermem);
+  summarise_route(facts, Route::peermem, out);
   for (const Code cause : peermem_route.codes) {
     auto closed = closed_by(facts, cause, Blame::both);
     if (!closed) continue;
