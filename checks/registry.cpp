@@ -1,4 +1,5 @@
 #include "checks/gpu/order.hpp"
+#include "checks/kernel_log/order.hpp"
 #include "checks/libraries/order.hpp"
 #include "checks/nic/order.hpp"
 #include "checks/path/order.hpp"
@@ -14,7 +15,7 @@ std::vector<Check> checks_in_order() {
   using Subject = std::span<const Check* const>;
   std::vector<Check> all;
   for (const Subject subject :
-       std::initializer_list<Subject>{gpu_order, nic_order, path_order, routes_order, proof_order, libraries_order}) {
+       std::initializer_list<Subject>{gpu_order, nic_order, path_order, routes_order, proof_order, libraries_order, kernel_log_order}) {
     for (const Check* check : subject) all.push_back(*check);
   }
   return all;

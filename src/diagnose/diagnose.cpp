@@ -1,6 +1,7 @@
 #include <map>
 
 #include "diagnose/steps.hpp"
+#include "gdr/checks/kernel_log.hpp"
 
 namespace gdr {
 namespace {
@@ -96,6 +97,7 @@ Report diagnose(Node node, Trials trials, Policy policy) {
   std::optional<Code> blocker = run_checks(report);
   if (!blocker) blocker = fault_that_leaves_no_link(report);
   if (blocker) close_consumers(report, *blocker);
+  weigh_kernel_log(*report.facts, report.findings);
   apply_policy(report);
   decide_verdict(report);
   complete_fixes(report);
