@@ -14,8 +14,8 @@ std::vector<Check> checks_in_order() {
   using namespace checks;
   using Subject = std::span<const Check* const>;
   std::vector<Check> all;
-  for (const Subject subject :
-       std::initializer_list<Subject>{gpu_order, nic_order, path_order, routes_order, proof_order, libraries_order, kernel_log_order}) {
+  for (const Subject subject : std::initializer_list<Subject>{gpu_order, nic_order, path_order, routes_order,
+                                                              proof_order, libraries_order, kernel_log_order}) {
     for (const Check* check : subject) all.push_back(*check);
   }
   return all;

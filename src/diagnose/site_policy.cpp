@@ -39,6 +39,19 @@ bool explains(const Facts& facts, const Finding& finding, const Consumer& consum
   return !of_another_library && has(consumer.causes, finding.code);
 }
 
+// Where a GPU is far from its NIC only because a nearer rail is lost, what happened to that rail is the cause.
+void fail_lost_rails(Report& report) {
+  const Plan& plan = report.facts->plan;
+  for (const Gpu* gpu : plan.gpus) {
+    for (const Nic* rail : plan.lost_rails(*gpu)) {
+      const auto loss = std::ranges::find_if(report.findings, [&](const Finding& finding) {
+        return finding.status >= Status::warn && has(finding.subjects, rail->name);
+      });
+      if (loss != report.findings.end()) loss->status = Status::fail;
+    }
+  }
+}
+
 void require_library(Report& report, const Consumer& consumer) {
   const Requirement required{std::string(name_of(consumer.feature)), std::string(consumer.check)};
   if (consumer.uses_gdr == UsesGdr::yes) return;
@@ -46,6 +59,7 @@ void require_library(Report& report, const Consumer& consumer) {
     report.findings.push_back(unseen_requirement(required, consumer.reason));
     return;
   }
+  if (has(consumer.causes, Code::topology_far)) fail_lost_rails(report);
   bool explained = false;
   Scope scope = Scope::process;
   for (Finding& finding : report.findings) {

@@ -105,6 +105,14 @@ FROM_FILES = [
         args=("--require", "nccl"),
         advises="gdr-doctor capture",
     ),
+    S(
+        "nccl-required-behind-a-down-cable",
+        "not-ready port-down +topology-far",
+        {"ports": {"mlx5_0": "down", "mlx5_1": "down"}},
+        machine=DGX,
+        args=("--require", "nccl"),
+        advises="cable",
+    ),
 ]
 
 LIVE = [
