@@ -15,8 +15,8 @@ void check_scatter_to_cqe(const Facts& facts, CheckResult& out) {
   out.add({.code = Code::scatter_to_cqe_on,
            .scope = Scope::process,
            .subjects = {"MLX5_SCATTER_TO_CQE"},
-           .message = "MLX5_SCATTER_TO_CQE is not exactly 0. That can crash receives of up to 64 bytes into GPU "
-                      "memory; it never affects registration, RDMA writes, NCCL or UCX.",
+           .message = "Only programs that receive messages of up to 64 bytes straight into GPU memory need "
+                      "MLX5_SCATTER_TO_CQE=0, which is not set. NCCL and UCX do not.",
            .evidence = {{"MLX5_SCATTER_TO_CQE", value.value_or("unset")}}});
 }
 

@@ -1,16 +1,12 @@
+// Reads what the table of libraries declares.
 #include "gdr/base/numbers.hpp"
-#include "gdr/model/library_names.hpp"
+#include "gdr/model/nccl.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
 namespace {
 
-// Returns false where the file may exist and could not be read.
-bool add_file(const Reader& reader, std::vector<SettingsFile>& files, const std::string& path) {
-  const Answer text = reader.ask(Kind::settings, path);
-  if (text.known()) files.push_back({path, path.starts_with("/etc/"), split(*text, "\n")});
-  return text.known() || text.absent();
-}
+std::optional<Strings> settings_lines(const std::string& text) { return split(text, "\n"); }
 
 std::optional<std::map<std::string, Placement>> parse_placements(const std::string& text) {
   std::map<std::string, Placement> placements;
@@ -22,36 +18,29 @@ std::optional<std::map<std::string, Placement>> parse_placements(const std::stri
   return placements;
 }
 
-std::optional<std::string> topology_file(const Settings& settings) {
-  constexpr std::string_view name = "NCCL_TOPO_FILE";
-  if (auto path = settings.variable(name)) return path;
-  for (const SettingsFile& file : settings.nccl_files) {
-    for (const std::string& line : file.lines) {
-      if (const auto [key, value] = cut(line, '='); key == name) return std::string(trim(value));
-    }
+void read_library(const Reader& reader, Node& node, const Library& library) {
+  const bool judges_libraries = node.mode != Mode::sysroot;
+  if (judges_libraries && library.soname) node.libraries[library.soname] = reader.ask(Kind::library, library.soname);
+  if (library.settings_files) {
+    for (const std::string& path : library.settings_files(node))
+      node.settings.files[path] = reader.ask(Kind::settings, path).then(settings_lines);
   }
-  return std::nullopt;
+  if (judges_libraries && library.plugins) {
+    for (const std::string& name : library.plugins(node)) node.libraries[name] = reader.ask(Kind::library, name);
+  }
+}
+
+void read_nccl_topology(const Reader& reader, Node& node) {
+  const auto named = NcclSettings(node).find("NCCL_TOPO_FILE");
+  const std::string path = named ? named->value : "/var/run/nvidia-topologyd/virtualTopology.xml";
+  node.settings.nccl_topology = reader.ask(Kind::topology_file, path).then(parse_placements);
 }
 
 }  // namespace
 
 void read_settings(const Reader& reader, Node& node) {
-  Settings& settings = node.settings;
-  if (node.mode != Mode::sysroot) {
-    for (const char* name : {soname::cuda, soname::verbs, soname::nccl, soname::gdrcopy}) {
-      node.libraries[name] = reader.ask(Kind::library, name);
-    }
-    const std::string own = settings.variable("NCCL_CONF_FILE").value_or("");
-    settings.nccl_files_complete = add_file(reader, settings.nccl_files, own.empty() ? "~/.nccl.conf" : own);
-    add_file(reader, settings.ucx_files, "./ucx.conf");
-    if (const auto folder = settings.variable("UCX_CONFIG_DIR"))
-      add_file(reader, settings.ucx_files, *folder + "/ucx.conf");
-    add_file(reader, settings.ucx_files, "~/ucx.conf");
-  }
-  if (!add_file(reader, settings.nccl_files, "/etc/nccl.conf")) settings.nccl_files_complete = false;
-  add_file(reader, settings.ucx_files, "/etc/ucx/ucx.conf");
-  const std::string path = topology_file(settings).value_or("/var/run/nvidia-topologyd/virtualTopology.xml");
-  settings.nccl_topology = reader.ask(Kind::topology_file, path).then(parse_placements);
+  for (const Library& library : library_table) read_library(reader, node, library);
+  read_nccl_topology(reader, node);
 }
 
 }  // namespace gdr

@@ -1,157 +1,243 @@
-// Will NCCL use GPUDirect RDMA?
-#include "checks/libraries/nccl/settings.hpp"
+// NCCL's rules: which network it takes, which NIC, and whether that one is near enough and has a route.
+#include "checks/libraries/libfabric.hpp"
+#include "checks/libraries/nccl/nccl.hpp"
+#include "checks/libraries/setting_findings.hpp"
+#include "gdr/checks/paths.hpp"
 #include "gdr/model/gpu_traits.hpp"
-#include "gdr/model/library_names.hpp"
 
-namespace gdr {
+namespace gdr::checks {
 namespace {
 
-using Pairs = std::vector<const PairState*>;
+std::string distance_in_words(PathClass distance) {
+  if (distance == PathClass::sys) return "on another CPU";
+  return distance <= PathClass::pxb ? "behind another switch" : "reached only through the CPU";
+}
 
-class NcclJudge {
+// The fault that keeps jobs from a NIC, and how to say it.
+std::pair<Code, const char*> why_unusable(const Nic& nic) {
+  if (nic.down()) return {Code::port_down, "is down"};
+  if (nic.node.status.absent()) return {Code::uverbs_node_missing, "has no device node"};
+  if (nic.node.closed()) return {Code::uverbs_node_denied, "is closed to this user"};
+  if (!nic.link_usable()) return {Code::roce_gid_missing, "has no address"};
+  return {Code::verbs_provider_missing, "is unknown to libibverbs"};
+}
+
+Finding nccl_misses_peer_memory(const Facts& facts, const NcclSettings& settings) {
+  const Answer& library = facts.node.library(soname::nccl);
+  Finding finding{.code = Code::nccl_misses_peermem,
+                  .status = Status::warn,
+                  .scope = settings.at_least({2, 23}) ? Scope::node : Scope::process,
+                  .subjects = {"nccl"},
+                  .message =
+                      "Peer memory is the only route, and this NCCL will not detect it: the file that it looks "
+                      "for does not exist on this RDMA stack.",
+                  .evidence = {{marker::nv_mem, "absent"}}};
+  if (library.known()) finding.evidence.push_back({soname::nccl, *library});
+  return finding;
+}
+
+RouteRules nccl_route_rules(const Facts& facts, const NcclSettings& settings) {
+  RouteRules rules{.knows_dmabuf = settings.at_least({2, 13}),
+                   .peer_markers = {marker::nv_mem},
+                   .misses_peer_memory = nccl_misses_peer_memory(facts, settings)};
+  if (settings.at_least({2, 22})) rules.peer_markers.push_back(marker::nv_mem_nc);
+  if (settings.at_least({2, 23})) rules.peer_markers.push_back(marker::nvidia_peermem);
+  if (const auto off = settings.if_zero("NCCL_DMABUF_ENABLE"))
+    rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NCCL finds no peer memory.", "1");
+  return rules;
+}
+
+// NCCL_NET must name a network exactly, or NCCL does not start.
+std::optional<Judgement> judge_named_network(const Facts& facts, const Setting& network) {
+  const std::string name = lower(network.value);
+  const bool efa = uses_efa(facts);
+  if (name == "socket") return turned_off(network, "NCCL sends over TCP sockets.", efa ? "" : "IB");
+  if (name == "ib" && efa) return turned_off(network, "NCCL's own RDMA code cannot use EFA.", "");
+  if (name == "ib" || efa) return std::nullopt;
+  const bool has_no_plugin = facts.node.library(soname::nccl).known() && nccl_plugin(facts.node).absent();
+  if (has_no_plugin || name.empty())
+    return turned_off(network, "NCCL has no network of that name and finds no plugin, so it will not start.", "IB");
+  return Judgement{UsesGdr::unknown, say("{} picks a plugin with rules of its own", network.text())};
+}
+
+class GpuPrediction {
  public:
-  explicit NcclJudge(const Facts& facts) : facts_(facts), settings_(facts) {
-    rules_ = {settings_.find_switch("NCCL_DMABUF_ENABLE", true), settings_.at_least({2, 13}), {marker::nv_mem}};
-    if (settings_.at_least({2, 22})) rules_.peer_markers.push_back(marker::nv_mem_nc);
-    if (settings_.at_least({2, 23})) rules_.peer_markers.push_back(marker::nvidia_peermem);
+  GpuPrediction(const Facts& facts, const NcclSettings& settings, const Gpu& gpu, const PairStates& usable)
+      : facts_(facts),
+        node_(facts.node),
+        settings_(settings),
+        gpu_(gpu),
+        rules_(nccl_route_rules(facts, settings)),
+        paths_(nccl_paths(node_, settings, gpu, collect(usable, [](const PairState* pair) { return pair->nic; }))),
+        nearest_(nearest_paths(paths_)) {
+    for (const PairState* pair : usable) pairs_[pair->nic] = pair;
   }
 
-  Consumer run() {
-    consumer_.findings = settings_.ignored();
-    if (const auto settled = by_settings_alone()) {
-      conclude(consumer_, *settled);
-      return consumer_;
-    }
-    judge_gpus(facts_, consumer_, [&](const Gpu& gpu, const Pairs& pairs) { return judge(gpu, pairs); });
-    if (has(consumer_.causes, Code::nccl_misses_peermem)) consumer_.findings.push_back(misses_peermem());
-    if (const auto setting = settings_.find_switch("NCCL_NET_GDR_READ", true)) {
-      Judgement half = turned_off(consumer_, *setting, "NCCL sends from host memory, and uses GDR only to receive.");
-      half.uses_gdr = UsesGdr::partly;
-      if (consumer_.uses_gdr == UsesGdr::yes) conclude(consumer_, half);
-    }
-    if (!facts_.node.settings.nccl_files_complete && consumer_.uses_gdr == UsesGdr::yes) {
-      conclude(consumer_, {UsesGdr::unknown, "an nccl.conf could not be read"});
-    }
-    return consumer_;
+  Judgement judge() const {
+    if (nearest_.empty()) return no_nic_left();
+    const Judgement routes = judge_nearest_nics();
+    if (routes.uses_gdr == UsesGdr::no) return routes;
+    if (const auto unseen = distance_unseen()) return *unseen;
+    if (nearest_[0].distance > settings_.level()) return too_far();
+    return routes.uses_gdr == UsesGdr::yes ? reservation().value_or(routes) : routes;
   }
 
  private:
-  bool on_efa() const {
-    return std::ranges::any_of(facts_.plan.usable, [](const Nic* nic) { return nic->family == NicFamily::efa; });
+  Judgement judge_nic(const NcclPath& path) const {
+    if (const auto fault = nccl_port_fault(settings_, *path.nic, *path.port)) return *fault;
+    const PairState& pair = *pairs_.at(path.nic);
+    return takes_side_device(path, pair) ? judge_side_device(pair) : judge_route_choice(facts_, pair, rules_);
   }
 
-  std::optional<Judgement> by_settings_alone() {
-    if (const auto level = settings_.level(); level && *level < PathClass::pix) {
-      return turned_off(consumer_, *settings_.find("NCCL_NET_GDR_LEVEL"),
-                        "no NIC is that near, so NCCL never uses GDR.");
+  // Where a NIC was tried and libmlx5 did not offer its side device, NCCL will not find it either.
+  bool takes_side_device(const NcclPath& path, const PairState& pair) const {
+    if (pair.routes[Route::data_direct].offered()) return settings_.uses_data_direct();
+    return path.data_direct && !pair.works() && !pair.dead();
+  }
+
+  Judgement judge_side_device(const PairState& pair) const {
+    if (rules_.dmabuf_off)
+      return {UsesGdr::unknown, "it picks Data Direct, which needs dma-buf, and NCCL_DMABUF_ENABLE turns that off"};
+    if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(pair, Route::data_direct);
+    if (data_direct_refused(node_, gpu_))
+      return {UsesGdr::no, "it picks Data Direct, which the GPU driver will refuse", {Code::data_direct_blocked}};
+    Judgement result = judge_chosen_route(pair, Route::dmabuf);
+    if (result.uses_gdr == UsesGdr::yes) result.reason = "by Data Direct";
+    return result;
+  }
+
+  // What was proven or disproven on this GPU speaks for the NICs that tie.
+  Judgement judge_nearest_nics() const {
+    const auto tried = filter(nearest_, [&](const NcclPath& path) { return pairs_.at(path.nic)->selected; });
+    const auto judge_one = [&](const NcclPath& path) { return judge_nic(path); };
+    return combine(collect(tried.empty() ? nearest_ : tried, judge_one), "NIC");
+  }
+
+  std::optional<Judgement> distance_unseen() const {
+    const auto& file = node_.settings.nccl_topology;
+    const bool may_be_elsewhere = node_.mode == Mode::sysroot && settings_.find("NCCL_TOPO_FILE");
+    if (!file.known() && (!file.absent() || may_be_elsewhere))
+      return Judgement{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
+    if (!pairs_.at(nearest_[0].nic)->distance)
+      return Judgement{UsesGdr::unknown, "the NIC's place on the bus is unknown"};
+    return std::nullopt;
+  }
+
+  // What keeps a near NIC with an open route from being a plain yes.
+  std::optional<Judgement> reservation() const {
+    const NcclPath fastest = fastest_paths(paths_)[0];
+    if (nearest_[0].gigabits > 0 && fastest.distance > settings_.level()) {
+      return Judgement{UsesGdr::unknown, say("it may prefer {} to the slower {}, and that one is too far for GDR",
+                                             fastest.nic->name, nearest_[0].nic->name)};
     }
-    const auto net = settings_.find("NCCL_NET");
-    const std::string transport = net ? lower(trim(net->value)) : "";
-    if (transport == "socket") return turned_off(consumer_, *net, "NCCL sends over TCP sockets.");
-    if (on_efa()) {
-      const auto off = libfabric_gpu_off(facts_);
-      return off ? std::optional(Judgement{UsesGdr::no, off->text(), {Code::env_disables_gdr}}) : std::nullopt;
+    if (const auto off = settings_.if_zero("NCCL_NET_GDR_READ")) {
+      Judgement half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");
+      half.uses_gdr = UsesGdr::partly;
+      half.reason = say("{} turns it off for sending", off->text());
+      return half;
     }
-    if (!is_one_of(transport, {"", "ib"}))
-      return Judgement{UsesGdr::unknown, say("{} picks a plugin with rules of its own", net->text())};
-    if (const auto off = settings_.find_switch("NCCL_IB_DISABLE", false)) {
-      return turned_off(consumer_, *off, "NCCL leaves the RDMA NICs alone, and sends over TCP sockets.");
+    if (!settings_.complete()) return Judgement{UsesGdr::unknown, "an nccl.conf could not be read"};
+    return nccl_sends_need_nvlink(facts_, settings_, gpu_);
+  }
+
+  // A rail that NCCL would have used with GDR, had it been usable.
+  std::optional<Judgement> lost_rail() const {
+    const Nics unusable = filter(facts_.plan.rails, [&](const Nic* nic) {
+      const Port* port = nic->best_port();
+      const bool listed = port && nccl_port_choice(settings_, *nic, *port).used;
+      return listed && !facts_.plan.is_usable(*nic) && !facts_.plan.is_withheld(*nic);
+    });
+    for (const NcclPath& path : nccl_paths(node_, settings_, gpu_, unusable)) {
+      if (path.distance > settings_.level()) continue;
+      const auto [code, state] = why_unusable(*path.nic);
+      return Judgement{UsesGdr::no, say("{} {}, and no other NIC is near enough", path.nic->name, state), {code}};
     }
     return std::nullopt;
   }
 
-  PathClass default_level() const {
-    const bool c2c = settings_.at_least({2, 27})
-                         ? !settings_.find_switch("NCCL_NET_GDR_C2C", true)
-                         : settings_.at_least({2, 26}) && settings_.find_switch("NCCL_NET_GDR_C2C", false);
-    return c2c ? PathClass::p2c : PathClass::pxb;
+  Judgement no_nic_left() const {
+    return lost_rail().value_or(turned_off(*settings_.find("NCCL_IB_HCA"),
+                                           "This matches no usable NIC, so NCCL does not use RDMA.", listed_rails()));
   }
 
-  Judgement judge_efa(const PairState& pair) {
-    const RouteState &dmabuf = pair.routes[Route::dmabuf], &peermem = pair.routes[Route::peermem];
-    if (pair.dead()) return judge_routes(facts_, pair, rules_, consumer_);
-    const auto off = rules_.dmabuf_off ? rules_.dmabuf_off : libfabric_dmabuf_off(facts_.node);
-    if (off && dmabuf.open() && peermem.closed())
-      return turned_off(consumer_, *off, "this turns off dma-buf, the only route.");
-    return {UsesGdr::unknown, "on EFA the job's aws-ofi-nccl plugin decides; nothing here stands in its way"};
-  }
-
-  Judgement too_far(PathClass reached, PathClass unfiltered, PathClass level) {
-    const std::string gap = say("its nearest NIC is {}, beyond level {}", name_of(reached), name_of(level));
-    if (unfiltered <= level)
-      return turned_off(consumer_, *settings_.find("NCCL_IB_HCA"),
-                        "this leaves a GPU only NICs that are too far for GDR.");
-    if (settings_.level() && reached <= default_level())
-      return turned_off(consumer_, *settings_.find("NCCL_NET_GDR_LEVEL"),
-                        say("NCCL uses no GDR for a GPU when {}.", gap));
-    if (reached == PathClass::p2c) {
-      const auto off = settings_.find_switch("NCCL_NET_GDR_C2C", true);
-      if (off) return turned_off(consumer_, *off, "NCCL uses no GDR across the CPU-GPU link.");
-      return {UsesGdr::no, "GDR across the CPU-GPU link needs NCCL 2.27 or later"};
-    }
-    if (!topology_hidden(facts_.node)) return {UsesGdr::no, gap, {Code::topology_far}};
+  Judgement too_far() const {
+    if (const auto lost = lost_rail()) return *lost;
+    if (const auto setting = too_far_by_setting()) return *setting;
+    const PathClass reached = nearest_[0].distance;
+    if (is_coherent(node_, gpu_) && reached != PathClass::sys && !settings_.at_least({2, 27}))
+      return {UsesGdr::no, "GDR across the link between CPU and GPU needs NCCL 2.27 or later"};
+    if (topology_hidden(node_) && !node_.settings.nccl_topology.known())
+      return {
+          UsesGdr::no, "without a topology file it takes every NIC of this VM to be too far", {Code::topology_hidden}};
     return {UsesGdr::no,
-            facts_.node.settings.nccl_topology.known() ? gap : gap + ", without a topology file",
-            {Code::topology_hidden}};
+            say("the nearest NIC is {} ({}), which is too far for NCCL", distance_in_words(reached), name_of(reached)),
+            {topology_hidden(node_) ? Code::topology_hidden : Code::topology_far}};
   }
 
-  Judgement judge(const Gpu& gpu, const Pairs& usable) {
-    const Node& node = facts_.node;
-    if (on_efa()) return judge_efa(*nearest_by(usable, [](const PairState* pair) { return pair->distance; })[0]);
-    const Pairs admitted = filter(usable, [&](const PairState* pair) { return settings_.admits(*pair->nic); });
-    if (admitted.empty())
-      return turned_off(consumer_, *settings_.find("NCCL_IB_HCA"),
-                        "this matches no usable NIC, so NCCL sends over TCP sockets.");
-
-    const auto path_class = [&](const PairState* pair) { return nccl_path_class(node, gpu, *pair->nic); };
-    const Pairs nearest = nearest_by(admitted, path_class);
-    // What was proven or disproven on this GPU speaks for the NICs that tie.
-    const Pairs tried = filter(nearest, [](const PairState* pair) { return pair->selected; });
-    Judgement result =
-        combine(collect(tried.empty() ? nearest : tried,
-                        [&](const PairState* pair) { return judge_routes(facts_, *pair, rules_, consumer_); }),
-                "NIC");
-    if (result.uses_gdr == UsesGdr::no) return result;
-
-    const auto& file = node.settings.nccl_topology;
-    const bool file_unseen =
-        !file.known() && (!file.absent() || (node.mode == Mode::sysroot && settings_.find("NCCL_TOPO_FILE")));
-    if (file_unseen) return {UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
-    if (!nearest[0]->distance) return {UsesGdr::unknown, "the NIC's place on the bus is unknown"};
-    const PathClass reached = path_class(nearest[0]), level = settings_.level().value_or(default_level());
-    if (reached > level) return too_far(reached, std::ranges::min(collect(usable, path_class)), level);
-    if (result.uses_gdr != UsesGdr::yes) return result;
-    if (predates_ampere(node, gpu) && facts_.plan.gpus.size() > 1 && !contains(gpu.name, "SXM") &&
-        !settings_.find_switch("NCCL_NET_GDR_READ", false)) {
-      return {UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
+  std::optional<Judgement> too_far_by_setting() const {
+    const PathClass reached = nearest_[0].distance;
+    const auto near_enough = [&](const NcclPath& path) { return path.distance <= settings_.level(); };
+    const auto list = settings_.find("NCCL_IB_HCA");
+    if (list && std::ranges::any_of(paths_, near_enough))
+      return turned_off(*list, "This leaves a GPU only NICs that are too far for GDR.", listed_rails());
+    const auto level = settings_.find("NCCL_NET_GDR_LEVEL");
+    if (level && reached <= settings_.default_level()) {
+      const std::string effect = say("A GPU's nearest NIC is at {}, so NCCL uses no GDR there.", name_of(reached));
+      return turned_off(*level, effect, std::string(name_of(settings_.default_level())));
     }
-    result.reason += say(", path {} within level {}", name_of(reached), name_of(level));
-    return result;
+    const auto c2c_off = settings_.if_zero("NCCL_NET_GDR_C2C");
+    if (!c2c_off || reached != PathClass::p2c) return std::nullopt;
+    return turned_off(*c2c_off, "NCCL uses no GDR across the link between CPU and GPU.", "1");
   }
 
-  Finding misses_peermem() const {
-    const std::string version = facts_.nccl_version();
-    const Answer& library = facts_.node.library(soname::nccl);
-    Finding finding{.code = Code::nccl_misses_peermem,
-                    .status = Status::warn,
-                    .scope = settings_.at_least({2, 23}) ? Scope::node : Scope::process,
-                    .subjects = {"nccl"},
-                    .message = say("Peer memory is the only route, and NCCL {} will not detect it: the file that it "
-                                   "looks for does not exist on this RDMA stack.",
-                                   version.empty() ? "(current)" : version),
-                    .evidence = {{marker::nv_mem, "absent"}}};
-    if (library.known()) finding.evidence.push_back({*library, "NCCL " + version});
-    return finding;
+  std::string listed_rails() const {
+    const std::string ports = rail_ports(facts_);
+    return ports.empty() ? "" : "=" + ports;
   }
 
   const Facts& facts_;
-  NcclSettings settings_;
+  const Node& node_;
+  const NcclSettings& settings_;
+  const Gpu& gpu_;
   RouteRules rules_;
-  Consumer consumer_;
+  std::vector<NcclPath> paths_;  // to every usable NIC
+  std::vector<NcclPath> nearest_;
+  std::map<const Nic*, const PairState*> pairs_;
 };
 
 }  // namespace
 
-Consumer assess_nccl(const Facts& facts) { return NcclJudge(facts).run(); }
+std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings) {
+  const auto coherent = [&](const Gpu* gpu) { return is_coherent(facts.node, *gpu); };
+  const PathClass nearest_possible = std::ranges::any_of(facts.plan.gpus, coherent) ? PathClass::c2c : PathClass::pix;
+  if (settings.level() < nearest_possible) {
+    return turned_off(*settings.find("NCCL_NET_GDR_LEVEL"), "No NIC is that near, so NCCL never uses GDR.",
+                      std::string(name_of(settings.default_level())));
+  }
+  const auto network = settings.find("NCCL_NET");
+  if (auto by_network = network ? judge_named_network(facts, *network) : std::nullopt) return by_network;
+  if (uses_efa(facts)) {
+    const auto off = libfabric_gpu_off(facts);
+    if (!off) return std::nullopt;
+    return Judgement{UsesGdr::no, say("{} turns it off", off->text()), {Code::env_disables_gdr}};
+  }
+  const auto off = settings.if_nonzero("NCCL_IB_DISABLE");
+  if (!off) return std::nullopt;
+  return turned_off(*off, "NCCL leaves the RDMA NICs alone.", "0");
+}
 
-}  // namespace gdr
+std::optional<Judgement> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+  const bool alone_or_linked = facts.plan.gpus.size() == 1 || contains(gpu.name, "SXM");
+  if (!predates_ampere(facts.node, gpu) || alone_or_linked || settings.number("NCCL_NET_GDR_READ") > 0)
+    return std::nullopt;
+  return Judgement{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
+}
+
+Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+  return judge_gpu(facts, gpu, [&](const Gpu&, const PairStates& usable) {
+    if (!uses_efa(facts)) return GpuPrediction(facts, settings, gpu, usable).judge();
+    return predict_nccl_on_efa(facts, settings, *nearest_pairs(usable)[0], nccl_route_rules(facts, settings));
+  });
+}
+
+}  // namespace gdr::checks

@@ -1,120 +1,110 @@
-#include "checks/libraries/nccl/settings.hpp"
-#include "gdr/base/numbers.hpp"
+// Settings that NCCL ignores, or uses without checking them.
+#include "checks/libraries/nccl/nccl.hpp"
+#include "checks/libraries/setting_findings.hpp"
 
-#include <cstdlib>
-
-namespace gdr {
+namespace gdr::checks {
 namespace {
 
-constexpr std::array switches{"NCCL_NET_GDR_READ", "NCCL_NET_GDR_C2C", "NCCL_DMABUF_ENABLE", "NCCL_IB_DISABLE"};
+std::string bare_value(const Setting& setting) { return join(split(trim(cut(setting.value, '#').first), "\"'"), ""); }
 
-std::string unquoted(std::string_view value) { return join(split(trim(value), "\"'"), ""); }
-
-std::optional<PathClass> parse_level(const std::string& value) {
-  using enum PathClass;
-  if (const auto named = from_name<PathClass>(value)) return named;
-  if (value.empty() || value[0] < '0' || value[0] > '9') return std::nullopt;
-  constexpr std::array numbered{loc, pix, pxb, phb, sys};
-  return numbered.at(std::min<std::size_t>(std::strtoul(value.c_str(), nullptr, 0), numbered.size() - 1));
+Finding misspelt_nccl_setting(const Setting& setting) {
+  const char* why = "NCCL reads only NAME=value, in capitals and with no export or spaces, and ignores this line.";
+  if (setting.file.empty()) why = "NCCL reads only names in capitals.";
+  if (setting.line != without_bom(setting.line))
+    why = "The file starts with a byte-order mark, so NCCL ignores its first line.";
+  return ignored_setting(setting, why, bare_value(setting));
 }
 
-Finding ignored_level(const Setting& setting) {
-  std::string meant = upper(unquoted(setting.value));
-  const char* why = "NCCL knows only LOC, PIX, PXB, PHB and SYS, in capitals and without quotes, and ignores this.";
-  if (meant == "NODE") meant = "PHB", why = "NODE is nvidia-smi's word. NCCL ignores it, and calls that distance PHB.";
+Finding ignored_nccl_level(const NcclSettings& settings, const Setting& setting) {
+  std::string meant = upper(bare_value(setting));
+  const char* why =
+      "NCCL knows LOC, PIX, PXB, PHB and SYS, in capitals and with nothing around them, and ignores this.";
+  if (meant == "NODE") {
+    meant = "PHB";
+    why = "NODE is nvidia-smi's word. NCCL ignores it, and calls that distance PHB.";
+  }
   if (setting.value.ends_with('\r'))
-    why = "the file has CRLF line ends, which NCCL before 2.30 keeps in the value, so it ignores this.";
-  return setting_finding(Code::env_value_ignored, setting, why, parse_level(meant) ? meant : "");
+    why = "The file has CRLF line ends, which NCCL before 2.30 keeps in the value, so it ignores this.";
+  return ignored_setting(setting, why, settings.parse_level(meant) ? meant : "");
 }
 
-}  // namespace
-
-NcclSettings::NcclSettings(const Facts& facts) : node_(facts.node), version_(numbers_in(facts.nccl_version())) {
-  for (const auto& [name, value] : node_.settings.environment) {
-    if (name.starts_with("NCCL_")) settings_.push_back({.name = name, .value = value});
-    if (name != upper(name) && upper(name).starts_with("NCCL_")) {
-      misspelt_.push_back(setting_finding(Code::env_value_ignored, {.name = name, .value = value},
-                                          "NCCL reads only names in capitals.", value));
-    }
-  }
-  for (const SettingsFile& file : node_.settings.nccl_files) {
-    for (const std::string& line : file.lines) {
-      const auto [written, value] = cut(line, '=');
-      const Strings name = words(upper(without_bom(written)));
-      if (name.empty() || !name.back().starts_with("NCCL_")) continue;
-      Setting setting{name.back(), std::string(value), file.source, line, file.node_wide};
-      if (at_least({2, 30}) && value.ends_with('\r')) setting.value.pop_back();
-      if (written == setting.name && contains(line, "=")) {
-        settings_.push_back(setting);
-      } else {
-        const char* why =
-            line != without_bom(line)
-                ? "the file starts with a byte-order mark, so NCCL ignores its first line."
-                : "NCCL reads only NAME=value, in capitals and with no export or spaces, and ignores this line.";
-        misspelt_.push_back(setting_finding(Code::env_value_ignored, setting, why, unquoted(value)));
-      }
-    }
-  }
-}
-
-std::optional<Setting> NcclSettings::find(const std::string& name) const {
-  const auto found = std::ranges::find(settings_, name, &Setting::name);
-  return found == settings_.end() ? std::nullopt : std::optional(*found);
-}
-
-// NCCL takes a word such as "true" for 0.
-std::optional<Setting> NcclSettings::find_switch(const std::string& name, bool zero) const {
-  auto setting = find(name);
-  if (!setting || setting->value.empty() || (std::strtoll(setting->value.c_str(), nullptr, 0) == 0) != zero)
-    return std::nullopt;
-  return setting;
-}
-
-std::optional<PathClass> NcclSettings::level() const {
-  return parse_level(find("NCCL_NET_GDR_LEVEL").value_or(Setting{}).value);
-}
-
-// [^][=]prefix[:port],...
-bool NcclSettings::admits(const Nic& nic) const {
-  const std::string value = find("NCCL_IB_HCA").value_or(Setting{}).value;
-  std::string_view list = value;
-  const auto take = [&](char mark) { return list.starts_with(mark) && (list.remove_prefix(1), true); };
-  const bool excludes = take('^'), exact = take('=');
-  const Strings entries = split(list, ",");
-  const auto listed = [&](int port) {
-    return entries.empty() || std::ranges::any_of(entries, [&](const std::string& entry) {
-             const auto [name, rest] = cut(entry, ':');
-             const Version wanted = numbers_in(cut(rest, ':').first);
-             return (exact ? nic.name == name : nic.name.starts_with(name)) && (wanted.empty() || wanted[0] == port);
-           });
-  };
-  if (nic.ports.empty()) return listed(1) != excludes;
-  return std::ranges::any_of(nic.ports,
-                             [&](const Port& port) { return !port.down() && listed(port.number) != excludes; });
-}
-
-std::vector<Finding> NcclSettings::ignored() const {
-  std::vector<Finding> findings = misspelt_;
-  if (const auto setting = find("NCCL_NET_GDR_LEVEL"); setting && !setting->value.empty() && !level()) {
-    findings.push_back(ignored_level(*setting));
-  }
-  for (const char* name : switches) {
-    const auto setting = find_switch(name, true);
+std::vector<Finding> words_for_numbers(const NcclSettings& settings) {
+  constexpr std::array<Variable, 5> switches{"NCCL_NET_GDR_READ", "NCCL_NET_GDR_C2C", "NCCL_DMABUF_ENABLE",
+                                             "NCCL_IB_DISABLE", "NCCL_IB_DATA_DIRECT"};
+  std::vector<Finding> findings;
+  for (const Variable variable : switches) {
+    const auto setting = settings.if_zero(variable);
     if (!setting || trim(setting->value).starts_with('0')) continue;
-    const bool means_on = is_one_of(lower(unquoted(setting->value)), {"1", "true", "yes", "y", "on"});
-    findings.push_back(setting_finding(Code::env_value_ignored, *setting,
-                                       "NCCL wants a bare number, and reads this as 0.", means_on ? "1" : "0"));
-  }
-  const auto& topology = node_.settings.nccl_topology;
-  if (const auto setting = find("NCCL_TOPO_FILE"); setting && topology.absent() && node_.mode != Mode::sysroot) {
+    const bool means_on = is_one_of(lower(bare_value(*setting)), {"1", "true", "yes", "y", "on"});
     findings.push_back(
-        setting_finding(Code::env_value_ignored, *setting, "there is no such file, so NCCL goes by sysfs."));
+        ignored_setting(*setting, "NCCL wants a bare number, and reads this as 0.", means_on ? "1" : "0"));
   }
   return findings;
 }
 
-bool nccl_may_pick_dmabuf(const Facts& facts) {
-  return facts.node.settings.nccl_files_complete && !NcclSettings(facts).find_switch("NCCL_DMABUF_ENABLE", true);
+Judgement empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port& port, int index) {
+  const std::string best = std::to_string(port.gids->front().index);
+  const std::string effect = "A NIC has no address at that index of its GID table, so NCCL cannot connect through it.";
+  const std::string reason = say("it takes GID index {}, which is empty on {}", index, nic.name);
+  const Evidence table{port.gids.source(), say("index {} is empty, and {} has the best address", index, best)};
+  Finding finding{.code = Code::roce_gid_missing,
+                  .status = Status::warn,
+                  .scope = Scope::process,
+                  .subjects = {nic.name},
+                  .message = "NCCL stays on index 0 of the GID table, which is empty here, so it cannot connect.",
+                  .fix = {.steps = {"export NCCL_IB_GID_INDEX=" + best}}};
+  // From 2.21, -1 lets NCCL search each port's table.
+  if (settings.number("NCCL_IB_GID_INDEX") >= 0)
+    finding = disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.at_least({2, 21}) ? "-1" : best);
+  finding.evidence.push_back(table);
+  return no_because(reason, finding);
 }
 
-}  // namespace gdr
+bool is_empty_partition(const Port& port, int index) {
+  const auto& keys = port.partition_keys;
+  const auto place = static_cast<std::size_t>(index);
+  return !keys.empty() && (place >= keys.size() || (keys[place] & 0x7fff) == 0);
+}
+
+Judgement empty_partition_chosen(const Setting& setting, const Nic& nic, const Port& port) {
+  const auto& keys = port.partition_keys;
+  const auto full = std::ranges::find_if(keys, is_full_member);
+  const std::string better = full == keys.end() ? "" : std::to_string(full - keys.begin());
+  const char* effect = "This is an index into the port's table of partitions. It is empty, so NCCL cannot connect.";
+  return no_because(say("{} names no partition of {}", setting.text(), nic.name),
+                    disabling_setting(setting, effect, better));
+}
+
+}  // namespace
+
+std::optional<Judgement> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port) {
+  const NcclPortChoice choice = nccl_port_choice(settings, nic, port);
+  const std::vector<Gid> gids = port.gids.value_or({});
+  if (!gids.empty() && std::ranges::find(gids, choice.gid_index, &Gid::index) == gids.end())
+    return empty_gid_chosen(settings, nic, port, choice.gid_index);
+  const auto partition = settings.if_nonzero("NCCL_IB_PKEY");
+  if (partition && is_empty_partition(port, choice.partition_index))
+    return empty_partition_chosen(*partition, nic, port);
+  return std::nullopt;
+}
+
+std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings) {
+  std::vector<Finding> findings = collect(settings.misspelt(), misspelt_nccl_setting);
+  append(findings, words_for_numbers(settings));
+  const auto level = settings.find("NCCL_NET_GDR_LEVEL");
+  if (level && !level->value.empty() && !settings.parse_level(level->value))
+    findings.push_back(ignored_nccl_level(settings, *level));
+  const auto topology = settings.find("NCCL_TOPO_FILE");
+  if (topology && node.settings.nccl_topology.absent() && node.mode != Mode::sysroot)
+    findings.push_back(ignored_setting(*topology, "There is no such file, so NCCL goes by sysfs.", ""));
+  const auto own_file = node.settings.setting("NCCL_CONF_FILE");
+  if (own_file && !own_file->value.empty() && !settings.at_least({2, 23}))
+    findings.push_back(ignored_setting(*own_file, "NCCL before 2.23 does not read that file.", ""));
+  if (nccl_range_matches_nothing(settings, node)) {
+    const char* why = "No address of any NIC lies in this range, so NCCL stays on GID index 0, which no router passes.";
+    findings.push_back(ignored_setting(*settings.find("NCCL_IB_ADDR_RANGE"), why, ""));
+  }
+  return findings;
+}
+
+}  // namespace gdr::checks

@@ -2,6 +2,7 @@
 
 #include "gdr/base/policy.hpp"
 #include "gdr/checks/finding.hpp"
+#include "gdr/model/nccl.hpp"
 #include "gdr/model/routes.hpp"
 
 // Whether the libraries that jobs bring will use GPUDirect RDMA here.
@@ -43,6 +44,7 @@ struct Consumer {
   Basis basis = Basis::predicted;
   std::vector<LibraryRun> runs;
   std::vector<Finding> run_findings;
+  std::string why_not_run;  // where it was to be run on some GPU, and could not be
 
   // Its line in the text report, such as "yes, by dma-buf".
   std::string summary() const;
@@ -53,6 +55,8 @@ struct Consumer {
 // One answer for each library that gets one, in the order of the report. The pairs must have been assessed.
 std::vector<Consumer> assess_libraries(const Facts& facts);
 
+// The job's settings, as the installed version of NCCL reads them.
+NcclSettings nccl_settings(const Facts& facts);
 // NCCL's version and settings let it choose this route, as far as they could be read.
 bool nccl_may_pick(const Facts& facts, Route route);
 

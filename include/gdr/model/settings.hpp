@@ -4,14 +4,19 @@
 
 #include "gdr/base/observed.hpp"
 #include "gdr/base/text.hpp"
+#include "gdr/model/libraries.hpp"
 
 namespace gdr {
 
-// The environment or one config file, reduced to the lines that bear on GPUDirect RDMA.
-struct SettingsFile {
-  std::string source;
-  bool node_wide = false;
-  Strings lines;
+// A variable as its library will see it, and where it was set.
+struct Setting {
+  std::string name;
+  std::string value;
+  std::string file;  // empty for the environment
+  std::string line;  // as written in that file
+
+  std::string text() const { return name + "=" + std::string(trim(value)); }
+  bool node_wide() const { return file.starts_with("/etc/"); }
 };
 
 // Where NCCL takes a device to be.
@@ -20,13 +25,22 @@ struct Placement {
   Strings switches;  // from the top down
 };
 
+// The environment and the libraries' files, reduced to what the table of libraries declares.
 struct Settings {
   std::map<std::string, std::string, std::less<>> environment;
-  std::vector<SettingsFile> nccl_files, ucx_files;  // the one that wins first
-  bool nccl_files_complete = true;
+  std::map<std::string, Observed<Strings>, std::less<>> files;  // path -> lines
   Observed<std::map<std::string, Placement>> nccl_topology{Gap::absent};
 
+  // These two look in the environment only.
   std::optional<std::string> variable(std::string_view name) const;
+  template <std::size_t size>
+  std::optional<std::string> variable(const char (&name)[size]) const {
+    const auto found = environment.find(name);
+    return found == environment.end() ? std::nullopt : std::optional(found->second);
+  }
+  std::optional<Setting> setting(Variable wanted) const;
+  // None where the file is absent or could not be read.
+  Strings lines_of(std::string_view path) const;
 };
 
 }  // namespace gdr

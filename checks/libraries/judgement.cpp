@@ -1,0 +1,73 @@
+#include "checks/libraries/judgement.hpp"
+
+#include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
+
+namespace gdr::checks {
+
+Judgement no_because(const std::string& reason, Finding finding) {
+  return {UsesGdr::no, reason, {finding.code}, {std::move(finding)}};
+}
+
+Judgement combine(const std::vector<Judgement>& parts, std::string_view noun) {
+  if (parts.empty()) return {UsesGdr::unknown, say("no {} could be judged", noun)};
+  const auto weight = [](const Judgement& part) {
+    constexpr std::array worst_first{UsesGdr::no, UsesGdr::partly, UsesGdr::unknown, UsesGdr::yes};
+    return std::ranges::find(worst_first, part.uses_gdr) - worst_first.begin();
+  };
+  const Judgement& worst = *std::ranges::min_element(parts, {}, weight);
+  Judgement result{worst.uses_gdr, worst.reason};
+  for (const Judgement& part : parts) {
+    for (const Code cause : part.causes) add_once(result.causes, cause);
+    append(result.findings, part.findings);
+  }
+  const auto without_gdr = static_cast<std::size_t>(std::ranges::count(parts, UsesGdr::no, &Judgement::uses_gdr));
+  if (without_gdr > 0 && without_gdr < parts.size()) {
+    result.uses_gdr = UsesGdr::partly;
+    result.reason = say("not on {} of {}, where {}", without_gdr, counted(parts.size(), noun), result.reason);
+  }
+  return result;
+}
+
+Consumer consumer_from(Judgement judgement) {
+  return {.uses_gdr = judgement.uses_gdr,
+          .reason = std::move(judgement.reason),
+          .causes = std::move(judgement.causes),
+          .findings = std::move(judgement.findings)};
+}
+
+Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
+  const auto fault = cuda_fault(facts, gpu);
+  if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
+    return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
+  PairStates usable;
+  for (const PairState& pair : facts.pairs_of(gpu)) {
+    if (facts.plan.is_usable(*pair.nic)) usable.push_back(&pair);
+  }
+  if (usable.empty() || !bound_to_nvidia(facts.node, gpu))
+    return {UsesGdr::unknown, "no GPU and NIC were seen to be usable"};
+  return judge(gpu, usable);
+}
+
+Judgement judge_gpus(const Facts& facts, const JudgeGpu& judge) {
+  return combine(collect(facts.plan.gpus, [&](const Gpu* gpu) { return judge_gpu(facts, *gpu, judge); }), "GPU");
+}
+
+PairStates nearest_pairs(const PairStates& pairs) {
+  const auto rank = [](const PairState* pair) { return std::pair(!pair->is_default, pair->distance); };
+  const auto best = std::ranges::min(collect(pairs, rank));
+  return filter(pairs, [&](const PairState* pair) { return rank(pair) == best; });
+}
+
+const Consumer& consumer_of(const Facts& facts, Feature feature) {
+  return *std::ranges::find(facts.consumers, feature, &Consumer::feature);
+}
+
+// A measured answer has a check of its own.
+void report_consumer(const Facts& facts, Feature feature, CheckResult& out) {
+  const Consumer& consumer = consumer_of(facts, feature);
+  if (consumer.basis == Basis::predicted) out.summary = consumer.summary();
+  for (const Finding& finding : consumer.findings) out.add(finding);
+}
+
+}  // namespace gdr::checks

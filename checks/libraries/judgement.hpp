@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "gdr/checks/check.hpp"
+
+// A library's answer for one NIC or one GPU, and how such answers add up.
+namespace gdr::checks {
+
+struct Judgement {
+  UsesGdr uses_gdr = UsesGdr::unknown;
+  std::string reason;
+  std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
+  std::vector<Finding> findings;  // those that the library's own check is to report
+};
+
+// `no`, which this finding explains.
+Judgement no_because(const std::string& reason, Finding finding);
+// One answer for several NICs or GPUs, which `noun` names.
+Judgement combine(const std::vector<Judgement>& parts, std::string_view noun);
+Consumer consumer_from(Judgement judgement);
+
+using PairStates = std::vector<const PairState*>;
+using JudgeGpu = std::function<Judgement(const Gpu&, const PairStates& usable)>;
+// Asks `judge` only if CUDA can use the GPU and there is a usable NIC.
+Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);
+Judgement judge_gpus(const Facts& facts, const JudgeGpu& judge);
+// For a library that takes the nearest NICs, however far they are. There must be some.
+PairStates nearest_pairs(const PairStates& pairs);
+
+// Puts the library's line and findings into the result of its check.
+void report_consumer(const Facts& facts, Feature feature, CheckResult& out);
+const Consumer& consumer_of(const Facts& facts, Feature feature);
+
+}  // namespace gdr::checks

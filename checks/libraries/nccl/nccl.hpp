@@ -1,0 +1,27 @@
+#pragma once
+
+#include "checks/libraries/route_choice.hpp"
+#include "gdr/model/nccl.hpp"
+
+// The parts of NCCL's answer. nccl.cpp puts them together.
+namespace gdr::checks {
+
+// What NCCL's rules say of one GPU.
+Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
+// What holds on any hardware, if a setting decides it.
+std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings);
+// The reason, if it will send from host memory in a job that has several GPUs.
+std::optional<Judgement> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
+
+// The `no`, if NCCL cannot connect on this port with the address or partition that it chooses.
+std::optional<Judgement> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port);
+// What NCCL passes over without a word.
+std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings);
+
+Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
+                              RouteRules rules);
+
+// With --prove nccl: the answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
+Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<Judgement>& predictions);
+
+}  // namespace gdr::checks

@@ -1,0 +1,206 @@
+// What the real NCCL did under --prove nccl.
+//
+// Its choice of network and of GDR counts, and so does a refused registration. Two ranks on one port have not been
+// tried on a real NIC, so a failure to connect or to transfer gives `unknown` and is held against nothing.
+#include "checks/advice.hpp"
+#include "checks/libraries/nccl/nccl.hpp"
+#include "checks/libraries/order.hpp"
+#include "gdr/base/messages.hpp"
+#include "gdr/base/phrases.hpp"
+
+namespace gdr::checks {
+namespace {
+
+// The rank that says most: one that failed, else one that got as far as choosing.
+const NcclRank& telling_rank(const NcclTrial& trial) {
+  const auto weight = [](const NcclRank& rank) {
+    return std::tuple(rank.log.registration_refused, rank.attempt.wrong_bytes > 0, rank.attempt.failure.failed(),
+                      !rank.log.first_error.empty(), rank.log.sends_by_gdr.has_value(), !rank.log.network.empty());
+  };
+  return *std::ranges::max_element(trial.ranks, {}, weight);
+}
+
+bool both_compared(const NcclTrial& trial) {
+  return std::ranges::all_of(trial.ranks, [](const NcclRank& rank) { return rank.attempt.compared; });
+}
+
+// NCCL's first error, and what it usually means.
+std::string explained_error(const NcclLog& log) {
+  const auto message = recognise("NCCL WARN " + log.first_error);
+  const bool has_cause = message && !message->meaning.causes.empty();
+  const std::string cause =
+      has_cause ? say(" (likeliest cause: {})", name_of(message->meaning.causes.likeliest())) : "";
+  return say("\"{}\"{}", log.first_error, cause);
+}
+
+std::string what_stopped_it(const NcclTrial& trial) {
+  const NcclRank& rank = telling_rank(trial);
+  if (trial.interruption && trial.interruption->crashed) return say("it crashed in {}", trial.interruption->call);
+  if (!rank.log.first_error.empty()) return say("it said {}", explained_error(rank.log));
+  if (rank.attempt.failure.failed())
+    return say("{} failed with {}", rank.attempt.failure.call, rank.attempt.failure.text());
+  return say("{} did not finish in time", trial.interruption ? trial.interruption->call : "the transfer");
+}
+
+// Why there is no run to judge on this GPU.
+std::string why_nccl_was_not_started(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+  if (!facts.node.library(soname::nccl).known()) {
+    const std::string& named = facts.policy.nccl_library;
+    return named.empty() ? "libnccl.so.2 was not found; name it with --nccl-library"
+                         : say("there is no file {}", named);
+  }
+  if (nccl_would_join_a_job(settings)) return "an nccl.conf sets NCCL_COMM_ID, so it would call a running job";
+  const auto fault = cuda_fault(facts, gpu);
+  if (fault) return fault == Code::gpu_busy ? "the GPU is busy" : "CUDA cannot use the GPU";
+  return "the GPU could not be probed in time";
+}
+
+std::string why_nccl_did_not_choose(const NcclTrial& trial) {
+  const LibraryAttempt& attempt = telling_rank(trial).attempt;
+  const bool refused_second = !attempt.has_context && attempt.failure.code == cuda_result::device_unavailable;
+  return refused_second ? "the GPU is in exclusive compute mode, and two ranks need two processes"
+                        : what_stopped_it(trial);
+}
+
+// One GPU's run, beside what was predicted for it.
+class NcclRunJudge {
+ public:
+  NcclRunJudge(const Facts& facts, const Gpu& gpu, const NcclTrial& trial, const Judgement& predicted)
+      : facts_(facts), gpu_(gpu), trial_(trial), log_(telling_rank(trial).log), predicted_(predicted) {}
+
+  bool made_a_choice() const {
+    return on_sockets() || log_.found_no_network || log_.sends_by_gdr || log_.receives_by_gdr;
+  }
+
+  Judgement judge(const NcclSettings& settings) {
+    if (telling_rank(trial_).attempt.wrong_bytes > 0) return wrong_bytes();
+    if (const auto deed = what_it_did_without_gdr()) return without_gdr(UsesGdr::no, *deed);
+    if (log_.sends_by_gdr == false) return without_gdr(UsesGdr::partly, "NCCL used GDR only to receive");
+    if (!both_compared(trial_)) return unfinished();
+    const Judgement yes{UsesGdr::yes, say("NCCL moved GPU memory through {} with GDR", device())};
+    // Each rank had one GPU, and a job has several.
+    return nccl_sends_need_nvlink(facts_, settings, gpu_).value_or(yes);
+  }
+
+  LibraryRun describe(UsesGdr uses_gdr) const {
+    const std::string error = both_compared(trial_) ? "" : log_.first_error;
+    return {.gpu = gpu_.pci, .uses_gdr = uses_gdr, .network = log_.network, .nic = log_.device, .error = error};
+  }
+  const std::vector<Finding>& findings() const { return findings_; }
+
+ private:
+  bool on_sockets() const { return lower(log_.network) == "socket"; }
+  std::string device() const { return log_.device.empty() ? "its NIC" : log_.device; }
+
+  std::optional<std::string> what_it_did_without_gdr() const {
+    if (log_.found_no_network) return say("NCCL found no network, and said {}", explained_error(log_));
+    if (on_sockets()) return both_compared(trial_) ? "NCCL sent the data over TCP sockets" : "NCCL chose TCP sockets";
+    if (log_.registration_refused) return say("NCCL could not register memory, and said {}", explained_error(log_));
+    if (log_.receives_by_gdr.value_or(log_.sends_by_gdr == true)) return std::nullopt;
+    const char* lack = log_.device_has_gdr == false ? ", and found no route from it to GPU memory" : " without GDR";
+    return say("NCCL chose {}{}", device(), lack);
+  }
+
+  bool was_predicted() const { return predicted_.uses_gdr == UsesGdr::no || predicted_.uses_gdr == UsesGdr::partly; }
+
+  // The prediction gives the reason and the findings, if it agrees.
+  Judgement without_gdr(UsesGdr uses_gdr, const std::string& deed) {
+    if (facts_.plan.usable.empty()) return {uses_gdr, say("{}, since there is no usable RDMA NIC", deed)};
+    Judgement result = was_predicted() ? predicted_ : Judgement{};
+    result.uses_gdr = uses_gdr;
+    result.reason = was_predicted() ? say("{}; {}", deed, predicted_.reason) : deed;
+    if (!result.causes.empty()) return result;
+    result.causes = {Code::job_without_gdr};
+    findings_.push_back(finding(Code::job_without_gdr, Status::warn, result.reason + "."));
+    findings_.back().scope = Scope::process;
+    return result;
+  }
+
+  Judgement wrong_bytes() {
+    findings_.push_back(finding(Code::data_corrupt, Status::fail, "NCCL reported success, and delivered wrong bytes."));
+    findings_.back().evidence.push_back({"wrong bytes", std::to_string(telling_rank(trial_).attempt.wrong_bytes)});
+    return {UsesGdr::no, "NCCL delivered wrong bytes", {Code::data_corrupt}};
+  }
+
+  Judgement unfinished() const {
+    const std::string reason = say("NCCL chose GDR through {}, and then {}", device(), what_stopped_it(trial_));
+    if (predicted_.uses_gdr != UsesGdr::no)
+      return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
+    Judgement result = predicted_;
+    result.reason = say("{}; {}", reason, predicted_.reason);
+    return result;
+  }
+
+  Finding finding(Code code, Status status, const std::string& message) const {
+    Finding result{.code = code, .status = status, .subjects = {gpu_.pci}, .message = message};
+    result.evidence = {{soname::nccl, facts_.node.library(soname::nccl).value_or("")}};
+    if (!log_.network.empty()) result.evidence.push_back({"NCCL's network", log_.network});
+    if (!log_.first_error.empty()) result.evidence.push_back({"NCCL's first error", log_.first_error});
+    const auto known = recognise("NCCL WARN " + log_.first_error);
+    if (known && !known->meaning.hint.empty()) result.message += say(" {}", known->meaning.hint);
+    return result;
+  }
+
+  const Facts& facts_;
+  const Gpu& gpu_;
+  const NcclTrial& trial_;
+  const NcclLog& log_;
+  const Judgement& predicted_;
+  std::vector<Finding> findings_;
+};
+
+void check_nccl_run(const Facts& facts, CheckResult& out) {
+  const Consumer& consumer = consumer_of(facts, Feature::nccl);
+  if (consumer.basis == Basis::measured) out.summary = consumer.summary();
+  if (!consumer.why_not_run.empty()) out.summary += say("{}{}", out.summary.empty() ? "" : "; ", consumer.why_not_run);
+  if (out.summary.empty()) out.skipped = facts.live() ? "not asked for (--prove nccl)" : "no driver was called";
+  for (const Finding& finding : consumer.run_findings) out.add(finding);
+}
+
+}  // namespace
+
+Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<Judgement>& predictions) {
+  std::vector<Judgement> parts = predictions;
+  std::vector<LibraryRun> runs;
+  std::vector<Finding> findings;
+  Strings obstacles;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Gpu& gpu = *facts.plan.gpus.at(i);
+    const auto trial = facts.trials.libraries.nccl.find(gpu.pci);
+    if (trial == facts.trials.libraries.nccl.end()) {
+      obstacles.push_back(why_nccl_was_not_started(facts, settings, gpu));
+      continue;
+    }
+    NcclRunJudge judge(facts, gpu, trial->second, predictions[i]);
+    if (!judge.made_a_choice()) {
+      obstacles.push_back(why_nccl_did_not_choose(trial->second));
+      continue;
+    }
+    parts[i] = judge.judge(settings);
+    runs.push_back(judge.describe(parts[i].uses_gdr));
+    append(findings, judge.findings());
+  }
+
+  Consumer consumer = consumer_from(combine(parts, "GPU"));
+  if (consumer.uses_gdr == UsesGdr::yes && runs.size() > 1)
+    consumer.reason = say("NCCL moved the memory of {} with GDR", counted(runs.size(), "GPU"));
+  if (!obstacles.empty()) {
+    const std::string where = runs.empty() ? "" : say(" on {} of {}", obstacles.size(), counted(parts.size(), "GPU"));
+    consumer.why_not_run = say("NCCL could not be run{}: {}", where, obstacles[0]);
+  }
+  consumer.basis = runs.empty() ? Basis::predicted : Basis::measured;
+  consumer.runs = std::move(runs);
+  consumer.run_findings = std::move(findings);
+  return consumer;
+}
+
+const Check jobs_nccl_run{
+    .id = "jobs.nccl-run",
+    .area = "nccl",
+    .title = "The real NCCL used GDR",
+    .needs = {"driver.loaded"},
+    .codes = {Code::job_without_gdr, Code::data_corrupt},
+    .run = check_nccl_run,
+};
+
+}  // namespace gdr::checks

@@ -1,0 +1,67 @@
+#include "checks/libraries/route_choice.hpp"
+
+namespace gdr::checks {
+namespace {
+
+// Empty where a file that would decide it could not be seen.
+std::optional<bool> detects_peer_memory(const Node& node, const RouteRules& rules) {
+  if (rules.peer_markers.empty()) return true;
+  std::optional<bool> detected = false;
+  for (const auto& [path, exists] : node.stack.peer_markers) {
+    if (!has(rules.peer_markers, path)) continue;
+    if (exists.is(true)) return true;
+    if (!exists.known()) detected.reset();
+  }
+  return detected;
+}
+
+bool falls_back(const RouteState& dmabuf, Fallback fallback) {
+  const bool export_failed = has(dmabuf.causes, Code::dmabuf_export_unsupported);
+  const bool registered = has(dmabuf.causes, Code::transfer_failed) || has(dmabuf.causes, Code::data_corrupt);
+  if (fallback == Fallback::after_failed_export) return export_failed;
+  return fallback == Fallback::after_refused_registration && !export_failed && !registered;
+}
+
+Judgement routes_unseen() { return {UsesGdr::unknown, "it could not be seen which route is set up"}; }
+
+// The library has passed over dma-buf, and either there is no peer memory or it does not see it.
+Judgement judge_without_route(const PairState& pair, const RouteRules& rules) {
+  const RouteState& peermem = pair.routes[Route::peermem];
+  if (rules.dmabuf_off && pair.routes[Route::dmabuf].open()) return *rules.dmabuf_off;
+  if (peermem.closed())
+    return {UsesGdr::no, "this version has no dma-buf, and there is no peer memory", peermem.causes};
+  if (!peermem.open()) return routes_unseen();
+  const std::string reason = "it does not detect peer memory, the only route that it could use";
+  return rules.misses_peer_memory ? no_because(reason, *rules.misses_peer_memory) : Judgement{UsesGdr::no, reason};
+}
+
+Judgement judge_after_dmabuf(const Facts& facts, const PairState& pair, const RouteRules& rules) {
+  const RouteState& dmabuf = pair.routes[Route::dmabuf];
+  const RouteState& peermem = pair.routes[Route::peermem];
+  if (dmabuf.closed() && peermem.closed())
+    return {UsesGdr::no, "there is no route to GPU memory", (peermem.cost < dmabuf.cost ? peermem : dmabuf).causes};
+  const auto detected = detects_peer_memory(facts.node, rules);
+  if (detected == true && (peermem.open() || peermem.broke)) return judge_chosen_route(pair, Route::peermem);
+  const bool dmabuf_unseen = rules.knows_dmabuf && !rules.dmabuf_off && !dmabuf.closed();
+  const bool peermem_ruled_out = peermem.closed() || detected == false;
+  return dmabuf_unseen || !peermem_ruled_out ? routes_unseen() : judge_without_route(pair, rules);
+}
+
+}  // namespace
+
+Judgement judge_chosen_route(const PairState& pair, Route route) {
+  const RouteState& state = pair.routes[route];
+  if (state.open()) return {UsesGdr::yes, say("by {}", route_label(route))};
+  if (state.closed()) return {UsesGdr::no, say("it picks {}, which fails", route_label(route)), state.causes};
+  return {UsesGdr::unknown, say("the state of {} was not seen", route_label(route))};
+}
+
+Judgement judge_route_choice(const Facts& facts, const PairState& pair, const RouteRules& rules) {
+  const RouteState& dmabuf = pair.routes[Route::dmabuf];
+  const bool picks_dmabuf = rules.knows_dmabuf && !rules.dmabuf_off && (dmabuf.open() || dmabuf.broke);
+  if (!picks_dmabuf) return judge_after_dmabuf(facts, pair, rules);
+  const bool recovers = dmabuf.broke && falls_back(dmabuf, rules.fallback) && !pair.routes[Route::peermem].closed();
+  return judge_chosen_route(pair, recovers ? Route::peermem : Route::dmabuf);
+}
+
+}  // namespace gdr::checks
