@@ -72,6 +72,14 @@ Strings add_kernel_argument(const Node& node, const std::string& argument) {
   }
 }
 
+Finding not_seen(const std::string& what, const Evidence& gap) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .message = say("{} could not be seen.", what),
+          .evidence = {gap},
+          .headline = say("{}{} could not be seen", lower(what.substr(0, 1)), what.substr(1))};
+}
+
 Evidence module_evidence(const Node& node, const std::string& name) {
   const Module& module = node.module(name);
   if (!module.running.known()) return {"/proc/modules", "unreadable"};

@@ -23,13 +23,13 @@ Strings add_kernel_argument(const Node& node, const std::string& argument);
 // A library is the image's business in a container, and the node's otherwise.
 inline Scope library_scope(const Node& node) { return node.platform.container ? Scope::process : Scope::node; }
 
+// `what` opens a sentence, such as "The list of RDMA devices".
+Finding not_seen(const std::string& what, const Evidence& gap);
+
 template <class T>
 Finding not_seen(const std::string& what, const Observed<T>& fact) {
-  return {.code = Code::not_observed,
-          .status = Status::unknown,
-          .message = say("{} could not be seen.", what),
-          .evidence = {{fact.source().empty() ? what : fact.source(),
-                        fact.known() ? "incomplete" : std::string(name_of(fact.gap()))}}};
+  const std::string state(fact.known() ? "incomplete" : name_of(fact.gap()));
+  return not_seen(what, Evidence{fact.source().empty() ? what : fact.source(), state});
 }
 
 constexpr const char* files_only = "only files were read";

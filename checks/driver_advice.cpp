@@ -53,6 +53,13 @@ bool driver_runs_in_container(const Node& node) {
   return node.platform.driver_container || (node.platform.gpu_operator && node.module("nvidia").file.absent());
 }
 
+// A live run needs the libraries itself, wherever it is.
+std::string why_libraries_are_not_judged(const Node& node) {
+  if (node.mode == Mode::sysroot) return "libraries are not judged in a sysroot";
+  const bool on_operator_host = driver_runs_in_container(node) && !node.platform.container;
+  return node.mode == Mode::passive && on_operator_host ? "under the GPU Operator, pods bring their own libraries" : "";
+}
+
 Strings set_operator_value(std::string_view assignment) {
   return {
       say("# The GPU Operator runs the driver, so install nothing on the host. Set its Helm value {}. That restarts "

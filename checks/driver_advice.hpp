@@ -13,6 +13,9 @@ std::string driver_branch(const Node& node);
 // The GPU Operator runs the driver, so the host needs and should get no NVIDIA packages.
 bool driver_runs_in_container(const Node& node);
 
+// Why the libraries on this process's path say nothing about those of jobs. Empty where they are to be judged.
+std::string why_libraries_are_not_judged(const Node& node);
+
 // Asks for one of the GPU Operator's Helm values, such as "driver.rdma.enabled=true".
 Strings set_operator_value(std::string_view assignment);
 // Replaces the proprietary module with the open one of the same branch.

@@ -146,15 +146,8 @@ Finding cuda_finding(const Facts& facts, const Gpu& gpu, Code fault) {
   return finding;
 }
 
-// Empty where the check applies.
-std::string why_libcuda_is_not_judged(const Node& node) {
-  if (node.mode == Mode::sysroot) return "libraries are not judged in a sysroot";
-  const bool kept_from_host = driver_runs_in_container(node) && node.library(soname::cuda).absent();
-  return node.mode == Mode::passive && kept_from_host ? "libcuda is in the GPU Operator's driver container" : "";
-}
-
 void check_cuda_starts(const Facts& facts, CheckResult& out) {
-  out.skipped = why_libcuda_is_not_judged(facts.node);
+  out.skipped = why_libraries_are_not_judged(facts.node);
   if (!out.skipped.empty()) return;
   std::size_t working = 0;
   int version = 0;
@@ -168,7 +161,7 @@ void check_cuda_starts(const Facts& facts, CheckResult& out) {
   if (working > 0) {
     out.summary = say("CUDA {}.{} works on {}", version / 1000, version % 1000 / 10, counted(working, "GPU"));
   } else {
-    out.skipped = unproven(facts, "CUDA gave no GPU memory");
+    out.skipped = unproven(facts, "CUDA was not seen to work on any GPU");
   }
 }
 

@@ -83,7 +83,7 @@ void report_unbound_gpus(const Facts& facts, CheckResult& out) {
   }
   if (unbound > 0 && unbound >= facts.plan.gpus.size()) out.nothing_left = true;
   if (unbound == 0 && !nvidia.running.known()) {
-    out.add(not_seen("The list of loaded modules", Answer(Gap::absent, "/proc/modules")));
+    out.add(not_seen("The list of loaded modules", Evidence{"/proc/modules", "absent"}));
   }
 }
 

@@ -16,7 +16,7 @@ Finding gpus_of_another_vendor(const Node& node) {
   finding.message =
       "The GPUs here are AMD's. The NICs and the PCIe paths to them were judged: distance, ACS, the IOMMU "
       "and links. The GPU driver was not judged, and no GPU memory was moved.";
-  finding.headline = "AMD GPUs: paths judged, no transfer tried";
+  finding.headline = "no transfer is tried on AMD GPUs";
   finding.fix.steps = {"# To test a transfer, run perftest built with ROCm: ib_write_bw --use_rocm=0."};
   return finding;
 }

@@ -53,7 +53,8 @@ std::vector<Code> import_obstacles(const Facts& facts, const Nic& nic) {
     return causes;
   }
   const Version library = numbers_in(library_version(facts.node.library(soname::verbs)));
-  const bool old_by_its_name = !facts.live() && !library.empty() && library < Version{1, 12};
+  const bool old_by_its_name =
+      !facts.live() && why_libraries_are_not_judged(facts.node).empty() && !library.empty() && library < Version{1, 12};
   if (probe || old_by_its_name) causes.push_back(Code::dmabuf_library_too_old);
   if (facts.node.stack.dmabuf_import.is(false)) causes.push_back(Code::dmabuf_kernel_unsupported);
   if (nic.family == NicFamily::mlx4 || nic.family == NicFamily::no_route)

@@ -79,7 +79,10 @@ Finding unexplained_gap(const Facts& facts, const Strings& gpus) {
   if (facts.live()) {
     finding.message = "No transfer was completed for a GPU, and nothing that was seen says why.";
     finding.headline = "no transfer was completed";
-  } else if (missing.empty()) {
+    return finding;
+  }
+  finding.headline = "files do not show a route to GPU memory";
+  if (missing.empty()) {
     finding.message = "Files do not show whether this NIC's driver has a route to GPU memory.";
   } else {
     finding.message = say("No route to GPU memory could be confirmed without {}.", some_of(missing));
