@@ -1,3 +1,4 @@
+// NICs whose driver has no route to GPU memory at all.
 #include "checks/closed_route.hpp"
 #include "checks/nic/order.hpp"
 
@@ -7,8 +8,7 @@ namespace {
 void check_nic_support(const Facts& facts, CheckResult& out) {
   auto closed = closed_by(facts, Code::nic_unsupported, Blame::nics);
   if (!closed) return;
-  closed->finding.message =
-      "The NIC's driver has neither route to GPU memory: it imports no dma-buf and asks no peer-memory module.";
+  closed->finding.message = "The NIC's driver cannot reach GPU memory: it supports neither dma-buf nor peer memory.";
   for (const PairState* pair : closed->pairs) {
     const std::string driver = facts.node.function(pair->nic->pci).driver.value_or("software, or none");
     add_once(closed->finding.evidence, Evidence{"driver of " + pair->nic->name, driver});

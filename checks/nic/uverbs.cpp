@@ -1,3 +1,4 @@
+// ib_uverbs, the module through which programs reach every RDMA device.
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 

@@ -91,12 +91,21 @@ std::optional<Finding> data_direct_obstacle(const Node& node, const Gpu& gpu, co
   return finding.evidence.empty() ? std::nullopt : std::optional(finding);
 }
 
+// A transfer or a refused call says more than the files do, and has a check of its own.
+bool data_direct_was_tried(const Facts& facts, const Gpu& gpu) {
+  return std::ranges::any_of(facts.pairs_of(gpu), [](const PairState& pair) {
+    const RouteState& route = pair.routes[Route::data_direct];
+    return route.state == RouteState::State::works || has(route.causes, Code::data_direct_blocked);
+  });
+}
+
 void check_path_data_direct(const Facts& facts, CheckResult& out) {
   out.skipped = "this node has no Data Direct";
   for (const Gpu* gpu : facts.plan.gpus) {
     const PciFunction* function = data_direct_function(facts.node, *gpu);
     if (!function) continue;
     out.skipped.clear();
+    if (data_direct_was_tried(facts, *gpu)) continue;
     if (const auto finding = data_direct_obstacle(facts.node, *gpu, *function)) out.add(*finding);
   }
 }

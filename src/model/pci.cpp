@@ -1,9 +1,10 @@
 #include "gdr/model/pci.hpp"
-#include "gdr/base/numbers.hpp"
 
 #include <linux/pci_regs.h>
 
 #include <algorithm>
+
+#include "gdr/base/numbers.hpp"
 
 namespace gdr {
 
@@ -12,8 +13,9 @@ std::string Link::text() const {
   return speed == 0 ? say("x{}", width) : say("{:g} GT/s x{}", speed / 10.0, width);
 }
 
-// The kernel's own test. Source validation alone, which many guides look for, redirects nothing.
 static_assert(acs_redirect_bits == (PCI_ACS_RR | PCI_ACS_CR | PCI_ACS_EC));
+
+// The kernel's own test. Source validation alone, which many guides look for, redirects nothing.
 bool PciFunction::redirects() const { return (acs_control.value_or(0) & acs_redirect_bits) != 0; }
 
 std::string pci_slot(std::string_view address) { return std::string(cut(address, '.').first); }
@@ -23,11 +25,11 @@ std::optional<std::string> parse_pci_address(std::string_view text) {
   Strings parts = split(text, ":.");
   if (colons == 1) parts.insert(parts.begin(), "0");
   if (colons < 1 || colons > 2 || parts.size() != 4 || text.rfind('.') < text.rfind(':')) return std::nullopt;
-  constexpr std::array<std::int64_t, 4> most{0xffffffff, 0xff, 0x1f, 7};
+  constexpr std::array<std::int64_t, 4> largest{0xffffffff, 0xff, 0x1f, 7};  // domain, bus, device, function
   std::array<std::int64_t, 4> numbers{};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     numbers.at(i) = parse_integer(parts[i], 16).value_or(-1);
-    if (numbers.at(i) < 0 || numbers.at(i) > most.at(i)) return std::nullopt;
+    if (numbers.at(i) < 0 || numbers.at(i) > largest.at(i)) return std::nullopt;
   }
   return say("{:04x}:{:02x}:{:02x}.{}", numbers[0], numbers[1], numbers[2], numbers[3]);
 }

@@ -12,6 +12,7 @@ constexpr std::uint32_t no_answer = 0xffffffff;
 
 struct CutShort {};
 
+// Follows the capability lists of one function's config space.
 class Walk {
  public:
   explicit Walk(const ReadDword& read) : read_(read) {}
@@ -38,9 +39,10 @@ class Walk {
     return *value;
   }
   int byte(int offset) const { return static_cast<int>(dword(offset) >> (offset % 4 * 8) & 0xff); }
+  int pointer_at(int offset) const { return byte(offset) & ~3; }
 
-  // Broken devices have lists that loop.
-  bool visit(int offset) {
+  // Returns false for an offset that was seen before: broken devices have lists that loop.
+  bool note_offset(int offset) {
     if (has(found_.offsets, offset)) return false;
     found_.offsets.push_back(offset);
     return true;
@@ -49,11 +51,11 @@ class Walk {
   bool has_extended_space() {
     if (!(byte(PCI_STATUS) & PCI_STATUS_CAP_LIST)) return false;
     const bool cardbus = (byte(PCI_HEADER_TYPE) & 0x7f) == PCI_HEADER_TYPE_CARDBUS;
+    const int list = cardbus ? PCI_CB_CAPABILITY_LIST : PCI_CAPABILITY_LIST;
     bool extended = false;
-    for (int at = byte(cardbus ? PCI_CB_CAPABILITY_LIST : PCI_CAPABILITY_LIST) & ~3; at != 0;
-         at = byte(at + PCI_CAP_LIST_NEXT) & ~3) {
+    for (int at = pointer_at(list); at != 0; at = pointer_at(at + PCI_CAP_LIST_NEXT)) {
       const int id = byte(at);
-      if (id == 0xff || !visit(at)) break;
+      if (id == 0xff || !note_offset(at)) break;
       extended = extended || id == PCI_CAP_ID_EXP || id == PCI_CAP_ID_PCIX;
     }
     return extended;
@@ -62,7 +64,7 @@ class Walk {
   void walk_extended() {
     for (int at = PCI_CFG_SPACE_SIZE; at >= PCI_CFG_SPACE_SIZE;) {
       const std::uint32_t header = dword(at);
-      if (header == 0 || header == no_answer || !visit(at)) break;
+      if (header == 0 || header == no_answer || !note_offset(at)) break;
       if (PCI_EXT_CAP_ID(header) == PCI_EXT_CAP_ID_ACS) {
         found_.acs_control = static_cast<int>(dword(at + PCI_ACS_CTRL) >> 16);
       }

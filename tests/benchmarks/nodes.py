@@ -72,3 +72,19 @@ def sysroot(binary, folder):
         larger = [*ours[:-1], tree(folder, name, grown)]
         assert json.loads(output(larger))["verdict"] == "likely-ready"
         compare(f"--sysroot on {name} / on the tree", timed(larger), timed(ours), target, 7)
+    growing_captures(binary, folder, output([binary, "capture", "--sysroot", root]))
+
+
+def growing_captures(binary, folder, capture_text):
+    """Judging alone. A NIC of which nothing but the name is known ties with every other, which is the worst case."""
+
+    def judging(count):
+        capture = json.loads(capture_text)
+        capture["observed"]["list"]["/sys/class/infiniband"] = "\n".join(f"mlx5_{1000 + n}" for n in range(count))
+        path = folder / f"capture-{count}.json"
+        path.write_text(json.dumps(capture))
+        command = [binary, "--json", "--timeout", "600", "--from", path]
+        assert len(json.loads(output(command))["nics"]) == count
+        return timed(command)
+
+    compare("--from a capture of 10,000 NIC names / of 1,000", judging(10_000), judging(1_000), "10", 5)

@@ -16,6 +16,7 @@ TEST_CASE_METHOD(Healthy, "a GPU that reads as all ones has fallen off the bus")
   be_passive();
   gpu().off_the_bus = true;
   CHECK(answer() == "not-ready gpu-error");
+  CHECK(contains(lower(fix(Code::gpu_error)), "power"));
 }
 
 TEST_CASE_METHOD(Healthy, "a function with unreadable ids may be a GPU that nobody probed") {
@@ -42,12 +43,14 @@ TEST_CASE_METHOD(Healthy, "a forward-compatibility libcuda differs by design") {
   CHECK(answer() == "likely-ready");
   node.libraries[soname::cuda] = std::string("/usr/lib/libcuda.so.580.65.06");
   CHECK(answer() == "not-ready cuda-driver-mismatch");
+  CHECK(contains(fix(Code::cuda_driver_mismatch), "libcuda"));
 }
 
 TEST_CASE_METHOD(Healthy, "the toolkit's stub shows in its path") {
   be_passive();
   node.libraries[soname::cuda] = std::string("/usr/local/cuda/lib64/stubs/libcuda.so");
   CHECK(answer() == "not-ready cuda-library-stub");
+  CHECK(contains(fix(Code::cuda_library_stub), "stubs"));
 }
 
 TEST_CASE_METHOD(Healthy, "DGX Spark's GB10 is unsupported, and a GB100 is not") {
@@ -56,11 +59,13 @@ TEST_CASE_METHOD(Healthy, "DGX Spark's GB10 is unsupported, and a GB100 is not")
   CHECK(answer() == "likely-ready");
   gpu().name = "NVIDIA GB10";
   CHECK(answer() == "not-ready gpu-unsupported");
+  CHECK(contains(fix(Code::gpu_unsupported), "GPU"));
 }
 
 TEST_CASE_METHOD(Healthy, "ib_uverbs is not loaded") {
   node.stack.verbs_running = false;
   CHECK(answer() == "not-ready uverbs-not-loaded");
+  CHECK(contains(fix(Code::uverbs_not_loaded), "modprobe ib_uverbs"));
 }
 
 TEST_CASE_METHOD(Healthy, "a node that is open to a group is this user's trouble, not the node's") {
@@ -69,17 +74,20 @@ TEST_CASE_METHOD(Healthy, "a node that is open to a group is this user's trouble
   CHECK(answer() == "unknown uverbs-node-denied");
   nic().node.status = FileStatus{.mode = 0600};
   CHECK(answer() == "not-ready uverbs-node-denied");
+  CHECK(contains(fix(Code::uverbs_node_denied), "chmod 0666"));
 }
 
 TEST_CASE_METHOD(Healthy, "of independent faults, the node's comes before the process's") {
   set("CUDA_VISIBLE_DEVICES", "");
   nic().ports[0].state = std::string("DOWN");
   CHECK(answer() == "not-ready port-down +gpu-hidden");
+  CHECK(contains(fix(Code::port_down), "cable"));
 }
 
 TEST_CASE_METHOD(Healthy, "a stale initramfs shows in srcversion") {
   node.modules["mlx5_ib"].srcversion = "0123";
   CHECK(answer() == "ready +rdma-stack-mixed");
+  CHECK(contains(fix(Code::rdma_stack_mixed), "initramfs"));
 }
 
 TEST_CASE_METHOD(Healthy, "root's capability does not lift the limit for another user") {
@@ -87,6 +95,7 @@ TEST_CASE_METHOD(Healthy, "root's capability does not lift the limit for another
   CHECK(answer() == "ready");
   node.account = Account{.uid = 1000};
   CHECK(answer() == "ready +memlock-low");
+  CHECK(contains(fix(Code::memlock_low), "memlock unlimited"));
 }
 
 TEST_CASE_METHOD(Healthy, "for root, /dev/gdrdrv is closed if it is closed to all others") {
@@ -101,6 +110,7 @@ TEST_CASE_METHOD(Healthy, "GDRCopy 2.6 on CUDA 13.3 needs no module") {
   node.modules["gdrdrv"].running = false;
   node.libraries[soname::gdrcopy] = std::string("/usr/lib/libgdrapi.so.2.6");
   CHECK(answer() == "not-ready gdrdrv-not-loaded");
+  CHECK(contains(lower(fix(Code::gdrdrv_not_loaded)), "gdr"));
   gpu_trial().cuda.version = 13030;
   CHECK(answer() == "ready");
 }
@@ -115,6 +125,7 @@ TEST_CASE_METHOD(Healthy, "only the exact string 0 turns scatter to CQE off") {
 TEST_CASE_METHOD(Healthy, "a worker that is stuck fails the node") {
   trials.interruptions = {{.reason = Interruption::Reason::stuck, .gpu = gpu().pci, .call = "lock"}};
   CHECK(answer() == "not-ready probe-stuck");
+  CHECK(contains(lower(fix(Code::probe_stuck)), "reboot"));
 }
 
 TEST_CASE("a check needs only earlier ones, and every code of a node has a check") {
