@@ -5,6 +5,7 @@
 namespace gdr {
 namespace {
 
+constexpr int unread_vendor = -1;
 constexpr int vendor_habana = 0x1da3;
 constexpr int data_direct_device = 0x2100;
 
@@ -40,7 +41,7 @@ class Census {
     Strings intel;
     for (const std::string& address : addresses) {
       if (parse_pci_address(address) != address) continue;
-      const int vendor = read_pci_id(reader_, address, "vendor");
+      const auto vendor = static_cast<int>(reader_.number(pci_folder(address) + "/vendor", 16).value_or(unread_vendor));
       if (vendor == vendor_intel) {
         intel.push_back(address);
       } else {
@@ -61,9 +62,8 @@ class Census {
   }
 
  private:
-  // A vendor of 0 could not be read.
   void classify(const std::string& address, int vendor) {
-    const bool maybe_nvidia = vendor == 0 || vendor == vendor_nvidia;
+    const bool maybe_nvidia = vendor == unread_vendor || vendor == vendor_nvidia;
     const int device = maybe_nvidia ? 0 : read_pci_id(reader_, address, "device");
     if (vendor == vendor_mellanox && device == data_direct_device) {
       node_.data_direct_functions.push_back(address);
@@ -76,7 +76,7 @@ class Census {
     const auto full_class = reader_.number(pci_folder(address) + "/class", 16);
     const auto pci_class = static_cast<int>(full_class.value_or(0) >> 8 & 0xffff);
     const bool may_be_gpu = maybe_nvidia && (!full_class.known() || is_gpu_class(pci_class));
-    if (vendor == 0 || !full_class.known()) {
+    if (vendor == unread_vendor || !full_class.known()) {
       node_.every_id_read = false;
       if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
     } else if (may_be_gpu) {

@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Healthy, "a forward-compatibility libcuda differs by design") {
   CHECK(answer() == "likely-ready");
   node.libraries[soname::cuda] = std::string("/usr/lib/libcuda.so.580.65.06");
   CHECK(answer() == "not-ready cuda-driver-mismatch");
-  CHECK(contains(fix(Code::cuda_driver_mismatch), "libcuda"));
+  CHECK(contains(fix(Code::cuda_driver_mismatch), "loaded version"));
 }
 
 TEST_CASE_METHOD(Healthy, "the toolkit's stub shows in its path") {
@@ -138,6 +138,7 @@ TEST_CASE("a check needs only earlier ones, and every code of a node has a check
     append(reported, check.codes);
   }
   for (const CodeEntry& code : catalogue()) {
+    INFO(code.name);
     CHECK(has(reported, code.code));
     CHECK(code.name.size() + 2 + code.title.size() <= 80);
   }

@@ -45,7 +45,7 @@ struct FourRails : Healthy {
     function(name).max_link.speed = 160;
   }
   void add_second_ports() {
-    for (int rail = 0; rail < 4; ++rail) add_beside(say("mlx5_{}", rail), say("second_{}", rail), "19:00.1");
+    for (int rail = 0; rail < 4; ++rail) add_beside(say("mlx5_{}", rail), say("mlx5_second_{}", rail), "19:00.1");
   }
   Nic& add_virtual_function(const std::string& parent, const std::string& name, const std::string& place) {
     const std::string address = named(parent).pci;

@@ -4,7 +4,7 @@
 namespace gdr {
 
 TEST_CASE_METHOD(FourRails, "rail health: a port that is slower than its twins warns, and than expected fails") {
-  add_front_end("mlx5_0", "front");
+  add_front_end("mlx5_0", "mlx5_front");
   policy.expect_rate = 400;
   CHECK(answer() == "likely-ready");
   port("mlx5_2").gigabits = 100;
@@ -24,10 +24,10 @@ TEST_CASE_METHOD(FourRails, "rail health: a rate that was not seen does not meet
 
 TEST_CASE_METHOD(FourRails, "rail health: second ports are compared with second ports") {
   add_second_ports();
-  for (int rail = 0; rail < 4; ++rail) port(say("second_{}", rail)).gigabits = 200;
+  for (int rail = 0; rail < 4; ++rail) port(say("mlx5_second_{}", rail)).gigabits = 200;
   CHECK(answer() == "likely-ready");
-  port("second_1").gigabits = 100;
-  CHECK(finding(Code::port_slow).subjects == Strings{"second_1"});
+  port("mlx5_second_1").gigabits = 100;
+  CHECK(finding(Code::port_slow).subjects == Strings{"mlx5_second_1"});
 }
 
 TEST_CASE_METHOD(FourRails, "rail health: counters warn when high or rising") {
@@ -99,7 +99,7 @@ TEST_CASE_METHOD(FourRails, "rail health: the partition at index 0") {
 TEST_CASE_METHOD(FourRails, "rail health: one card of the set is on Ethernet, and a storage card may be") {
   use_infiniband();
   for (Nic& each : node.nics) each.board_id = "MT_0000000838";
-  add_beside("mlx5_0", "storage", "1a:00.0").ports.at(0).link_layer = "Ethernet";
+  add_beside("mlx5_0", "mlx5_storage", "1a:00.0").ports.at(0).link_layer = "Ethernet";
   CHECK(answer() == "likely-ready");
   node.nics.pop_back();
   port("mlx5_2").link_layer = "Ethernet";

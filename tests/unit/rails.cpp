@@ -20,18 +20,18 @@ TEST_CASE_METHOD(FourRails, "rails: they are found over all GPUs, and reported o
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a front-end port is none, and its faults are notes") {
-  add_front_end("mlx5_0", "front");
+  add_front_end("mlx5_0", "mlx5_front");
   CHECK(default_nics() == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
-  CHECK(plan().twins_of(named("front")).empty());
-  take_down("front");
+  CHECK(plan().twins_of(named("mlx5_front")).empty());
+  take_down("mlx5_front");
   CHECK(answer() == "likely-ready");
   CHECK(finding(Code::port_down).status == Status::info);
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a down cable is the cause, and neither the layout nor a front-end port mends it") {
-  add_front_end("mlx5_0", "front");
+  add_front_end("mlx5_0", "mlx5_front");
   take_down("mlx5_0");
-  CHECK(!contains(default_nics(), "front"));
+  CHECK(!contains(default_nics(), "mlx5_front"));
   CHECK(answer() == "likely-ready +port-down +topology-far");
   CHECK(contains(fix(Code::port_down), "cable"));
   CHECK(contains(fix(Code::topology_far), "Mend mlx5_0"));
@@ -39,29 +39,29 @@ TEST_CASE_METHOD(FourRails, "rails: a down cable is the cause, and neither the l
 }
 
 TEST_CASE_METHOD(FourRails, "rails: with every rail down, a front-end port stands in under a warning") {
-  add_front_end("mlx5_0", "front");
+  add_front_end("mlx5_0", "mlx5_front");
   for (const char* name : {"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"}) take_down(name);
-  CHECK(default_nics() == "front front front front");
+  CHECK(default_nics() == "mlx5_front mlx5_front mlx5_front mlx5_front");
   CHECK(finding(Code::port_down).status == Status::warn);
-  port("front").gids = std::vector<Gid>{};
+  port("mlx5_front").gids = std::vector<Gid>{};
   CHECK(answer() == "not-ready port-down");
 }
 
 TEST_CASE_METHOD(FourRails, "rails: among equal cards the more numerous kind wins, then InfiniBand") {
   use_infiniband();
   for (int rail = 0; rail < 4; ++rail) {
-    add_beside(say("mlx5_{}", rail), say("eth_{}", rail), "1a:00.0").ports.at(0).link_layer = "Ethernet";
+    add_beside(say("mlx5_{}", rail), say("mlx5_eth_{}", rail), "1a:00.0").ports.at(0).link_layer = "Ethernet";
   }
   CHECK(names(plan().rails) == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
-  add_beside("eth_0", "eth_4", "1b:00.0");
-  CHECK(names(plan().rails) == "eth_0 eth_1 eth_2 eth_3 eth_4");
+  add_beside("mlx5_eth_0", "mlx5_eth_4", "1b:00.0");
+  CHECK(names(plan().rails) == "mlx5_eth_0 mlx5_eth_1 mlx5_eth_2 mlx5_eth_3 mlx5_eth_4");
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a second port is spare only if it is down on every twin card") {
   add_second_ports();
-  for (const char* name : {"second_0", "second_1", "second_2"}) take_down(name);
+  for (const char* name : {"mlx5_second_0", "mlx5_second_1", "mlx5_second_2"}) take_down(name);
   CHECK(answer() == "likely-ready +port-down");
-  take_down("second_3");
+  take_down("mlx5_second_3");
   CHECK(answer() == "likely-ready");
   take_down("mlx5_1");
   CHECK(finding(Code::port_down).subjects == Strings{"mlx5_1"});
@@ -72,8 +72,8 @@ TEST_CASE_METHOD(FourRails, "rails: a card with RoCE off is a broken rail only w
     port(name).roce_off = true;
     port(name).gids = std::vector<Gid>{};
   };
-  add_beside("mlx5_0", "storage", "1a:00.0");
-  turn_roce_off("storage");
+  add_beside("mlx5_0", "mlx5_storage", "1a:00.0");
+  turn_roce_off("mlx5_storage");
   CHECK(answer() == "likely-ready");
   node.nics.pop_back();
   turn_roce_off("mlx5_2");
@@ -83,8 +83,8 @@ TEST_CASE_METHOD(FourRails, "rails: a card with RoCE off is a broken rail only w
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a virtual function is tried only where its card cannot be, and is no card") {
-  add_virtual_function("mlx5_0", "vf_0", "19:00.2");
-  add_virtual_function("mlx5_0", "vf_1", "19:00.3");
+  add_virtual_function("mlx5_0", "mlx5_vf_0", "19:00.2");
+  add_virtual_function("mlx5_0", "mlx5_vf_1", "19:00.3");
   policy.all_pairs = true;
   CHECK(names(plan().probed) == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
   policy.expect_nics = 5;
@@ -94,12 +94,12 @@ TEST_CASE_METHOD(FourRails, "rails: a virtual function is tried only where its c
   policy = {};
   node.platform.container = true;
   named("mlx5_0").node.status = Gap::absent;
-  CHECK(default_nics() == "vf_0 mlx5_1 mlx5_2 mlx5_3");
+  CHECK(default_nics() == "mlx5_vf_0 mlx5_1 mlx5_2 mlx5_3");
   CHECK(answer() == "likely-ready");
 }
 
 TEST_CASE_METHOD(FourRails, "rails: what a container was not given is no fault while it has a rail") {
-  add_front_end("mlx5_0", "front");
+  add_front_end("mlx5_0", "mlx5_front");
   node.platform.container = true;
   policy.gpus = {"0"};
   for (const char* name : {"mlx5_1", "mlx5_2", "mlx5_3"}) named(name).node.status = Gap::absent;
@@ -136,18 +136,18 @@ TEST_CASE_METHOD(FourRails, "rails: no fix starts a subnet manager") {
 }
 
 TEST_CASE_METHOD(FourRails, "rails: only a rail's interface is brought up") {
-  add_front_end("mlx5_0", "front");
-  take_down("front");
-  port("front").physical_state = "DISABLED";
+  add_front_end("mlx5_0", "mlx5_front");
+  take_down("mlx5_front");
+  port("mlx5_front").physical_state = "DISABLED";
   CHECK(commands(Code::port_down).empty());
-  policy.nics = {"front"};
+  policy.nics = {"mlx5_front"};
   CHECK(contains(commands(Code::port_down), "sudo ip link set"));
 }
 
 TEST_CASE_METHOD(FourRails, "rails: --nic names them, also with a port") {
-  add_front_end("mlx5_0", "front");
-  policy.nics = {"front", "MLX5_1:1", "0002:19:00.0"};
-  CHECK(names(plan().rails) == "mlx5_1 mlx5_2 front");
+  add_front_end("mlx5_0", "mlx5_front");
+  policy.nics = {"mlx5_front", "MLX5_1:1", "0002:19:00.0"};
+  CHECK(names(plan().rails) == "mlx5_1 mlx5_2 mlx5_front");
   policy.nics = {"mlx5_1:2"};
   CHECK(answer() == "not-ready device-missing");
   CHECK(contains(fix(Code::device_missing), "--nic"));
@@ -163,8 +163,8 @@ TEST_CASE_METHOD(FourRails, "rails: a far NIC is not blamed on the layout where 
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a replay of a run that knew no rails judges only the rails that it tried") {
-  add_front_end("mlx5_0", "front");
-  trials.gpus[node.gpus[0].pci].default_nics = Strings{"mlx5_0", "front"};
+  add_front_end("mlx5_0", "mlx5_front");
+  trials.gpus[node.gpus[0].pci].default_nics = Strings{"mlx5_0", "mlx5_front"};
   CHECK(default_nics() == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
 }
 
