@@ -60,7 +60,7 @@ Finding card_without_device(const Node& node, const PciFunction& card, Status st
     finding.fix.steps = install_module_steps(node, name);
   } else {
     finding.message = say("A card that can do RDMA is on the bus, and its RDMA driver {} is not loaded.", name);
-    finding.fix.steps = load_module(node, name);
+    finding.fix = {.steps = load_module(node, name), .short_command = "modprobe " + name};
   }
   return finding;
 }

@@ -18,6 +18,13 @@ Finding partition_finding(const Nic& nic, const std::string& message) {
           .evidence = {{say("partition keys of {}, from index 0", nic.name), join(keys, " ")}}};
 }
 
+bool all_rails_hold(const Plan& plan, std::size_t index, int key) {
+  return std::ranges::all_of(plan.all_rails, [&](const Nic* nic) {
+    if (!nic->best_port() || partition_keys(nic).empty()) return true;
+    return index < partition_keys(nic).size() && partition_keys(nic)[index] == key;
+  });
+}
+
 Finding limited_at_zero(const Facts& facts, const Nic& nic) {
   const std::vector<int>& keys = partition_keys(&nic);
   const auto full = std::ranges::find_if(keys, is_full_member);
@@ -32,9 +39,12 @@ Finding limited_at_zero(const Facts& facts, const Nic& nic) {
       nic,
       say("The port's InfiniBand partition is at index {}. Jobs use index 0 unless told otherwise, and hang there.",
           index));
-  finding.fix.steps = {
-      "# Tell the jobs which partition to use:", say("export NCCL_IB_PKEY={} UCX_IB_PKEY={:#06x}", index, *full),
-      "# Or ask the fabric's admin to put that partition at index 0 (indx0 in the subnet manager's partitions.conf)."};
+  finding.fix.steps = {"# Ask the fabric's admin to put that partition at index 0 (indx0 in partitions.conf)."};
+  // The setting holds for every NIC of a job, and would break one whose table differs.
+  if (all_rails_hold(facts.plan, static_cast<std::size_t>(index), *full)) {
+    finding.fix.steps.emplace_back("# Until then, tell NCCL which to use:");
+    finding.fix.steps.push_back(say("export NCCL_IB_PKEY={}", index));
+  }
   if (parse_integer(facts.node.settings.variable("NCCL_IB_PKEY").value_or("")) == index) {
     finding.status = Status::info;
     finding.message =

@@ -14,12 +14,10 @@ Strings subnet_manager_steps(bool other_ports_active) {
             "# Ask the fabric's admin whether this port is cabled to the right switch and known to the manager.",
             "rdma link"};
   }
-  return {"# Ask the fabric's admin whether its subnet manager is running; a port can take a minute after boot.",
-          "# A second manager can take over the fabric and change its routes and partitions. Only if you are sure",
-          "# that the fabric has none, start one on a switch or on one node:",
-          held_back("systemctl start opensm"),
-          "# This shows whether the port has become ACTIVE:",
-          "rdma link"};
+  return {
+      "# Ask the fabric's admin whether its subnet manager runs. A second one can take over the fabric, so start "
+      "one only if you are sure that there is none:",
+      held_back("sudo systemctl start opensm")};
 }
 
 Strings interface_off_steps(const std::string& interface, Status status) {
@@ -45,7 +43,7 @@ Finding port_not_active(const Nic& nic, const Port& port, Status status, bool in
     finding.fix.steps = {"# Check the cable, the transceiver and the switch port, until this says ACTIVE:",
                          "rdma link"};
   }
-  finding.headline = say("{} is down", nic.name);
+  finding.headline = say("{} is not active", nic.name);
   if (status == Status::warn) finding.message += " Jobs are expected to use it, and will be slower or fail without it.";
   if (status == Status::info) finding.message += " Jobs are not expected to use it.";
   return finding;

@@ -13,7 +13,7 @@ void check_nic_uverbs(const Facts& facts, CheckResult& out) {
            .subjects = {"ib_uverbs"},
            .message = "ib_uverbs is not loaded, so no program can reach the RDMA devices.",
            .evidence = {module_evidence(facts.node, "ib_uverbs")},
-           .fix = {load_module(facts.node, "ib_uverbs")}});
+           .fix = {.steps = load_module(facts.node, "ib_uverbs"), .short_command = "modprobe ib_uverbs"}});
 }
 
 }  // namespace

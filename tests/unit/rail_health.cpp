@@ -85,13 +85,14 @@ TEST_CASE_METHOD(FourRails, "rail health: the partition at index 0") {
   use_infiniband();
   CHECK(answer() == "likely-ready");
   port("mlx5_1").partition_keys = {0x7fff, 0x8012};
-  CHECK(contains(commands(Code::pkey_not_default), "NCCL_IB_PKEY=1"));
+  CHECK(contains(fix(Code::pkey_not_default), "indx0"));
+  CHECK(commands(Code::pkey_not_default).empty());
   port("mlx5_1").partition_keys = {0x7fff};
   CHECK(contains(fix(Code::pkey_not_default), "full member"));
   port("mlx5_1").partition_keys = {0x8012};
   CHECK(contains(fix(Code::pkey_not_default), "same partition"));
   for (Nic& each : node.nics) each.ports.at(0).partition_keys = {0x7fff, 0x8012};
-  CHECK(answer() == "likely-ready +pkey-not-default");
+  CHECK(commands(Code::pkey_not_default) == "export NCCL_IB_PKEY=1");
   set("NCCL_IB_PKEY", "1");
   CHECK(answer() == "likely-ready");
 }

@@ -132,7 +132,7 @@ TEST_CASE_METHOD(FourRails, "rails: no fix starts a subnet manager") {
   for (const char* name : {"mlx5_0", "mlx5_2", "mlx5_3"}) take_down(name, "INIT");
   CHECK(answer() == "not-ready port-down");
   CHECK(contains(fix(Code::port_down), "opensm"));
-  CHECK(commands(Code::port_down) == "rdma link");
+  CHECK(commands(Code::port_down).empty());
 }
 
 TEST_CASE_METHOD(FourRails, "rails: only a rail's interface is brought up") {
