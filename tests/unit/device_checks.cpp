@@ -43,7 +43,7 @@ TEST_CASE_METHOD(Healthy, "a forward-compatibility libcuda differs by design") {
   CHECK(answer() == "likely-ready");
   node.libraries[soname::cuda] = std::string("/usr/lib/libcuda.so.580.65.06");
   CHECK(answer() == "not-ready cuda-driver-mismatch");
-  CHECK(contains(fix(Code::cuda_driver_mismatch), "loaded version"));
+  CHECK(contains(fix(Code::cuda_driver_mismatch), node.driver.version));
 }
 
 TEST_CASE_METHOD(Healthy, "the toolkit's stub shows in its path") {
