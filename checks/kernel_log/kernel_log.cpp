@@ -73,6 +73,7 @@ bool jobs_use(const Plan& plan, const Nic& nic) {
 // The devices come before the bridges. The faults of a NIC that these GPUs do not use are only notes.
 std::optional<LoggedDevice> device_in_scope(const Facts& facts, const KernelLine& line) {
   std::vector<std::pair<std::string, LoggedDevice>> devices;
+  devices.reserve(facts.plan.gpus.size() + facts.plan.nics.size());
   for (const Gpu* gpu : facts.plan.gpus) devices.push_back({gpu->pci, {gpu->pci, gpu_label(*gpu), &gpu_log}});
   for (const Nic* nic : facts.plan.nics) {
     const Status status = jobs_use(facts.plan, *nic) ? Status::warn : Status::info;

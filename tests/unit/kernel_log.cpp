@@ -1,5 +1,8 @@
 #include "model/kernel_log.hpp"
 
+#include <random>
+
+#include "gdr/base/quoting.hpp"
 #include "healthy.hpp"
 #include "model/reader.hpp"
 
@@ -92,6 +95,19 @@ TEST_CASE_METHOD(Logging, "kernel log: an older fault of another kind stays a fi
   fail_transfers();
   log({xid(119)});
   CHECK(answer() == "not-ready transfer-failed +kernel-log-errors");
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: damaged lines stay text, and never fail a node") {
+  std::mt19937 random(1);  // NOLINT(cert-msc*): the test must repeat
+  Strings lines;
+  for (int i = 0; i < 500; ++i) {
+    std::string line = i % 2 == 0 ? xid(79) : dmar(nic().pci);
+    for (int damage = 0; damage < 3; ++damage) line[random() % line.size()] = static_cast<char>(random());
+    lines.push_back(line.substr(0, line.size() - random() % 20));
+  }
+  log(lines);
+  for (const KernelLine& line : *node.kernel_log) CHECK(printable(line.text) == line.text);
+  CHECK(answer().starts_with("ready +kernel-log-errors"));
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: a closed log changes nothing") {
