@@ -83,6 +83,14 @@ TEST_CASE("merged fixes keep each command between the steps that it belongs with
   CHECK(result.findings[0].fix.steps == Strings{"# Why:", "edit a", "edit b", "edit c", "apply"});
 }
 
+TEST_CASE("every title in the catalogue can stand in a drain reason") {
+  for (const CodeEntry& code : catalogue()) {
+    CAPTURE(code.name);
+    CHECK(code.title.find_first_of("'\"`$\\|;&<>") == code.title.npos);
+    CHECK(code.name.size() + 2 + code.title.size() <= 80);
+  }
+}
+
 TEST_CASE("no fix in the catalogue reboots, removes a driver or starts a subnet manager when pasted") {
   for (const CodeEntry& code : catalogue()) {
     for (const std::string& step : usual_fix(code.code)) {

@@ -13,7 +13,7 @@ std::span<const CodeEntry> library_codes() {
        "#   sudo systemctl enable --now gdrdrv\n"
        "# With RPM packages:\n"
        "#   sudo systemctl enable --now gdrcopy"},
-      {gdrcopy_library_missing, "gdrcopy-library-missing", "info", "GDRCopy's library is not installed",
+      {gdrcopy_library_missing, "gdrcopy-library-missing", "info", "the GDRCopy library is not installed",
        "libgdrapi.so.2 is not on the library path, so MPI and UCX cannot use GDRCopy even where gdrdrv is fine.",
        "ldconfig -p | grep libgdrapi prints nothing.",
        "# Install GDRCopy's library (libgdrapi or gdrcopy), or add its folder to LD_LIBRARY_PATH."},
