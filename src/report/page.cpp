@@ -17,7 +17,7 @@ std::string_view escape_code(Tone tone) {
   return "";
 }
 
-bool is_prose(std::string_view step) { return step.starts_with('#') && !step.starts_with("#  "); }
+bool is_prose(std::string_view step) { return is_comment(step) && !is_held_back(step); }
 
 // A sentence that runs over several steps becomes one step.
 Strings with_sentences_joined(const Strings& steps) {
@@ -89,6 +89,10 @@ Tone tone_of(Status status) {
     case Status::info: break;
   }
   return Tone::plain;
+}
+
+std::string escaped_for_quotes(std::string_view text) {
+  return replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\"");
 }
 
 std::string verdict_label(Verdict verdict) { return replace_all(upper(name_of(verdict)), "-", " "); }

@@ -19,7 +19,7 @@ class Page {
   void paragraph(std::string_view lead, std::string_view text, Tone tone = Tone::plain);
   // An item of a list, whose further lines are indented a little more.
   void item(std::string_view margin, std::string_view text);
-  // The steps of a fix. Prose behind "# " is wrapped. A command never is, whether bare or behind "#   ".
+  // The steps of a fix. Prose behind "# " is wrapped. A command never is, whether bare or held back.
   void steps(std::string_view lead, const Strings& steps);
   // An empty line, unless there is one already.
   void gap();
@@ -32,6 +32,8 @@ class Page {
 
 Tone tone_of(Verdict verdict);
 Tone tone_of(Status status);
+// For text between double quotes, in Graphviz's and Prometheus' files.
+std::string escaped_for_quotes(std::string_view text);
 // "NOT READY"
 std::string verdict_label(Verdict verdict);
 

@@ -2,32 +2,55 @@
 
 #include <set>
 
+#include "gdr/checks/paths.hpp"
+#include "gdr/model/data_direct.hpp"
+#include "gdr/model/gpu_traits.hpp"
+#include "report/devices.hpp"
+
 namespace gdr {
 namespace {
 
 using Role = TopologyNode::Role;
 
-class Builder {
+// Below the root port, each switch shows as an upstream port and then a downstream one.
+Role role_of_bridge(std::size_t depth) {
+  if (depth == 0) return Role::root_port;
+  return depth % 2 == 1 ? Role::upstream_port : Role::downstream_port;
+}
+
+std::optional<TopologyNode::Acs> acs_of(const PciFunction& bridge) {
+  if (bridge.acs_control.absent()) return std::nullopt;
+  if (!bridge.acs_control.known()) return TopologyNode::Acs::unreadable;
+  return bridge.redirects() ? TopologyNode::Acs::redirects : TopologyNode::Acs::off;
+}
+
+class TreeBuilder {
  public:
-  explicit Builder(const Facts& facts) : node_(facts.node) {
-    for (const Pair& pair : facts.plan.default_pairs()) {
-      const Strings links = degraded_links(node_, pair), bridges = redirecting_bridges(node_, pair);
-      degraded_.insert(links.begin(), links.end());
-      // Where the platform needs ACS, it is marked and not blamed.
-      if (!node_.platform.virtual_machine && !node_.platform.data_direct)
-        in_the_way_.insert(bridges.begin(), bridges.end());
+  explicit TreeBuilder(const Report& report) : node_(report.facts->node) {
+    for (const Pair& pair : report.facts->plan.default_pairs()) {
+      for (const std::string& link : degraded_links(node_, pair)) degraded_.insert(link);
+      if (acs_weight(node_) < Status::warn) continue;
+      for (const std::string& bridge : redirecting_bridges(node_, pair)) in_the_way_.insert(bridge);
+    }
+    // A failed transfer blames a bridge even on a platform that needs ACS.
+    for (const Finding& finding : report.findings) {
+      if (finding.code == Code::acs_redirect && finding.status == Status::fail)
+        in_the_way_.insert(finding.subjects.begin(), finding.subjects.end());
     }
   }
 
-  void add(const std::string& address, TopologyNode device) {
-    const PciFunction& function = node_.function(address);
-    if (function.root.empty()) return unplaced_.push_back(std::move(device));
+  void add(TopologyNode device) {
+    const PciFunction& function = node_.function(device.id);
+    if (function.root.empty()) {
+      unplaced_.push_back(std::move(device));
+      return;
+    }
     describe(function, device);
     TopologyNode* parent = &child(roots_, std::string(base_name(function.root)));
     parent->numa = function.numa;
     for (std::size_t depth = 0; depth < function.bridges.size(); ++depth) {
       parent = &child(parent->children, function.bridges[depth]);
-      parent->role = depth == 0 ? Role::root_port : depth % 2 == 1 ? Role::upstream_port : Role::downstream_port;
+      parent->role = role_of_bridge(depth);
       describe(node_.function(parent->id), *parent);
     }
     parent->children.push_back(std::move(device));
@@ -52,43 +75,100 @@ class Builder {
 
   void describe(const PciFunction& function, TopologyNode& item) const {
     item.numa = function.numa;
-    if (item.role >= Role::gpu || item.role == Role::upstream_port) item.link = function.link;
+    if (item.is_device() || item.role == Role::upstream_port) item.link = function.link;
     item.degraded = degraded_.contains(function.address);
-    item.on_chosen_path = in_the_way_.contains(function.address);
-    if (item.role >= Role::gpu || function.acs_control.absent()) return;
-    item.acs = function.redirects() ? "redirects" : function.acs_control.known() ? "off" : "unreadable";
+    if (item.is_device()) return;
+    item.acs = acs_of(function);
+    item.acs_in_the_way = function.redirects() && in_the_way_.contains(function.address);
   }
 
   const Node& node_;
-  std::set<std::string> degraded_, in_the_way_;
-  std::vector<TopologyNode> roots_, unplaced_;
+  std::set<std::string> degraded_;
+  std::set<std::string> in_the_way_;
+  std::vector<TopologyNode> roots_;
+  std::vector<TopologyNode> unplaced_;
 };
+
+TopologyNode gpu_node(const Facts& facts, const Gpu& gpu) {
+  constexpr std::string_view brand = "NVIDIA ";
+  TopologyNode node{.role = Role::gpu,
+                    .id = gpu.pci,
+                    .tag = gpu_tag(facts, gpu),
+                    .model = gpu.name.starts_with(brand) ? gpu.name.substr(brand.size()) : gpu.name,
+                    .coherent = is_coherent(facts.node, gpu)};
+  if (gpu.off_the_bus) node.faults.emplace_back("fell off the bus");
+  return node;
+}
+
+// "InfiniBand 400 Gb/s". A port that is down shows a rate that means nothing.
+std::string port_text(const Nic& nic, const Port& port) {
+  Strings parts;
+  if (nic.family == NicFamily::efa) {
+    parts.emplace_back("EFA");
+  } else if (port.ethernet() || port.infiniband()) {
+    parts.push_back(port.link_layer);
+  }
+  if (port.gigabits && !port.down()) parts.push_back(say("{:g} Gb/s", *port.gigabits));
+  return join(parts, " ");
+}
+
+TopologyNode nic_node(const Facts& facts, const Nic& nic) {
+  TopologyNode node{.role = Role::nic, .id = nic.pci, .tag = nic.name, .rail = facts.plan.is_rail(nic)};
+  if (node.rail) node.notes.emplace_back("rail");
+  if (nic.is_virtual()) node.notes.emplace_back("virtual function");
+  if (const Port* port = nic.best_port()) {
+    // Only a rail is expected to be up.
+    Strings& troubles = node.rail ? node.faults : node.notes;
+    node.notes.push_back(port_text(nic, *port));
+    if (port->down()) troubles.emplace_back("port down");
+    if (port->lacks_gid()) troubles.emplace_back("no address");
+  }
+  if (node.rail && iommu_translates(facts.node, nic)) node.notes.emplace_back("IOMMU translates");
+  std::erase(node.notes, "");
+  return node;
+}
+
+TopologyNode side_node(const DataDirectLink& side) {
+  TopologyNode node{.role = Role::data_direct, .id = side.function->address, .tag = side.tag};
+  if (side.refused) node.faults.emplace_back("not in the GPU's IOMMU group");
+  return node;
+}
 
 }  // namespace
 
-std::string gpu_tag(const Facts& facts, const Gpu& gpu) {
-  const auto& indexed = facts.plan.indexed_gpus;
-  return say("GPU{}", std::ranges::find(indexed, &gpu) - indexed.begin());
+std::vector<DataDirectLink> data_direct_links(const Facts& facts) {
+  std::vector<DataDirectLink> sides;
+  for (const Gpu* gpu : facts.plan.gpus) {
+    if (const PciFunction* function = data_direct_function(facts.node, *gpu))
+      sides.push_back(
+          {gpu, function, "Data Direct for " + gpu_tag(facts, *gpu), data_direct_refused(facts.node, *gpu)});
+  }
+  return sides;
 }
 
-std::string nic_tag(const Facts& facts, const Nic& nic) { return say("NIC{}", &nic - facts.node.nics.data()); }
-
-std::vector<TopologyNode> build_topology(const Facts& facts) {
-  Builder builder(facts);
-  for (const Gpu* gpu : facts.plan.gpus) {
-    builder.add(gpu->pci, {.role = Role::gpu,
-                           .id = gpu->pci,
-                           .tag = gpu_tag(facts, *gpu),
-                           .name = gpu->name.starts_with("NVIDIA ") ? gpu->name.substr(7) : gpu->name});
-  }
-  for (const Nic* nic : facts.plan.nics) {
-    builder.add(nic->pci, {.role = Role::nic,
-                           .id = nic->pci,
-                           .tag = nic_tag(facts, *nic),
-                           .name = nic->name,
-                           .down = !nic->link_usable()});
-  }
+std::vector<TopologyNode> build_topology(const Report& report) {
+  const Facts& facts = *report.facts;
+  TreeBuilder builder(report);
+  for (const Gpu* gpu : facts.plan.gpus) builder.add(gpu_node(facts, *gpu));
+  for (const Nic* nic : facts.plan.nics) builder.add(nic_node(facts, *nic));
+  for (const DataDirectLink& side : data_direct_links(facts)) builder.add(side_node(side));
   return builder.finish();
+}
+
+Strings topology_remarks(const Facts& facts) {
+  const auto coherent = [&](const Gpu* gpu) { return is_coherent(facts.node, *gpu); };
+  Strings remarks;
+  if (!data_direct_links(facts).empty()) {
+    remarks.emplace_back(
+        "Data Direct is a second PCIe connection of a NIC, on a GPU's own switch. NCCL uses it in place of the NIC's "
+        "main connection.");
+  } else if (std::ranges::any_of(facts.plan.gpus, coherent)) {
+    remarks.emplace_back(
+        "The NICs reach these GPUs over the CPU's coherent link, so the PCIe distance does not matter.");
+  }
+  if (topology_hidden(facts.node))
+    remarks.emplace_back("This virtual machine shows no switches, so the distances say nothing.");
+  return remarks;
 }
 
 }  // namespace gdr
