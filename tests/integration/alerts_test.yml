@@ -12,3 +12,20 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, code: port-down, severity: critical}
             exp_annotations: {summary: "a: gdr-doctor explain port-down"}
+  - interval: 5m
+    input_series:
+      - {series: 'gdr_doctor_rail_up{instance="a", nic="mlx5_0"}', values: 1x12}
+      - {series: 'gdr_doctor_rail_up{instance="a", nic="mlx5_1"}', values: 0x12}
+      - {series: 'gdr_doctor_rail_errors_total{instance="a", nic="mlx5_0", counter="link_downed"}', values: 0+1x12}
+      - {series: 'gdr_doctor_rail_errors_total{instance="a", nic="mlx5_1", counter="link_downed"}', values: 9x12}
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: GdrRailDown
+        exp_alerts:
+          - exp_labels: {instance: a, nic: mlx5_1, severity: warning}
+            exp_annotations: {summary: "a mlx5_1: the rail has no link or no address"}
+      - eval_time: 1h
+        alertname: GdrRailFlapping
+        exp_alerts:
+          - exp_labels: {instance: a, nic: mlx5_0, counter: link_downed, severity: warning}
+            exp_annotations: {summary: "a mlx5_0: the link keeps dropping"}

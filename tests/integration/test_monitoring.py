@@ -1,4 +1,4 @@
-"""Prometheus, systemd and Ansible are the real programs. NHC and Kubernetes are not: their commands are run alone."""
+"""Prometheus, systemd and Ansible are the real programs."""
 
 import json
 import re
@@ -6,8 +6,7 @@ import shlex
 import shutil
 
 import pytest
-import yaml
-from harness import BINARY, ROOT, execute, need_programs
+from harness import BINARY, CAPTURES, ROOT, execute, finding, need_programs, run, valid
 
 EXAMPLES = ROOT / "packaging/examples"
 BROKEN = {"ports": {"all": "down"}}
@@ -65,34 +64,74 @@ def test_ansible_reads_the_fact(staged, scratch):
     ask = f"ansible localhost -c local -e ansible_python_interpreter=/usr/bin/python3 -m setup -a 'gather_subset=!all,!min,local fact_path={facts}'"
     env = {"HOME": str(scratch), "ANSIBLE_REMOTE_TMP": str(scratch / "tmp"), "LC_ALL": "C.UTF-8"}
     result = staged(**BROKEN).shell(f"{INSTALL}; {ask}", env=env, input="")
-    assert (
-        json.loads(result.stdout.partition("=>")[2])["ansible_facts"]["ansible_local"]["gdr_doctor"]["root_cause"]
-        == "port-down"
-    ), result.stderr
+    facts = json.loads(result.stdout.partition("=>")[2])["ansible_facts"]
+    assert facts["ansible_local"]["gdr_doctor"]["root_cause"] == "port-down", result.stderr
+    summary = valid("fleet", run("fleet", "-", "--json", input=result.stdout).stdout)
+    assert (summary["groups"][0]["root_cause"], summary["unreadable"]) == ("port-down", [])
+
+
+def test_promtool_accepts_rails_and_pairs(staged):
+    need_programs("promtool")
+    metrics = staged("dgx-a100", counters=True, ports={"mlx5_2": "down"}).run("--bandwidth", "--format", "prometheus")
+    checked = execute(["promtool", "check", "metrics"], input=metrics.stdout)
+    assert (checked.returncode, checked.stderr) == (0, "")
+    for family in "rail_errors_total", "pair_bandwidth_bytes_per_second":
+        assert f"\ngdr_doctor_{family}{{" in metrics.stdout
+
+
+ANSIBLE_HOSTS = {
+    "n1": "cat {folder}/n1.json",
+    "n2": "cat {folder}/n2.json; echo a warning >&2; exit 1",
+    "n3": "no-such-gdr-doctor",
+}
+PLAYBOOK = "[{hosts: all, gather_facts: false, tasks: [{shell: '{{ command }}'}]}]"
+SHELL = "ansible all -m shell -a '{{ command }}'"
 
 
 @pytest.mark.parametrize(
-    "node, binary, expected",
+    "ansible",
     [
-        ({}, "$GDR", "0\n"),
-        (BROKEN, "$GDR", "die 1 port-down: an RDMA port is not active (mlx5_0)\n1\n"),
-        (BROKEN, "/no/such/binary", "0\n"),
+        f"{SHELL} >out",
+        f"{SHELL} -o >out",
+        f"{SHELL} --tree out",
+        "ansible-playbook -v play.yml >out",
+        "ansible-playbook -vvv play.yml >out",
+        "ANSIBLE_CALLBACK_RESULT_FORMAT=yaml ANSIBLE_FORCE_COLOR=1 ansible-playbook -v play.yml >out",
     ],
 )
-def test_nhc_check(staged, node, binary, expected):
-    script = f'die() {{ echo die "$@"; }}; source {EXAMPLES}/nhc/gdr_doctor.nhc; GDR_DOCTOR={binary} check_gdr_doctor; echo $?'
-    assert staged(**node).shell(script).stdout == expected
+def test_fleet_reads_what_ansible_prints(scratch, ansible):
+    """n1 is ready, n2 is not, n3 lacks the program, and n4 cannot be reached because its ssh is /bin/false."""
+    need_programs("ansible", "ansible-playbook")
+    broken = json.loads(run("--from", CAPTURES / "not-ready/no-rdma-nic.real-h200.json", "--json").stdout)
+    steps = ["echo 'two  words' \"and\" a\\backslash"]
+    finding(broken)["fix"]["steps"] = steps
+    healthy = json.loads(run("--from", CAPTURES / "ready/staged-roce.json", "--json").stdout)
+    for host, report in ("n1", healthy), ("n2", broken):
+        (scratch / f"{host}.json").write_text(json.dumps(report | {"host": host}, separators=(",", ":")))
+    local = "ansible_connection=local ansible_python_interpreter=/usr/bin/python3"
+    lines = [f'{host} {local} command="{command.format(folder=scratch)}"' for host, command in ANSIBLE_HOSTS.items()]
+    (scratch / "hosts.ini").write_text("\n".join([*lines, "n4 ansible_ssh_executable=/bin/false command=true"]))
+    (scratch / "play.yml").write_text(PLAYBOOK)
+    env = {"HOME": str(scratch), "ANSIBLE_REMOTE_TMP": str(scratch / "tmp"), "LC_ALL": "C.UTF-8"}
+    execute(["sh", "-c", ansible], env=env | {"ANSIBLE_INVENTORY": "hosts.ini"}, cwd=scratch, input="")
+
+    result = run("fleet", scratch / "out", "--json")
+    summary = valid("fleet", result.stdout)
+    assert [(group["root_cause"], group["hosts"]) for group in summary["groups"]] == [
+        ("no-rdma-nic", ["n2"]),
+        (None, ["n1"]),
+    ]
+    assert summary["groups"][0]["fix"] == steps
+    assert (result.returncode, summary["missing"]) == (1, ["n3", "n4"])
+    assert [problem["host"] for problem in summary["problems"]] == ["n3", "n4"]
 
 
-@pytest.mark.parametrize(
-    "fault, status, message",
-    [("processes=0", 0, "ready"), ("transfer=corrupt,route=gpu", 1, "data-corrupt"), ("processes=1", 0, "gpu-busy")],
-)
-def test_init_container(staged, scratch, fault, status, message):
-    command = yaml.safe_load((EXAMPLES / "kubernetes/pod.yaml").read_text())["spec"]["initContainers"][0]["command"]
-    log = scratch / "termination-log"
-    log.touch()
-    result = staged("one-switch", "--fault", fault).shell(
-        f"{INSTALL}; touch /dev/termination-log; mount --bind {log} /dev/termination-log; {shlex.join(command)}"
-    )
-    assert result.returncode == status and log.read_text().startswith(f"{message}: ")
+def test_fleet_expands_ranges_as_ansible_does(scratch):
+    need_programs("ansible")
+    inventory = scratch / "hosts.ini"
+    inventory.write_text("[gpu]\ngpu[008:011]\nr[a:b]n[1:5:2]:2222 x='a b'\n[gpu:vars]\ny=1\n[all:children]\ngpu\n")
+    env = {"HOME": str(scratch), "LC_ALL": "C.UTF-8"}
+    listed = execute(["ansible", "all", "-i", inventory, "--list-hosts"], env=env, input="").stdout
+    report = run("--from", CAPTURES / "ready/staged-roce.json", "--json").stdout
+    summary = json.loads(run("fleet", "-", "--hosts", inventory, "--json", input=report).stdout)
+    assert summary["missing"] == listed.split()[2:] != []

@@ -21,7 +21,20 @@ groups:
         labels:
           severity: info
         annotations:
-          summary: "{{ $labels.instance }}: gdr-doctor explain {{ $labels.code }}"
+          summary: "{{ $labels.instance }} {{ $labels.subject }}: gdr-doctor explain {{ $labels.code }}"
+      - alert: GdrRailDown
+        expr: gdr_doctor_rail_up == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.nic }}: the rail has no link or no address"
+      - alert: GdrRailFlapping
+        expr: increase(gdr_doctor_rail_errors_total{counter="link_downed"}[1h]) > 2
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.nic }}: the link keeps dropping"
       - alert: GdrReportStale
         expr: time() - gdr_doctor_last_run_timestamp_seconds > 1800
         labels:
