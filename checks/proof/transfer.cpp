@@ -48,6 +48,23 @@ std::string why_nothing_moved(const Facts& facts) {
   return reason.empty() ? "no GPU memory could be moved" : reason;
 }
 
+// Beside a route that broke, the summary must say by which others the bytes moved.
+std::string by_remaining_routes(const Facts& facts) {
+  bool some_route_broke = false;
+  Strings remaining;
+  for (const Route route : all_routes) {
+    const auto broke = [&](const PairState& pair) { return pair.routes[route].broke; };
+    const auto works = [&](const PairState& pair) { return pair.routes[route].state == RouteState::State::works; };
+    const auto broke_beside_another = [&](const PairState& pair) { return broke(pair) && pair.works(); };
+    if (std::ranges::any_of(facts.pairs, broke_beside_another)) {
+      some_route_broke = true;
+    } else if (std::ranges::any_of(facts.pairs, works)) {
+      remaining.emplace_back(route_label(route));
+    }
+  }
+  return some_route_broke && !remaining.empty() ? say("by {}, ", join(remaining, " and ")) : "";
+}
+
 void check_proof_transfer(const Facts& facts, CheckResult& out) {
   const auto proven = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::works));
   const auto planned = static_cast<std::size_t>(std::ranges::count_if(facts.pairs, &PairState::selected));
@@ -55,8 +72,8 @@ void check_proof_transfer(const Facts& facts, CheckResult& out) {
     out.skipped = why_nothing_moved(facts);
   } else {
     const std::string share = proven < planned ? say("{} of ", proven) : "";
-    out.summary =
-        say("GPU memory moved both ways, intact, on {}{}", share, counted(std::max(proven, planned), "GPU-NIC pair"));
+    out.summary = say("{}GPU memory moved both ways, intact, on {}{}", by_remaining_routes(facts), share,
+                      counted(std::max(proven, planned), "GPU-NIC pair"));
   }
   if (const auto closed = closed_by(facts, Code::transfer_failed, Blame::both))
     out.add(gpu_transfer_failed(facts, *closed));

@@ -1,9 +1,10 @@
-#include "cli/options.hpp"
+#include "cli/command.hpp"
 #include "gdr/base/errors.hpp"
 #include "gdr/base/limits.hpp"
 #include "gdr/formats/diff.hpp"
 
 namespace gdr {
+namespace {
 
 int run_diff(const Options& options) {
   if (options.words.size() != 2)
@@ -20,6 +21,16 @@ int run_diff(const Options& options) {
   } catch (const std::invalid_argument& error) {
     throw Refusal(Exit::bad_input, error.what());
   }
+}
+
+}  // namespace
+
+Command diff_command() {
+  return {.name = "diff",
+          .help = "Show what differs between two reports or captures",
+          .formats = format_names(diff_formats),
+          .words = {.name = "FILES", .help = "OLD and NEW: --json reports or captures; - is standard input"},
+          .run = run_diff};
 }
 
 }  // namespace gdr

@@ -50,8 +50,9 @@ struct Snapshot {
 
   Diff::Side side() const { return {text_of(json, "host"), text_of(json, "time"), text_of(json, "tool_version")}; }
 
-  const SavedJson& nic_json(std::size_t index) const {
-    return *std::next(member(json, "nics").begin(), static_cast<std::ptrdiff_t>(index));
+  const SavedJson& device_json(const Device& device) const {
+    const Device* first = device.is_gpu ? inventory.gpus.data() : inventory.nics.data();
+    return *std::next(member(json, device.is_gpu ? "gpus" : "nics").begin(), &device - first);
   }
 };
 
@@ -59,15 +60,18 @@ Devices pointers_to(const std::vector<Device>& devices) {
   return collect(devices, [](const Device& device) { return &device; });
 }
 
-// "link_downed", or "port 2 link_downed", with its value.
-std::map<std::string, std::int64_t> counters_of(const SavedJson& nic) {
+// A device's PCIe error counters, and those of its ports: "link_downed", or "port 2 link_downed".
+std::map<std::string, std::int64_t> counters_of(const SavedJson& device) {
   std::map<std::string, std::int64_t> counters;
-  for (const SavedJson& port : member(nic, "ports")) {
-    const std::string number = text_of(port, "number");
-    const std::string prefix = number == "1" ? "" : say("port {} ", number);
-    for (const auto& counter : member(port, "counters").items()) {
+  const auto add = [&](const std::string& prefix, const SavedJson& values) {
+    for (const auto& counter : values.items()) {
       if (counter.value().is_number_integer()) counters[prefix + counter.key()] = counter.value().get<std::int64_t>();
     }
+  };
+  add("", member(device, "pcie_errors"));
+  for (const SavedJson& port : member(device, "ports")) {
+    const std::string number = text_of(port, "number");
+    add(number == "1" ? "" : say("port {} ", number), member(port, "counters"));
   }
   return counters;
 }
@@ -148,7 +152,8 @@ class Comparison {
       if (!old.pci.empty()) successors_[old.pci] = now.pci;
       labels_[now.subject()] = now.label();
       compare_facts(old.facts, now.facts, &now);
-      if (!now.is_gpu) compare_measurements(slot, *match);
+      compare_counters(old, now);
+      if (!now.is_gpu) compare_transfers(slot, *match);
     }
     for (std::size_t i = 0; i < new_devices.size(); ++i) {
       if (!was_there[i]) add(ChangeKind::fact, presence_fact(new_devices[i]), &new_devices[i], "absent", "present");
@@ -156,15 +161,18 @@ class Comparison {
   }
 
   // A counter that fell was reset, which says nothing about the link.
-  void compare_measurements(std::size_t old_index, std::size_t new_index) {
-    const Device& nic = after_.inventory.nics[new_index];
-    compare_facts(old_routes_[before_.inventory.nics[old_index].name], new_routes_[nic.name], &nic);
-    const auto old_counters = counters_of(before_.nic_json(old_index));
-    for (const auto& [name, count] : counters_of(after_.nic_json(new_index))) {
+  void compare_counters(const Device& old_device, const Device& device) {
+    const auto old_counters = counters_of(before_.device_json(old_device));
+    for (const auto& [name, count] : counters_of(after_.device_json(device))) {
       const auto old = old_counters.find(name);
       if (old != old_counters.end() && count > old->second)
-        add(ChangeKind::counter, name, &nic, std::to_string(old->second), std::to_string(count));
+        add(ChangeKind::counter, name, &device, std::to_string(old->second), std::to_string(count));
     }
+  }
+
+  void compare_transfers(std::size_t old_index, std::size_t new_index) {
+    const Device& nic = after_.inventory.nics[new_index];
+    compare_facts(old_routes_[before_.inventory.nics[old_index].name], new_routes_[nic.name], &nic);
     if (before_.bandwidths.empty() || after_.bandwidths.empty()) return;
     const double old_rate = before_.bandwidths[old_index];
     const double new_rate = after_.bandwidths[new_index];

@@ -88,6 +88,7 @@ Device read_gpu(const SavedJson& gpu) {
   facts.add("model", gpu, "name");
   facts.add("VBIOS", gpu, "vbios");
   facts.add("bar1 bytes", gpu, "bar1_bytes");
+  facts.add("Data Direct refused", member(gpu, "data_direct"), "refused");
   add_place(facts, gpu);
   return {.pci = text_of(gpu, "pci"), .name = "GPU" + text_of(gpu, "index"), .is_gpu = true, .facts = facts.take()};
 }
@@ -116,6 +117,7 @@ Device read_nic(const SavedJson& nic, Detail detail) {
   add_place(facts, nic);
   for (const SavedJson& port : member(nic, "ports")) add_port(facts, port);
   if (detail == Detail::full) {
+    facts.add("rail", nic, "rail");
     facts.add("name", nic, "name");
     facts.add("interfaces", nic, "interfaces");
   }

@@ -20,9 +20,8 @@ void print_fix(Page& page, const Fix& fix, std::string_view heading) {
   page.line(say("  {}:", heading));
   page.steps(margin, fix.steps_with_reboot());
   if (fix.alternative.empty()) return;
-  Strings alternative{"# Or, in place of all that:"};
-  for (const std::string& step : fix.alternative) alternative.push_back(step.starts_with('#') ? step : "#   " + step);
-  page.steps(margin, alternative);
+  page.line(say("{}# Or, instead:", margin));
+  page.steps(margin, all_held_back(fix.alternative));
 }
 
 }  // namespace gdr

@@ -1,10 +1,20 @@
 #include <set>
 
+#include "gdr/checks/paths.hpp"
+#include "gdr/model/data_direct.hpp"
+#include "gdr/model/gpu_traits.hpp"
 #include "gdr/model/library_names.hpp"
+#include "report/devices.hpp"
 #include "report/json.hpp"
 
 namespace gdr {
 namespace {
+
+Json counters_json(const Counters& counters) {
+  Json values = Json::object();
+  for (const auto& [name, counter] : counters) values[name] = counter.latest();
+  return values;
+}
 
 void add_place(Json& device, const PciFunction& function) {
   device["pci_id"] = function.vendor == 0 ? Json() : Json(say("{:04x}:{:04x}", function.vendor, function.device));
@@ -12,6 +22,7 @@ void add_place(Json& device, const PciFunction& function) {
   device["numa_node"] = function.numa;
   device["link"] = link_json(function.link);
   device["iommu"] = or_null(function.iommu_type.optional());
+  device["pcie_errors"] = counters_json(function.errors);
 }
 
 Json result_json(const std::optional<CallResult>& result) { return result ? Json(result->text()) : Json(); }
@@ -28,16 +39,49 @@ Json probe_json(const GpuTrial& trial) {
           {"mig", trial.state.mig}};
 }
 
+// "v2 ipv4" and the like, without the addresses themselves.
+Json gid_kinds_json(const Port& port) {
+  if (!port.ethernet() || !port.gids.known()) return {};
+  Strings kinds;
+  for (const Gid& gid : *port.gids) add_once(kinds, say("v{} {}", gid.version, name_of(gid.kind)));
+  return kinds;
+}
+
 Json port_json(const Port& port) {
   return {{"number", port.number},
           {"state", or_null(port.state.optional())},
           {"link_layer", or_null(port.link_layer)},
-          {"rate_gbps", or_null(port.gigabits)}};
+          {"rate_gbps", or_null(port.gigabits)},
+          {"mtu", or_null(port.mtu)},
+          {"gid_kinds", gid_kinds_json(port)},
+          {"partition", port.partition_keys.empty() ? Json() : Json(say("{:#06x}", port.partition_keys[0]))},
+          {"subnet_manager_lid", or_null(port.subnet_manager)},
+          {"counters", counters_json(port.counters)}};
 }
 
+Json side_device_json(const Node& node, const Gpu& gpu, const PciFunction& side) {
+  return {{"pci", side.address},
+          {"distance", or_null(distance(node.function(gpu.pci), side))},
+          {"iommu_group", or_null(side.iommu_group.optional())},
+          {"gpu_iommu_group", or_null(node.function(gpu.pci).iommu_group.optional())},
+          {"refused", data_direct_refused(node, gpu)}};
+}
+
+// Empty where it is not known.
 std::string stack_name(const RdmaStack& stack) {
   if (!stack.in_tree.empty() && !stack.out_of_tree.empty()) return "mixed";
-  return !stack.ofed ? "" : *stack.ofed ? "ofed" : "inbox";
+  if (!stack.ofed) return "";
+  return *stack.ofed ? "ofed" : "inbox";
+}
+
+Json libraries_json(const Facts& facts) {
+  const Node& node = facts.node;
+  Json versions{{"cuda", or_null(library_version(node.library(soname::cuda)))},
+                {"verbs", or_null(library_version(node.library(soname::verbs)))},
+                {"gdrcopy", or_null(library_version(node.library(soname::gdrcopy)))}};
+  for (const Consumer& library : facts.consumers)
+    versions[std::string(name_of(library.feature))] = or_null(library.version);
+  return versions;
 }
 
 }  // namespace
@@ -59,8 +103,13 @@ Json gpus_json(const Facts& facts) {
               {"name", or_null(gpu.name)},
               {"index", index == indexed.end() ? Json() : Json(index - indexed.begin())},
               {"uuid", or_null(gpu.uuid)},
+              {"vendor", name_of(gpu.vendor)},
+              {"vbios", or_null(vbios_of(facts, gpu))},
+              {"coherent", is_coherent(facts.node, gpu)},
               {"bar1_bytes", or_null(gpu.bar1_bytes)}};
     add_place(item, facts.node.function(gpu.pci));
+    if (const PciFunction* side = data_direct_function(facts.node, gpu))
+      item["data_direct"] = side_device_json(facts.node, gpu, *side);
     item["probe"] = facts.trials.gpus.contains(gpu.pci) ? probe_json(facts.trials.gpu(gpu.pci)) : Json();
     gpus.push_back(std::move(item));
   }
@@ -73,6 +122,9 @@ Json nics_json(const Facts& facts) {
     Json item{{"name", nic.name},
               {"pci", or_null(nic.pci)},
               {"model", or_null(nic.product)},
+              {"rail", facts.plan.is_rail(nic)},
+              {"physical_function", or_null(nic.physical_function)},
+              {"board_id", or_null(nic.board_id)},
               {"firmware", or_null(nic.firmware)},
               {"interfaces", nic.interfaces},
               {"ports", collect(nic.ports, port_json)}};
@@ -107,10 +159,7 @@ void add_inventory(Json& report, const Facts& facts) {
                     {"peer_memory_api", or_null(node.stack.peer_api.optional())},
                     {"dmabuf_import", or_null(node.stack.dmabuf_import.optional())}};
   for (const auto& [name, module] : node.modules) report["modules"][name] = module.state();
-  report["libraries"] = {{"cuda", or_null(library_version(node.library(soname::cuda)))},
-                         {"verbs", or_null(library_version(node.library(soname::verbs)))},
-                         {"nccl", or_null(facts.nccl_version())},
-                         {"gdrcopy", or_null(library_version(node.library(soname::gdrcopy)))}};
+  report["libraries"] = libraries_json(facts);
 }
 
 }  // namespace gdr

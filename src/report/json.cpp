@@ -1,5 +1,6 @@
 #include "report/json.hpp"
 #include "gdr/base/quoting.hpp"
+#include "gdr/model/data_direct.hpp"
 
 namespace gdr {
 namespace {
@@ -19,44 +20,50 @@ Json attempt_json(const Attempt& attempt) {
   return route;
 }
 
-Json routes_json(const PerRoute<Attempt>& attempts) {
+// Reports have always listed dmabuf and peermem. Another route is listed where the hardware has it.
+Json routes_json(const Facts& facts, const PairState& pair, const PerRoute<Attempt>& attempts) {
   Json routes = Json::object();
-  for (const Route route : both_routes) routes[std::string(name_of(route))] = attempt_json(attempts[route]);
+  for (const Route route : all_routes) {
+    const bool listed = route != Route::data_direct || pair.routes[route].offered() ||
+                        (pair.selected && data_direct_function(facts.node, *pair.gpu));
+    if (listed) routes[std::string(name_of(route))] = attempt_json(attempts[route]);
+  }
   return routes;
 }
 
-Json pair_json(const Facts& facts, const PairState& pair) {
+Json bandwidth_json(const Bandwidth& rates) {
+  return {{"route", name_of(rates.route)},
+          {"to_gpu_gbps", gigabits(rates.to_gpu)},
+          {"from_gpu_gbps", gigabits(rates.from_gpu)},
+          {"host_gbps", gigabits(rates.host)},
+          {"note", "loopback, not line rate"}};
+}
+
+Json tried_pair_json(const Facts& facts, const PairState& pair) {
   const PairTrial& trial = facts.trial(pair);
-  Json item = Json::object();
-  item["gpu"] = pair.gpu->pci;
-  item["nic"] = pair.nic->name;
-  item["distance"] = or_null(pair.distance);
-  item["selected"] = pair.selected;
-  item["routes"] = routes_json(trial.routes);
+  Json item = planned_pair_json(pair);
+  item["routes"] = routes_json(facts, pair, trial.routes);
   if (trial.host.outcome == Outcome::untested) return item;
   item["host_memory"] = attempt_json(trial.host);
-  item["vmm"] = routes_json(trial.vmm);
-  if (const auto& rates = trial.bandwidth) {
-    item["bandwidth"] = {{"route", name_of(rates->route)},
-                         {"to_gpu_gbps", gigabits(rates->to_gpu)},
-                         {"from_gpu_gbps", gigabits(rates->from_gpu)},
-                         {"host_gbps", gigabits(rates->host)},
-                         {"note", "loopback, not line rate"}};
-  }
+  item["vmm"] = routes_json(facts, pair, trial.vmm);
+  if (trial.bandwidth) item["bandwidth"] = bandwidth_json(*trial.bandwidth);
   return item;
+}
+
+// Empty where all GPUs are in scope.
+std::string gpus_narrowed_by(const Facts& facts) {
+  if (!facts.policy.gpus.empty()) return "--gpu";
+  if (facts.plan.narrowed_by_variable) return "CUDA_VISIBLE_DEVICES";
+  return facts.plan.gpus.size() < facts.node.gpus.size() ? "device access" : "";
 }
 
 Json selection_json(const Facts& facts) {
   const Plan& plan = facts.plan;
-  const char* by = !facts.policy.gpus.empty()                  ? "--gpu"
-                   : plan.narrowed_by_variable                 ? "CUDA_VISIBLE_DEVICES"
-                   : plan.gpus.size() < facts.node.gpus.size() ? "device access"
-                                                               : "";
   const bool all_nics = plan.nics.size() == facts.node.nics.size() &&
                         !(plan.devices_withheld && plan.openable.size() < plan.candidates.size());
   return {{"whole_node", plan.gpus.size() == facts.node.gpus.size() && all_nics},
           {"gpus", collect(plan.gpus, [](const Gpu* gpu) { return gpu->pci; })},
-          {"gpus_narrowed_by", or_null(by)},
+          {"gpus_narrowed_by", or_null(gpus_narrowed_by(facts))},
           {"nics", collect(plan.nics, [](const Nic* nic) { return nic->name; })},
           {"all_pairs", facts.policy.all_pairs}};
 }
@@ -70,19 +77,50 @@ Json policy_json(const Policy& policy) {
           {"user", or_null(policy.user)},
           {"scope", policy.node_scope ? "node" : "all"},
           {"require", names_json(policy.required)},
+          {"prove", names_json(policy.proved)},
+          {"nccl_library", or_null(policy.nccl_library)},
           {"expect_gpus", or_null(policy.expect_gpus)},
           {"expect_nics", or_null(policy.expect_nics)},
+          {"expect_rate", or_null(policy.expect_rate)},
+          {"expect_bandwidth", or_null(policy.expect_bandwidth)},
           {"ignore", names_json(policy.ignored)},
           {"fail", names_json(policy.escalated)},
           {"fail_on", name_of(policy.fail_on)},
           {"timeout", policy.timeout}};
 }
 
-Json consumer_json(const Consumer& consumer) {
-  return {{"uses_gdr", name_of(consumer.uses_gdr)}, {"reason", consumer.reason}};
+Json library_run_json(const LibraryRun& run) {
+  return {{"gpu", run.gpu},
+          {"uses_gdr", name_of(run.uses_gdr)},
+          {"network", or_null(run.network)},
+          {"nic", or_null(run.nic)},
+          {"error", or_null(run.error)}};
+}
+
+Json consumers_json(const std::vector<Consumer>& libraries) {
+  Json consumers = Json::object();
+  for (const Consumer& library : libraries) {
+    Json item{{"uses_gdr", name_of(library.uses_gdr)},
+              {"reason", library.reason},
+              {"basis", name_of(library.basis)},
+              {"version", or_null(library.version)}};
+    if (!library.why_not_run.empty()) item["why_not_run"] = library.why_not_run;
+    if (!library.runs.empty()) item["runs"] = collect(library.runs, library_run_json);
+    consumers[std::string(name_of(library.feature))] = std::move(item);
+  }
+  return consumers;
 }
 
 }  // namespace
+
+Json planned_pair_json(const Pair& pair) {
+  Json item = Json::object();
+  item["gpu"] = pair.gpu->pci;
+  item["nic"] = pair.nic->name;
+  item["distance"] = or_null(pair.distance);
+  item["selected"] = pair.selected;
+  return item;
+}
 
 Json finding_json(const Finding& finding) {
   const auto evidence_json = [](const Evidence& evidence) {
@@ -124,14 +162,13 @@ std::string report_json(const Report& report, const Style& style) {
   add_inventory(json, facts);
   json["gpus"] = gpus_json(facts);
   json["nics"] = nics_json(facts);
-  json["consumers"] = {
-      {"nccl", consumer_json(facts.nccl)}, {"ucx", consumer_json(facts.ucx)}, {"ibgda", consumer_json(facts.ibgda)}};
+  json["consumers"] = consumers_json(facts.consumers);
   json["failed_calls"] = collect(facts.trials.failed_calls, [](const CallResult& result) {
     return Json{{"call", result.call}, {"result", result.text()}};
   });
   // Last, because an object copies its members each time that it grows.
   Json& pairs = json["pairs"] = Json::array();
-  for (const PairState& pair : facts.pairs) pairs.push_back(pair_json(facts, pair));
+  for (const PairState& pair : facts.pairs) pairs.push_back(tried_pair_json(facts, pair));
   return dump(json, style.pretty);
 }
 

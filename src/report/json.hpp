@@ -30,6 +30,7 @@ Json names_json(const Range& values) {
 Json finding_json(const Finding& finding);
 
 // The parts that the report and `topo` share.
+Json planned_pair_json(const Pair& pair);
 Json link_json(const Link& link);
 Json gpus_json(const Facts& facts);
 Json nics_json(const Facts& facts);

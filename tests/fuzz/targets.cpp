@@ -27,8 +27,8 @@ void expect_harmless(std::string_view text) {
 void judge(const Recording& recording, const Policy& policy) {
   const Report report = diagnose(recording, policy);
   expect(report.summary.size() <= 80 && (report.root_cause() != nullptr) == (report.verdict > Verdict::likely_ready));
-  for (const std::string& text : {report_text(report, {}), report_json(report, {}), report_prometheus(report),
-                                  topology_text(report, {}), topology_dot(report)}) {
+  for (const std::string& text : {report_text(report, {}), report_json(report, {}), report_prometheus(report, {}),
+                                  topology_text(report, {}), topology_dot(report, {})}) {
     expect_harmless(text);
   }
 }

@@ -50,6 +50,13 @@ TEST_CASE_METHOD(TwoRuns, "diff: findings that came and went") {
   CHECK(contains(diff_text(compare_reports({"old", json()}, {"new", healthy}), {}), "gone: port-down on mlx5_0"));
 }
 
+TEST_CASE_METHOD(TwoRuns, "diff: counters count only where they rose") {
+  nic().ports[0].counters = {{"link_downed", {.before = 1}}, {"symbol_error", {.before = 4}}};
+  before = json();
+  nic().ports[0].counters = {{"link_downed", {.before = 3}}, {"symbol_error", {.before = 0}}};
+  CHECK(changes() == Strings{"link_downed [mlx5_0] 1 -> 3"});
+}
+
 TEST_CASE_METHOD(TwoRuns, "diff: a route that stopped working") {
   refuse(Route::peermem, 14);
   CHECK(has(changes(), "peermem route [mlx5_0] works -> fails"));

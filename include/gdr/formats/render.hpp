@@ -36,10 +36,10 @@ std::string render_as(const Table& formats, std::string_view name, const Result&
 
 std::string report_text(const Report& report, const Style& style);
 std::string report_json(const Report& report, const Style& style);
-std::string report_line(const Report& report, const Style& style = {});
-std::string report_prometheus(const Report& report, const Style& style = {});
+std::string report_line(const Report& report, const Style& style);
+std::string report_prometheus(const Report& report, const Style& style);
 // A feature file for Kubernetes' Node Feature Discovery.
-std::string report_labels(const Report& report, const Style& style = {});
+std::string report_labels(const Report& report, const Style& style);
 
 inline constexpr std::array report_formats{
     Format<Report>{"text", report_text}, Format<Report>{"json", report_json}, Format<Report>{"line", report_line},
@@ -47,7 +47,7 @@ inline constexpr std::array report_formats{
 
 std::string topology_text(const Report& report, const Style& style);
 std::string topology_json(const Report& report, const Style& style);
-std::string topology_dot(const Report& report, const Style& style = {});
+std::string topology_dot(const Report& report, const Style& style);
 
 inline constexpr std::array topology_formats{
     Format<Report>{"text", topology_text}, Format<Report>{"json", topology_json}, Format<Report>{"dot", topology_dot}};
@@ -61,10 +61,5 @@ std::string checks_markdown(const CheckList& checks, const Style& style);
 inline constexpr std::array check_list_formats{Format<CheckList>{"text", checks_text},
                                                Format<CheckList>{"json", checks_json},
                                                Format<CheckList>{"markdown", checks_markdown}};
-
-// For src/cli/main.cpp, until it takes check_list_formats.
-inline std::string checks_text() { return checks_text(registry(), {}); }
-inline std::string checks_json(const Style& style) { return checks_json(registry(), style); }
-inline std::string checks_markdown() { return checks_markdown(registry(), {}); }
 
 }  // namespace gdr
