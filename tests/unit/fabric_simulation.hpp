@@ -1,0 +1,176 @@
+#pragma once
+
+#include <deque>
+
+#include "catch.hpp"
+#include "fabric_records.hpp"
+#include "gdr/base/numbers.hpp"
+#include "gdr/model/fabric/member.hpp"
+
+// Hosts that run the real protocol in one process, on a made-up network and a made-up clock.
+namespace gdr::fabric::made_up {
+
+class PipeEnd final : public Stream {
+ public:
+  struct Direction {
+    std::string bytes;
+    bool closed = false;
+  };
+
+  // The two ends of a new connection.
+  static std::pair<std::unique_ptr<PipeEnd>, std::unique_ptr<PipeEnd>> make() {
+    const auto there = std::make_shared<Direction>();
+    const auto back = std::make_shared<Direction>();
+    return {std::make_unique<PipeEnd>(back, there), std::make_unique<PipeEnd>(there, back)};
+  }
+
+  PipeEnd(std::shared_ptr<Direction> in, std::shared_ptr<Direction> out) : in_(std::move(in)), out_(std::move(out)) {}
+  ~PipeEnd() override { out_->closed = true; }
+
+  std::string read() override { return std::exchange(in_->bytes, ""); }
+  void write(std::string_view bytes) override { out_->bytes += bytes; }
+  bool was_connected() const override { return connected; }
+  std::optional<std::string> ending() const override {
+    if (!in_->closed || !in_->bytes.empty()) return std::nullopt;
+    return "closed";
+  }
+
+  bool connected = true;
+
+ private:
+  std::shared_ptr<Direction> in_;
+  std::shared_ptr<Direction> out_;
+};
+
+class Simulation {
+ public:
+  static constexpr Seconds timeout{20};
+  static constexpr Seconds never{1000};
+
+  struct End {
+    Rank rank = 0;
+    std::size_t rail = 0;
+    bool operator==(const End&) const = default;
+  };
+  // What goes wrong with an order, given the end that gets it and the end that it is connected to.
+  using Wire = std::function<std::optional<Trouble>(End own, End other, const Order& order)>;
+
+  // It has one worker for every two rails.
+  struct Host final : Network, Workers {
+    std::unique_ptr<Stream> dial(Rank rank) override {
+      auto [ours, theirs] = PipeEnd::make();
+      Host& other = *simulation->hosts[rank];
+      ours->connected = other.member != nullptr;
+      if (ours->connected) {
+        other.calling.push_back(std::move(theirs));
+        ++connections;
+        ++other.connections;
+      }
+      return std::move(ours);
+    }
+    std::unique_ptr<Stream> accept() override {
+      if (calling.empty()) return nullptr;
+      std::unique_ptr<Stream> stream = std::move(calling.front());
+      calling.pop_front();
+      return stream;
+    }
+
+    std::size_t worker_of(std::size_t rail) const override { return rail / 2; }
+    void give(std::size_t worker, const Order& order) override {
+      const bool opens_twice = order.step == Step::open && !open_workers.insert(worker).second;
+      if (opens_twice || replies.contains(worker)) FAIL("a worker was given two things to do at once");
+      if (order.step == Step::close) open_workers.erase(worker);
+      if (order.step == Step::move) ++transfers;
+      if (order.offer) {
+        const Version numbers = numbers_in(order.offer->endpoint);
+        connected_to[worker] = {static_cast<Rank>(numbers[0]), static_cast<std::size_t>(numbers[1])};
+      }
+      Reply& reply = replies[worker];
+      if (order.step == Step::open)
+        reply.offer = {.endpoint = say("{} {}", identity.rank, order.rail), .pulls = pulls, .gpu = Window{}};
+      if (order.step == Step::time) reply.megabits = 390'000;
+      if (order.step != Step::close)
+        reply.trouble = simulation->wire({identity.rank, order.rail}, connected_to[worker], order);
+    }
+    std::optional<Reply> take_reply(std::size_t worker) override {
+      auto entry = replies.extract(worker);
+      return entry ? std::optional(entry.mapped()) : std::nullopt;
+    }
+
+    Simulation* simulation = nullptr;
+    Identity identity;
+    HostRecord record;
+    bool pulls = false;
+    Seconds starts{0};
+    Seconds dies = never;
+    Seconds freezes = never;
+
+    std::deque<std::unique_ptr<Stream>> calling;
+    std::map<std::size_t, Reply> replies;
+    std::map<std::size_t, End> connected_to;
+    std::set<std::size_t> open_workers;
+    std::unique_ptr<Member> member;
+
+    std::optional<Judgement> judgement;
+    Seconds answered{0};
+    int connections = 0;
+    int transfers = 0;
+  };
+
+  Simulation(std::size_t host_count, std::uint16_t rails) {
+    for (std::size_t index = 0; index < host_count; ++index) {
+      Host& host = *hosts.emplace_back(std::make_unique<Host>());
+      host.simulation = this;
+      host.identity = {static_cast<Rank>(index), host_names(host_count), "token", "1.0"};
+      host.record = healthy_host(host.identity.rank, rails);
+      host.record.finished = false;
+    }
+  }
+
+  // Every transfer to or from this end fails.
+  void cut_off(End bad) {
+    wire = [=](End own, End other, const Order& order) -> std::optional<Trouble> {
+      if (order.step != Step::move || (own != bad && other != bad)) return std::nullopt;
+      return Trouble{.kind = Trouble::Kind::completion, .number = 12};
+    };
+  }
+
+  // Returns the outline of the first host's report, if it made one.
+  std::string run(const std::function<void()>& each_tick = nullptr) {
+    const auto is_active = [&](const std::unique_ptr<Host>& host) {
+      return !host->judgement && host->starts < never && now < std::min(host->dies, host->freezes) + tick;
+    };
+    for (; std::ranges::any_of(hosts, is_active); now += tick) {
+      if (each_tick) each_tick();
+      for (const std::unique_ptr<Host>& host : hosts) step(*host);
+    }
+    return hosts[0]->judgement ? outline(*hosts[0]->judgement) : "";
+  }
+
+  std::vector<std::unique_ptr<Host>> hosts;
+  Wishes wishes;
+  Wire wire = [](End, End, const Order&) { return std::nullopt; };
+  Seconds now{0};
+  Seconds tick{0.01};
+
+ private:
+  void step(Host& host) {
+    if (now >= host.dies) leave(host);
+    if (host.judgement || now < host.starts || now >= std::min(host.dies, host.freezes)) return;
+    if (!host.member)
+      host.member = std::make_unique<Member>(host.identity, host.record, wishes, Timing(timeout), host, host);
+    host.member->step(now - host.starts);
+    if (!host.member->over()) return;
+    host.judgement = judge(host.member->result(), {});
+    host.answered = now - host.starts;
+    host.member->dismiss("");
+    leave(host);
+  }
+
+  static void leave(Host& host) {
+    host.member.reset();
+    host.calling.clear();
+  }
+};
+
+}  // namespace gdr::fabric::made_up
