@@ -26,9 +26,6 @@ struct Options {
 
   bool has_flag(std::string_view name) const { return flags.contains(name); }
   std::optional<std::string> flag(std::string_view name) const;
-
-  std::optional<std::string> hosts;
-  std::optional<std::int64_t> max_age;
 };
 
 struct Flag {
@@ -53,10 +50,16 @@ Command list_command();
 Command topo_command();
 Command capture_command();
 Command explain_command();
+Command fleet_command();
+Command diff_command();
+Command fabric_command();
 
 // In the order of --help. The first is the default.
 const std::vector<Command>& commands();
 
 Style style_for(const Options& options);
+
+// Empty where it is not set.
+std::string environment_variable(const char* name);
 
 }  // namespace gdr

@@ -1,7 +1,6 @@
 // check, topo and capture: the commands that examine a node, or replay a capture of one.
 #include <sys/stat.h>
 
-#include <cstdlib>
 #include <cstring>
 
 #include "cli/progress_line.hpp"
@@ -91,18 +90,13 @@ int run_topo(const Options& options) {
   return report.facts->node.bus_identified.is(true) ? 0 : static_cast<int>(Exit::unknown);
 }
 
-std::string variable_or_empty(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 int run_capture(const Options& options) {
   TimedRun run(options);
   Capture capture = gather(run, options, Mode::live);
   auto watchdog = watch_replay(run, options);
   if (!options.has_flag("no-redact")) {
-    const Strings user_names = collect(std::array{"USER", "LOGNAME", "SUDO_USER", "DOAS_USER"}, variable_or_empty);
-    capture = redact(std::move(capture), variable_or_empty("HOME"), user_names);
+    const Strings user_names = collect(std::array{"USER", "LOGNAME", "SUDO_USER", "DOAS_USER"}, environment_variable);
+    capture = redact(std::move(capture), environment_variable("HOME"), user_names);
   }
   const std::string text = save_capture(capture, style_for(options).pretty);
   watchdog.reset();

@@ -1,9 +1,10 @@
 #include <ctime>
 #include <filesystem>
 
+#include "cli/command.hpp"
 #include "cli/hosts_option.hpp"
-#include "cli/options.hpp"
 #include "gdr/base/errors.hpp"
+#include "gdr/base/numbers.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/formats/fleet.hpp"
 
@@ -41,14 +42,27 @@ void read_report_folder(Fleet& fleet, const fs::path& folder) {
   }
 }
 
-Strings expected_hosts(const Options& options) {
-  if (!options.hosts) return {};
-  return collect(read_hosts_option(*options.hosts), [](const HostEntry& host) { return host.name; });
+// In seconds.
+std::int64_t parse_report_age(const std::string& text) {
+  static const std::map<char, std::int64_t> units{{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}};
+  const auto unit = text.empty() ? units.end() : units.find(lower(text).back());
+  const bool has_unit = unit != units.end();
+  const std::int64_t number = parse_integer(has_unit ? text.substr(0, text.size() - 1) : text).value_or(-1);
+  if (number < 0 || number > INT32_MAX)
+    throw Refusal(Exit::usage, say("--max-age: '{}' is not an age such as 3600, 90m, 12h or 7d", text));
+  return has_unit ? number * unit->second : number;
 }
 
-}  // namespace
+Strings expected_hosts(const Options& options) {
+  const auto hosts = options.flag("hosts");
+  if (!hosts) return {};
+  return collect(read_hosts_option(*hosts), [](const HostEntry& host) { return host.name; });
+}
 
 int run_fleet(const Options& options) {
+  if (options.words.empty()) throw Refusal(Exit::usage, "fleet needs a PATH: a file or folder of reports, or -");
+  std::optional<std::int64_t> stale_before;
+  if (const auto age = options.flag("max-age")) stale_before = std::time(nullptr) - parse_report_age(*age);
   const Strings expected = expected_hosts(options);
   std::error_code ignored;
   const auto exists = [&](const std::string& path) { return path == "-" || fs::exists(path, ignored); };
@@ -62,11 +76,22 @@ int run_fleet(const Options& options) {
       read_report_file(fleet, path);
     }
   }
-  std::optional<std::int64_t> stale_before;
-  if (options.max_age) stale_before = std::time(nullptr) - *options.max_age;
   const FleetSummary summary = fleet.summarise(expected, stale_before);
   write_output(options.output, render_as(fleet_formats, options.format, summary, style_for(options)));
   return summary.exit_status(parse_policy(options.policy).fail_on);
+}
+
+}  // namespace
+
+Command fleet_command() {
+  return {.name = "fleet",
+          .help = "Sum up many reports: who is broken, and what differs",
+          .formats = format_names(fleet_formats),
+          .words = {.name = "PATH", .help = "Files or folders of --json reports; - is standard input"},
+          .flags = {{"hosts", "FILE|LIST", "Who should have answered, such as 'gpu[001-032]'"},
+                    {"max-age", "AGE", "Older reports are stale: seconds, or 90m, 12h, 7d"}},
+          .policy = {"fail-on"},
+          .run = run_fleet};
 }
 
 }  // namespace gdr

@@ -4,7 +4,6 @@
 
 #include "cli/site_policy.hpp"
 #include "gdr/base/errors.hpp"
-#include "gdr/base/numbers.hpp"
 #include "gdr/base/spelling.hpp"
 
 namespace gdr {
@@ -15,15 +14,6 @@ constexpr const char* exit_statuses =
     "65 bad input, 74 output not written. See also: gdr-doctor help COMMAND";
 
 [[noreturn]] void refuse(const std::string& mistake) { throw Refusal(Exit::usage, mistake); }
-
-std::int64_t parse_age(const std::string& text) {
-  static const std::map<char, std::int64_t> units{{'s', 1}, {'m', 60}, {'h', 3600}, {'d', 86400}};
-  const auto unit = text.empty() ? units.end() : units.find(lower(text).back());
-  const auto number = parse_integer(unit == units.end() ? text : text.substr(0, text.size() - 1));
-  if (!number || *number < 0 || *number > INT32_MAX)
-    refuse(say("--max-age: '{}' is not an age such as 3600, 90m, 12h or 7d", text));
-  return *number * (unit == units.end() ? 1 : unit->second);
-}
 
 Strings own_flag_names(const Command& command) {
   Strings names = collect(command.flags, [](const Flag& flag) { return flag.name; });
@@ -84,8 +74,6 @@ class Parser {
     options_.command = &chosen_command();
     settle_output();
     check_flags();
-    options_.hosts = options_.flag("hosts");
-    if (const auto age = options_.flag("max-age")) options_.max_age = parse_age(*age);
     return options_;
   }
 

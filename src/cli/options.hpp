@@ -15,6 +15,4 @@ struct ConfigLine {
 };
 std::vector<ConfigLine> config_lines(const std::string& text);
 
-int run_fleet(const Options& options);
-
 }  // namespace gdr

@@ -38,3 +38,71 @@ def test_silent_stale_and_bad_are_listed_and_stop_nothing(reports):
     assert [os.path.basename(path) for path in summary["unreadable"]] == ["capture", "empty", "fifo", "gone"]
     rows = list(csv.DictReader(run(*words, "--format", "csv", input="n[1-3]").stdout.splitlines()))
     assert [row["report"] for row in rows] == ["current", "stale", "missing", *["unreadable"] * 4]
+
+
+def test_hosts_as_a_list_and_fail_on(reports):
+    words = ("fleet", reports, "--hosts", "n[1-4]")
+    result = run(*words, "--json")
+    assert (result.returncode, valid("fleet", result.stdout)["missing"]) == (2, ["n3", "n4"])
+    assert run(*words, "--fail-on", "never").returncode == 0
+    assert [run("fleet", reports, "--hosts", hosts).returncode for hosts in ("gone.txt", "n[4-1]")] == [65, 64]
+
+
+def port_file(nic, name, text):
+    return {"write": {f"sys/class/infiniband/{nic}/{name}": f"{text}\n"}}
+
+
+# On a DGX A100. Each fault leaves the node usable; beside it is the device to name.
+ON_ANY_RACK = {
+    "gpu002": (port_file("mlx5_3", "ports/1/rate", "100 Gb/sec (2X HDR)"), "mlx5_3"),
+    "gpu005": (port_file("mlx5_1", "ports/1/counters/link_downed", 212), "mlx5_1"),
+    "gpu009": (port_file("mlx5_4", "ports/1/counters/symbol_error", 65535), "mlx5_4"),
+    "gpu011": (port_file("mlx5_7", "fw_ver", "20.31.1014"), "mlx5_7"),
+    "gpu013": (port_file("mlx5_8", "board_id", "MT_0000000594"), "mlx5_8"),
+    "gpu022": ({"ports": {"mlx5_2": "down"}}, "mlx5_2"),
+    "gpu024": ({"link": {"0000:47:00.0": "16x8"}}, "0000:47:00.0"),
+    "gpu027": ({"unplug": ["0000:bd:00.0"]}, "0000:bd:00.0"),
+    "gpu029": ({"link": {"0000:0c:00.0": "16x4"}}, "mlx5_0"),
+    "gpu030": ({"driver_version": "570.86.15"}, None),
+}
+QUIET_FAULTS = {
+    "InfiniBand": {
+        "gpu007": (port_file("mlx5_0", "ports/1/pkeys/0", "0x7fff"), "mlx5_0"),
+        "gpu008": (port_file("mlx5_2", "ports/1/sm_lid", "0x9"), "mlx5_2"),
+    },
+    "Ethernet": {
+        "gpu016": ({"mtu": {"mlx5_6": "1500"}}, "mlx5_6"),
+        "gpu019": ({"gids": {"mlx5_5": "link-local"}}, "mlx5_5"),
+    },
+}
+
+
+@pytest.mark.parametrize("link_layer", QUIET_FAULTS)
+def test_accepting_a_rack(tree, link_layer):
+    rack = {"counters": True, "link_layer": {"all": link_layer}}
+    faulty = ON_ANY_RACK | QUIET_FAULTS[link_layer]
+
+    def report(overrides):
+        return run("--sysroot", tree("dgx-a100", **rack, **overrides), "--json").stdout
+
+    healthy = report({})
+    hosts = [f"gpu{n:03}" for n in range(1, 33)]
+    texts = {host: report(faulty[host][0]) if host in faulty else healthy for host in hosts}
+    stream = "".join(text.replace("node01", host) for host, text in texts.items())
+    words = ("fleet", "-", "--hosts", "gpu[001-032]", "--fail-on", "warn")
+
+    result = run(*words, "--json", input=stream)
+    summary = valid("fleet", result.stdout)
+    assert (result.returncode, [group["verdict"] for group in summary["groups"]]) == (1, ["likely-ready"])
+    named = {(host, outlier["subject"]) for outlier in summary["outliers"] for host in outlier["hosts"]}
+    for warning in summary["warnings"]:
+        named |= {(host, subject) for on in warning["devices"] for host in on["hosts"] for subject in on["subjects"]}
+    assert {host for host, _ in named} == set(faulty)
+    for host, (_, device) in faulty.items():
+        assert (host, device) in named
+        if device and device.startswith("mlx5"):
+            assert {subject for name, subject in named if name == host and "mlx5" in str(subject)} == {device}
+
+    lines = run(*words, input=stream).stdout.splitlines()
+    for host, (_, device) in faulty.items():
+        assert any(host in line and (device or "driver") in line for line in lines)

@@ -1,0 +1,20 @@
+"""For tests in which a worker hangs or is killed."""
+
+from pathlib import Path
+
+# For a run that is meant to time out.
+TIMEOUT = 3
+# For setting the stage on a busy machine. A hung call would sleep for ten minutes.
+SLACK = 10
+
+
+def survivors(mark):
+    """The processes that have this text in their environment."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            if mark.encode() in path.read_bytes():
+                found.append(path.parent.name)
+        except OSError:  # it has just ended
+            continue
+    return found
