@@ -15,6 +15,9 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
+add_executable(fabric-judge EXCLUDE_FROM_ALL benchmarks/fabric_judge.cpp)
+target_link_libraries(fabric-judge PRIVATE gdr_formats)
+
 # Optimising the tests would cost more time than it saves.
 add_compile_options(-O0)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
