@@ -1,6 +1,4 @@
-#include "checks/assess.hpp"
 #include "checks/routes/route.hpp"
-#include "gdr/model/library_names.hpp"
 
 namespace gdr {
 
@@ -12,9 +10,6 @@ Facts::Facts(Node observed, Trials tried, Policy wanted)
   pairs.reserve(plan.pairs.size());
   for (const Pair& pair : plan.pairs) pairs.push_back(checks::judge_pair(*this, pair));
   consumers = assess_libraries(*this);
-  nccl = assess_nccl(*this);
-  ucx = assess_ucx(*this);
-  ibgda = assess_ibgda(*this);
 }
 
 std::span<const PairState> Facts::pairs_of(const Gpu& gpu) const {
@@ -22,8 +17,8 @@ std::span<const PairState> Facts::pairs_of(const Gpu& gpu) const {
   return std::span(pairs).subspan(static_cast<std::size_t>(row.data() - plan.pairs.data()), row.size());
 }
 
-std::string Facts::nccl_version() const {
-  return trials.nccl_version.empty() ? library_version(node.library(soname::nccl)) : trials.nccl_version;
+const Consumer& Facts::consumer(Feature library) const {
+  return *std::ranges::find(consumers, library, &Consumer::feature);
 }
 
 bool PairState::any_route_is(RouteState::State state) const {

@@ -59,13 +59,9 @@ PairStates nearest_pairs(const PairStates& pairs) {
   return filter(pairs, [&](const PairState* pair) { return rank(pair) == best; });
 }
 
-const Consumer& consumer_of(const Facts& facts, Feature feature) {
-  return *std::ranges::find(facts.consumers, feature, &Consumer::feature);
-}
-
 // A measured answer has a check of its own.
 void report_consumer(const Facts& facts, Feature feature, CheckResult& out) {
-  const Consumer& consumer = consumer_of(facts, feature);
+  const Consumer& consumer = facts.consumer(feature);
   if (consumer.basis == Basis::predicted) out.summary = consumer.summary();
   for (const Finding& finding : consumer.findings) out.add(finding);
 }

@@ -30,6 +30,5 @@ PairStates nearest_pairs(const PairStates& pairs);
 
 // Puts the library's line and findings into the result of its check.
 void report_consumer(const Facts& facts, Feature feature, CheckResult& out);
-const Consumer& consumer_of(const Facts& facts, Feature feature);
 
 }  // namespace gdr::checks

@@ -31,10 +31,6 @@ std::vector<Consumer> assess_libraries(const Facts& facts) {
   });
 }
 
-Consumer assess_nccl(const Facts& facts) { return facts.consumers.at(0); }
-Consumer assess_ucx(const Facts& facts) { return facts.consumers.at(1); }
-Consumer assess_ibgda(const Facts& facts) { return facts.consumers.at(2); }
-
 std::string Consumer::summary() const {
   if (!wanted) return "optional, and not set up";
   const char* how = basis == Basis::measured ? " (measured)" : "";

@@ -59,7 +59,6 @@ CheckReport& report_of_check(Report& report, std::string_view id) {
 }
 
 void close_consumers(Report& report, Code blocker) {
-  for (Consumer* consumer : {&report.facts->nccl, &report.facts->ucx, &report.facts->ibgda}) consumer->close(blocker);
   for (Consumer& consumer : report.facts->consumers) {
     consumer.close(blocker);
     CheckReport& check = report_of_check(report, consumer.check);

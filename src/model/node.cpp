@@ -42,9 +42,4 @@ std::optional<std::int64_t> Node::memlock_limit() const {
   return process->memlock;
 }
 
-std::optional<std::string> Settings::variable(std::string_view name) const {
-  const auto found = environment.find(name);
-  return found == environment.end() ? std::nullopt : std::optional(found->second);
-}
-
 }  // namespace gdr

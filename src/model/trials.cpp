@@ -33,7 +33,6 @@ void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
   const auto pair = [&]() -> PairTrial& { return trials.pairs[{key.nic, key.gpu}]; };
   switch (key.step) {
     case Step::verbs_listing: trials.verbs = decode<VerbsListing>(value); break;
-    case Step::nccl_version: trials.nccl_version = value; break;
     case Step::mig_parent: trials.mig_parents[key.name] = value; break;
     case Step::interruption: trials.interruptions.push_back(read_interruption(value)); break;
     case Step::failed_call: trials.failed_calls.push_back(decode<CallResult>(value)); break;
@@ -44,6 +43,7 @@ void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
     case Step::vmm_allocation: gpu().vmm_allocation = decode<CallResult>(value); break;
     case Step::vmm_export: gpu().vmm_export = decode<CallResult>(value); break;
     case Step::default_nics: gpu().default_nics = words(value); break;
+    case Step::nccl_version:
     case Step::library: break;  // read_library_trials knows their records
     case Step::import_probe: pair().import_probe = decode<CallResult>(value); break;
     case Step::side_device: pair().side_device = decode<SideDevice>(value); break;

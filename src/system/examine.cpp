@@ -2,9 +2,8 @@
 
 #include "gdr/base/errors.hpp"
 #include "gdr/base/timestamps.hpp"
-#include "gdr/model/library_names.hpp"
-#include "system/drivers/surveys.hpp"
 #include "system/files/observer.hpp"
+#include "system/libraries/libraries.hpp"
 #include "system/proof/prover.hpp"
 
 namespace gdr {
@@ -18,11 +17,13 @@ struct PassRules {
 
 PassRules rules_for(Pass pass, const Policy& policy) {
   const Seconds timeout(policy.timeout);
+  // A library can be run only once this pass has found it.
+  const Priority software = policy.proved.empty() ? Priority::background : Priority::normal;
   switch (pass) {
     case Pass::layout: return {.patience = timeout / 4, .resumes = true};
     case Pass::registers: return {.patience = timeout / 4, .priority = Priority::background, .resumes = true};
     // Unpacking a large module takes seconds.
-    case Pass::software: return {.patience = timeout / 2, .priority = Priority::background, .resumes = true};
+    case Pass::software: return {.patience = timeout / 2, .priority = software, .resumes = true};
     // The counters and the kernel's log only add detail, and are not worth a long wait.
     default: return {.patience = std::max(Seconds(0.5), timeout / 20)};
   }
@@ -55,6 +56,7 @@ class Examiner {
     const auto prove_until = [&](const std::function<bool()>& enough) {
       while (!enough()) {
         wait();
+        pass_on_libraries(prover);
         prover.advance();
       }
     };
@@ -106,21 +108,19 @@ class Examiner {
       const Ending* ending = supervisor_.ending(reading.worker);
       if (!ending) continue;
       readings_.erase(pass);
-      if (!has_time()) continue;
-      if (ending->open_question && reading.rules.resumes) {
-        reading.rules.patience /= 4;
-        start_reading(pass, reading.rules);
-      } else if (pass == Pass::software) {
-        ask_versions();
-      }
+      if (!has_time() || !ending->open_question || !reading.rules.resumes) continue;
+      reading.rules.patience /= 4;
+      start_reading(pass, reading.rules);
     }
   }
 
-  // Most copies of NCCL have their version in the file's name; those from Python wheels do not.
-  void ask_versions() {
-    const Answer file = recording_.ask(Kind::library, soname::nccl);
-    if (examination_.mode != Mode::live || !file.known() || !library_version(file).empty()) return;
-    supervisor_.start({.body = ask_nccl_version,
+  // Which libraries are installed is known once the pass over the software has ended.
+  void pass_on_libraries(Prover& prover) {
+    if (examination_.mode != Mode::live || is_reading(Pass::software) || node_with_libraries_) return;
+    const Node& node = node_with_libraries_.emplace(read_node(recording_));
+    prover.learn_libraries(node);
+    if (!has_time() || !has_unversioned_libraries(node)) return;
+    supervisor_.start({.body = [&node](Channel& channel) { ask_library_versions(channel, node); },
                        .user = user_,
                        .patience = supervisor_.share_of_timeout(0.25),
                        .decides_verdict = false,
@@ -135,6 +135,7 @@ class Examiner {
   Supervisor supervisor_;
   std::optional<Account> user_;
   std::map<Pass, Reading> readings_;
+  std::optional<Node> node_with_libraries_;
 };
 
 }  // namespace

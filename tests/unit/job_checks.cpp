@@ -26,18 +26,18 @@ TEST_CASE_METHOD(Healthy, "NCCL_IB_HCA") {
   for (const auto& [list, admitted] : admits) {
     set("NCCL_IB_HCA", list);
     CAPTURE(list);
-    CHECK((report().facts->nccl.uses_gdr == UsesGdr::yes) == admitted);
+    CHECK((report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::yes) == admitted);
   }
 }
 
 TEST_CASE_METHOD(Healthy, "NCCL reads a word as 0") {
   set("NCCL_IB_DISABLE", "true");
   CHECK(answer() == "ready +env-value-ignored");
-  CHECK(report().facts->nccl.uses_gdr == UsesGdr::yes);
+  CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::yes);
 }
 
 TEST_CASE_METHOD(Healthy, "the environment wins over nccl.conf") {
-  node.settings.nccl_files = {{"/etc/nccl.conf", true, {"NCCL_IB_DISABLE=1"}}};
+  node.settings.files["/etc/nccl.conf"] = Strings{"NCCL_IB_DISABLE=1"};
   CHECK(finding(Code::env_disables_gdr).scope == Scope::node);
   set("NCCL_IB_DISABLE", "0");
   CHECK(answer() == "ready");
@@ -46,21 +46,21 @@ TEST_CASE_METHOD(Healthy, "the environment wins over nccl.conf") {
 TEST_CASE_METHOD(Healthy, "lines of nccl.conf that NCCL passes over") {
   for (const char* line :
        {"export NCCL_IB_DISABLE=1", "NCCL_IB_DISABLE = 1", "nccl_ib_disable=1", "\xEF\xBB\xBFNCCL_IB_DISABLE=1"}) {
-    node.settings.nccl_files = {{"/etc/nccl.conf", true, {line}}};
+    node.settings.files["/etc/nccl.conf"] = Strings{line};
     CHECK(answer() == "ready +env-value-ignored");
   }
 }
 
 TEST_CASE_METHOD(Healthy, "NCCL drops a carriage return only from 2.30 on") {
-  node.settings.nccl_files = {{"/etc/nccl.conf", true, {"NCCL_NET_GDR_LEVEL=LOC\r"}}};
+  node.settings.files["/etc/nccl.conf"] = Strings{"NCCL_NET_GDR_LEVEL=LOC\r"};
   CHECK(contains(finding(Code::env_value_ignored).message, "CRLF"));
-  trials.nccl_version = "2.30.3";
+  trials.libraries.nccl_version = "2.30.3";
   CHECK(answer() == "ready +env-disables-gdr");
 }
 
 TEST_CASE_METHOD(Healthy, "GDR for receives alone is partly, which a requirement does not accept") {
   set("NCCL_NET_GDR_READ", "0");
-  CHECK(report().facts->nccl.uses_gdr == UsesGdr::partly);
+  CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::partly);
   policy.required = {Feature::nccl};
   CHECK(answer() == "not-ready env-disables-gdr");
 }
@@ -85,14 +85,15 @@ TEST_CASE_METHOD(Healthy, "UCX_TLS") {
   for (const auto& [list, allowed] : allows) {
     set("UCX_TLS", list);
     CAPTURE(list);
-    CHECK((report().facts->ucx.uses_gdr == UsesGdr::yes) == allowed);
+    CHECK((report().facts->consumer(Feature::ucx).uses_gdr == UsesGdr::yes) == allowed);
   }
 }
 
 TEST_CASE_METHOD(Healthy, "a section of ucx.conf for another CPU does not count") {
-  node.settings.ucx_files = {{"/etc/ucx/ucx.conf", true, {"[section]", "CPU vendor=Fujitsu ARM", "UCX_TLS=tcp"}}};
+  node.settings.files["/etc/ucx/ucx.conf"] = Strings{"[section]", "CPU vendor=Fujitsu ARM", "UCX_TLS=tcp"};
   CHECK(answer() == "ready");
-  append(node.settings.ucx_files[0].lines, {"[section]", "UCX_NET_DEVICES=eth0"});
+  node.settings.files["/etc/ucx/ucx.conf"] =
+      Strings{"[section]", "CPU vendor=Fujitsu ARM", "UCX_TLS=tcp", "[section]", "UCX_NET_DEVICES=eth0"};
   CHECK(answer() == "ready +env-disables-gdr");
 }
 

@@ -150,7 +150,7 @@ class NcclRunJudge {
 };
 
 void check_nccl_run(const Facts& facts, CheckResult& out) {
-  const Consumer& consumer = consumer_of(facts, Feature::nccl);
+  const Consumer& consumer = facts.consumer(Feature::nccl);
   if (consumer.basis == Basis::measured) out.summary = consumer.summary();
   if (!consumer.why_not_run.empty()) out.summary += say("{}{}", out.summary.empty() ? "" : "; ", consumer.why_not_run);
   if (out.summary.empty()) out.skipped = facts.live() ? "not asked for (--prove nccl)" : "no driver was called";

@@ -65,12 +65,12 @@ struct Facts {
   Plan plan;
   std::vector<PairState> pairs;  // in the plan's order
   std::vector<Consumer> consumers;
-  Consumer nccl, ucx, ibgda;
 
   bool live() const { return node.mode == Mode::live; }
   std::span<const PairState> pairs_of(const Gpu& gpu) const;
   const PairTrial& trial(const Pair& pair) const { return trials.pair(pair.gpu->pci, pair.nic->name); }
-  std::string nccl_version() const;  // empty where NCCL is not installed
+  // The library must be one of those in `consumers`.
+  const Consumer& consumer(Feature library) const;
 };
 
 // How reports name a route: "dma-buf", "peer memory" or "Data Direct".

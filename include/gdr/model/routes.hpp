@@ -11,7 +11,6 @@ constexpr auto names_of(Route /*unused*/) {
   return std::to_array<std::string_view>({"dmabuf", "peermem", "data-direct"});
 }
 inline constexpr std::array all_routes{Route::dmabuf, Route::peermem, Route::data_direct};
-inline constexpr std::array both_routes{Route::dmabuf, Route::peermem};
 
 template <class T>
 struct PerRoute {

@@ -32,12 +32,7 @@ struct Settings {
   Observed<std::map<std::string, Placement>> nccl_topology{Gap::absent};
 
   // These two look in the environment only.
-  std::optional<std::string> variable(std::string_view name) const;
-  template <std::size_t size>
-  std::optional<std::string> variable(const char (&name)[size]) const {
-    const auto found = environment.find(name);
-    return found == environment.end() ? std::nullopt : std::optional(found->second);
-  }
+  std::optional<std::string> variable(Variable wanted) const;
   std::optional<Setting> setting(Variable wanted) const;
   // None where the file is absent or could not be read.
   Strings lines_of(std::string_view path) const;

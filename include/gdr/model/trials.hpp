@@ -190,7 +190,6 @@ struct Trials {
   std::map<std::string, GpuTrial, std::less<>> gpus;
   std::map<std::pair<std::string, std::string>, PairTrial> pairs;  // by NIC and GPU; no GPU for a NIC on its own
   std::map<std::string, std::string> mig_parents;                  // instance UUID -> PCI address
-  std::string nccl_version;
   LibraryTrials libraries;
   std::vector<Interruption> interruptions;
   std::vector<CallResult> failed_calls;  // each call and result once, harmless ones included
@@ -205,9 +204,5 @@ struct Trials {
 };
 
 Trials read_trials(const Recording& recording);
-
-namespace trial_key {
-inline const TrialKey nccl{.step = Step::nccl_version};
-}
 
 }  // namespace gdr

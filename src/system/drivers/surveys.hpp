@@ -9,6 +9,5 @@ namespace gdr {
 void survey_gpu(Channel& channel, const Gpu& gpu, const std::string& instance);
 void place_instances(Channel& channel, const Strings& uuids);
 void list_verbs_devices(Channel& channel);
-void ask_nccl_version(Channel& channel);
 
 }  // namespace gdr

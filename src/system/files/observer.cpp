@@ -7,6 +7,7 @@
 #include "gdr/base/fields.hpp"
 #include "gdr/base/limits.hpp"
 #include "gdr/base/sizes.hpp"
+#include "gdr/model/library_names.hpp"
 #include "model/excerpts.hpp"
 #include "model/pci_config.hpp"
 #include "model/setting_excerpts.hpp"
@@ -35,7 +36,7 @@ class Machine {
       case Kind::symbols: return symbols(key);
       case Kind::pci_name: return look_up_pci_name(key);
       case Kind::module: return look_up_module(tree_, key);
-      case Kind::library: return look_up_library(tree_, key);
+      case Kind::library: return library(key);
       case Kind::settings:
         return users_file(key).then([](const std::string& text) { return std::optional(excerpt_settings(text)); });
       case Kind::topology_file: return users_file(key).then(excerpt_topology);
@@ -79,6 +80,12 @@ class Machine {
     Strings entries;
     for (char** entry = environ; entry && *entry; ++entry) entries.emplace_back(*entry);
     return excerpt_environment(entries);
+  }
+
+  Answer library(const std::string& name) {
+    const std::string& jobs_nccl = examination_.policy.nccl_library;
+    if (name == soname::nccl && !jobs_nccl.empty()) return tree_.resolve(jobs_nccl);
+    return look_up_library(tree_, name);
   }
 
   Answer account() {

@@ -94,7 +94,8 @@ void Prover::advance(Probe& probe) {
   if (probe.stage == Probe::Stage::locking) launch_when_locked(probe);
   if (probe.stage == Probe::Stage::surveying && has_ended(probe.survey) && has_ended(listing_)) assign(probe);
   if (probe.proof && !supervisor_.take_told(*probe.proof).empty()) probe.moved_bytes = true;
-  if (probe.stage == Probe::Stage::proving && has_ended(probe.proof)) release(probe);
+  if (probe.stage == Probe::Stage::proving && has_ended(probe.proof)) end_proof(probe);
+  if (probe.stage == Probe::Stage::running_libraries) run_libraries(probe);
 }
 
 // Only NVML knows on which GPU a MIG instance lies, and the scope depends on it.
@@ -149,6 +150,33 @@ void Prover::assign(Probe& probe) {
       probe.gpu && (policy_.allow_busy || !is_busy(node_, *probe.gpu, trials_.gpu(probe.gpu->pci).state));
   supervisor_.reply(*probe.proof, assignment.line());
   probe.stage = Probe::Stage::proving;
+}
+
+// A library is run only on a GPU that gave the proof a context and then let it go.
+void Prover::end_proof(Probe& probe) {
+  probe.moved_bytes = true;
+  if (policy_.proved.empty() || !probe.gpu || !supervisor_.ending(*probe.proof)->finished) return release(probe);
+  catch_up();
+  const GpuTrial& trial = trials_.gpu(probe.gpu->pci);
+  if (!trial.cuda.context || trial.fatal_error) return release(probe);
+  probe.stage = Probe::Stage::running_libraries;
+}
+
+void Prover::run_libraries(Probe& probe) {
+  if (!node_with_libraries_) return;
+  if (!probe.libraries) {
+    catch_up();
+    const LibraryTask task{.node = *node_with_libraries_,
+                           .gpu = *probe.gpu,
+                           .instance = probe.instance,
+                           .nics = plan_.usable,
+                           .job = job_for(probe, {})};
+    probe.libraries.emplace(supervisor_, recording_, task, policy_.proved);
+  }
+  probe.libraries->advance();
+  if (!probe.libraries->done()) return;
+  if (probe.libraries->abandoned()) probe.lock->mark_orphaned();
+  release(probe);
 }
 
 // A worker that did not die keeps its part of the lock, and the next run must know since when.

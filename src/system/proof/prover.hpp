@@ -1,13 +1,15 @@
 #pragma once
 
 #include "gdr/model/plan.hpp"
+#include "system/libraries/libraries.hpp"
 #include "system/proof/proof_worker.hpp"
 #include "system/workers/lock_wait.hpp"
 
 namespace gdr {
 
 // The parent's side of the live proof. For each GPU it takes a lock, asks NVML whether the GPU is idle while the
-// proof's worker starts CUDA, and then tells that worker what to do. Last, it tries twins of the rails that failed.
+// proof's worker starts CUDA, and then tells that worker what to do. The libraries of --prove run after it, under the
+// same lock. Last, it tries twins of the rails that failed.
 class Prover {
  public:
   Prover(Supervisor& supervisor, Recording& recording, const Node& node, const Examination& examination,
@@ -15,6 +17,8 @@ class Prover {
 
   // Takes every step that has become possible, and never blocks. Call it after each Supervisor::wait.
   void advance();
+  // The libraries of --prove wait for this node, which says where they are. It must outlive the prover.
+  void learn_libraries(const Node& node) { node_with_libraries_ = &node; }
   // Every GPU's transfers are over, although its worker may still be cleaning up.
   bool has_moved_bytes() const;
   bool done() const { return stage_ == Stage::done; }
@@ -26,7 +30,7 @@ class Prover {
 
   // The work on one GPU, or on the NICs alone.
   struct Probe {
-    enum class Stage { locking, surveying, proving, done };
+    enum class Stage { locking, surveying, proving, running_libraries, done };
 
     const Gpu* gpu = nullptr;
     std::string instance;
@@ -35,6 +39,7 @@ class Prover {
     std::optional<LockWait> lock_wait;
     Worker survey;
     Worker proof;
+    std::optional<LibraryProofs> libraries;
     bool moved_bytes = false;
   };
 
@@ -43,6 +48,8 @@ class Prover {
   void advance(Probe& probe);
   void launch_when_locked(Probe& probe);
   void assign(Probe& probe);
+  void end_proof(Probe& probe);
+  void run_libraries(Probe& probe);
   void release(Probe& probe);
   bool start_next_control();
 
@@ -55,6 +62,7 @@ class Prover {
   Supervisor& supervisor_;
   Recording& recording_;
   const Node& node_;
+  const Node* node_with_libraries_ = nullptr;
   const Policy& policy_;
   bool use_gpus_;
   std::optional<Account> user_;

@@ -15,6 +15,8 @@ LIMITS = {
     "direction": "to-gpu from-gpu",
     "memory": "plain vmm",
 }
+SETTINGS = """bar1-used memory-used network efa-caps mig processes exclusive nccl-gdr nccl-refused nccl-corrupts
+    gdrcopy-corrupts""".split()
 NUMBER = r"(0x[0-9a-f]+|\d+)"
 UNLIMITED = 2**64 - 1
 
@@ -47,7 +49,7 @@ def parse_fault(spec, tree):
     calls = what.replace("context", "cuDevicePrimaryCtxRetain").split("+")
     if what == "transfer":
         effects = rf"unreachable|stall|lost|corrupt|(cap|delay):[1-9]\d*|status:{NUMBER}/{NUMBER}"
-    elif re.fullmatch(r"attribute\d+|bar1-used|memory-used|network|efa-caps|mig|processes|exclusive", what):
+    elif what in SETTINGS or re.fullmatch(r"attribute\d+", what):
         effects = NUMBER
     elif all(is_stood_in(call) for call in calls):
         effects = rf"{NUMBER}|hang|crash|missing|delay:\d+"
@@ -74,7 +76,7 @@ def parse(words):
         command=words[end + 1 :],
         versions=versions,
         faults=[],
-        without=[],
+        without=["libgdrapi"],
         user=0,
         memlock=UNLIMITED,
         unnumbered="",
@@ -89,6 +91,8 @@ def parse(words):
             options.memlock = int(value) if value.isdigit() else UNLIMITED
         elif option == "--without" and value in (*LIBRARIES, "providers"):
             options.without.append(value)
+        elif option == "--with" and value in options.without:
+            options.without.remove(value)
         elif option == "--library" and name in versions and re.fullmatch(r"\d+(\.\d+)+", version):
             versions[name] = version
         elif option in ("--unnumbered", "--block", "--on-transfer"):

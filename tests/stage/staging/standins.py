@@ -25,6 +25,7 @@ LIBRARIES = {
     "libmlx5": Library("libmlx5.so.1", "mlx5", needs="libibverbs libstandin"),
     "libefa": Library("libefa.so.1", "efa", needs="libibverbs libstandin"),
     "libnccl": Library("libnccl.so.2", "nccl", needs="libstandin"),
+    "libgdrapi": Library("libgdrapi.so.2", "gdrapi", needs="libstandin"),
 }
 PROVIDERS = ("libmlx5", "libefa")
 

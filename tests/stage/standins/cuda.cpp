@@ -288,6 +288,10 @@ int cuCtxSynchronize() {
   IN_CONTEXT();
   return drain(gpu);
 }
+int cuStreamQuery(void* /*stream*/) {
+  IN_CONTEXT();
+  return drain(gpu);
+}
 
 // Memory
 

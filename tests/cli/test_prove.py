@@ -1,0 +1,141 @@
+"""--prove, against stand-ins for NCCL and GDRCopy. tests/gpu runs the real NCCL."""
+
+import json
+
+import pytest
+from harness import alarms, faults, finding, outcome, report_of, run
+
+PROVE = ("--prove", "nccl")
+REQUIRE = (*PROVE, "--require", "nccl")
+GDRCOPY = ("--with", "libgdrapi")
+
+
+def nccl(report):
+    answer = report["consumers"]["nccl"]
+    return answer["uses_gdr"], answer["basis"]
+
+
+def test_nccl_runs_on_each_gpu_in_scope_through_its_own_nic(staged):
+    report = staged("dgx-a100").report(*REQUIRE, "--gpu", "0,7")
+    assert (outcome(report), nccl(report)) == (("ready", None), ("yes", "measured"))
+    runs = report["consumers"]["nccl"]["runs"]
+    assert [(one["gpu"], one["network"]) for one in runs] == [(gpu, "IB") for gpu in report["selection"]["gpus"]]
+    near = {(pair["gpu"], pair["nic"]) for pair in report["pairs"] if pair["distance"] == "PXB"}
+    assert {(one["gpu"], one["nic"]) for one in runs} <= near
+
+
+def test_nccl_is_not_run_unless_asked_for(staged):
+    report = staged("one-switch", *faults("ncclCommInitRank=crash")).report()
+    assert nccl(report) == ("yes", "predicted")
+    assert "probe-crashed" not in {item["code"] for item in report["findings"]}
+
+
+def test_nccl_gets_only_a_port_that_the_job_allows(staged):
+    report = staged("dgx-a100").report(*PROVE, "--gpu", "0", env={"NCCL_IB_HCA": "^mlx5_0,mlx5_2"})
+    assert report["consumers"]["nccl"]["runs"][0]["nic"] in ("mlx5_1", "mlx5_3")
+
+
+@pytest.mark.parametrize(
+    "staging, env, answer, cause, reason",
+    [
+        ((), {"NCCL_IB_DISABLE": "1"}, "no", "env-disables-gdr", "over TCP sockets"),
+        ((), {"NCCL_NET_GDR_LEVEL": "LOC"}, "no", "env-disables-gdr", "mlx5_0 without GDR"),
+        ((), {"NCCL_NET_GDR_READ": "0"}, "partly", "env-disables-gdr", "only to receive"),
+        (faults("nccl-gdr=0"), {}, "no", "job-without-gdr", "mlx5_0 without GDR"),
+        (faults("nccl-refused=12"), {}, "no", "job-without-gdr", "ibv_reg_dmabuf_mr failed"),
+    ],
+)
+def test_nccls_own_choice_counts(staged, staging, env, answer, cause, reason):
+    node = staged("one-switch", *staging)
+    report = node.report(*PROVE, env=env)
+    assert (outcome(report), nccl(report), alarms(report)) == (("ready", None), (answer, "measured"), {cause})
+    assert reason in report["consumers"]["nccl"]["reason"]
+    assert outcome(node.report(*REQUIRE, env=env)) == ("not-ready", cause)
+
+
+def test_wrong_bytes_from_nccl_fail_the_node(staged):
+    assert outcome(staged("one-switch", *faults("nccl-corrupts=1")).report(*PROVE)) == ("not-ready", "data-corrupt")
+
+
+@pytest.mark.parametrize("fault", ["ncclGroupEnd=2", "ncclGroupEnd=hang", "cuStreamQuery=600"])
+def test_two_ranks_that_cannot_transfer_drain_no_node(staged, fault):
+    node = staged("one-switch", *faults(fault))
+    report = node.report(*PROVE, "--timeout", "4")
+    assert (outcome(report), nccl(report), alarms(report)) == (("ready", None), ("unknown", "measured"), set())
+    assert node.report(*REQUIRE, "--timeout", "4")["verdict"] == "unknown"
+
+
+def test_a_crash_of_nccl_is_a_finding(staged):
+    report = staged("one-switch", *faults("ncclCommInitRank=crash")).report(*PROVE)
+    assert (outcome(report), nccl(report)) == (("ready", None), ("yes", "predicted"))
+    assert "ncclCommInitRank" in finding(report, "probe-crashed")["message"]
+
+
+@pytest.mark.parametrize(
+    "staging, arguments, why",
+    [
+        (faults("exclusive=1"), (), "exclusive compute mode"),
+        (faults("processes=1"), (), "the GPU is busy"),
+        (faults("ncclGetUniqueId=missing"), (), "ncclGetUniqueId"),
+        (("--without", "libnccl"), (), "--nccl-library"),
+        ((), ("--nccl-library", "/nowhere/libnccl.so.2"), "no file /nowhere/libnccl.so.2"),
+    ],
+)
+def test_where_nccl_cannot_run_the_prediction_stands_and_says_why(staged, staging, arguments, why):
+    report = staged("one-switch", *staging).report(*PROVE, *arguments)
+    assert nccl(report) == ("yes", "predicted")
+    assert why in json.dumps(report["consumers"]["nccl"])
+
+
+def test_nccl_never_calls_a_running_job(staged):
+    report = staged(write={"etc/nccl.conf": "NCCL_COMM_ID=192.0.2.9:1\n"}).report(*PROVE)
+    assert nccl(report) == ("yes", "predicted") and "NCCL_COMM_ID" in json.dumps(report["consumers"]["nccl"])
+
+
+def test_the_jobs_own_copy_is_found(staged, scratch):
+    wheel = scratch / "venv/lib/python3.12/site-packages/nvidia/nccl/lib"
+    wheel.mkdir(parents=True)
+    copy = f"cp /usr/lib/*/libnccl.so.2 {wheel}; rm /usr/lib/*/libnccl.so.2"
+    for script in (f"VIRTUAL_ENV={scratch}/venv $GDR", f"cd {wheel}; $GDR --nccl-library libnccl.so.2"):
+        report = report_of(staged().shell(f"{copy}; {script} --json --prove nccl"))
+        assert nccl(report) == ("yes", "measured")
+
+
+def test_root_is_dropped_before_the_jobs_library_is_loaded(staged, scratch):
+    scratch.chmod(0o777)
+    source = f'#include <stdio.h>\n__attribute__((constructor)) void mark() {{ fopen("{scratch}/loaded", "w"); }}'
+    build = f"echo '{source}' | gcc -shared -fPIC -xc - -o {scratch}/libnccl.so.2"
+    staged().shell(f"{build}; $GDR --user nobody --prove nccl --nccl-library {scratch}/libnccl.so.2")
+    assert (scratch / "loaded").stat().st_uid == 65534
+
+
+def test_a_capture_holds_the_run(staged):
+    capture = staged("one-switch", *faults("nccl-gdr=0")).run("capture", *PROVE).stdout
+    assert nccl(report_of(run("--from", "-", "--json", input=capture))) == ("no", "measured")
+
+
+def test_gdrcopy_copies_both_ways(staged):
+    node = staged("one-switch", *GDRCOPY)
+    assert "works (measured)" in node.run("--prove", "gdrcopy,nccl", "--require", "gdrcopy").stdout
+
+
+@pytest.mark.parametrize(
+    "fault, words",
+    [
+        ("gdr_open=13", "gdr_open"),
+        ("gdr_pin_buffer=22", "gdr_pin_buffer"),
+        ("gdr_map=12", "gdr_map"),
+        ("gdrcopy-corrupts=1", "wrong bytes"),
+    ],
+)
+def test_gdrcopy_that_fails_is_a_warning_unless_required(staged, fault, words):
+    node = staged("one-switch", *GDRCOPY, *faults(fault))
+    report = node.report("--prove", "gdrcopy")
+    assert (outcome(report), alarms(report)) == (("ready", None), {"gdrcopy-failed"})
+    assert words in finding(report, "gdrcopy-failed")["message"]
+    assert outcome(node.report("--prove", "gdrcopy", "--require", "gdrcopy")) == ("not-ready", "gdrcopy-failed")
+
+
+def test_a_missing_device_node_explains_why_gdrcopy_does_not_open(staged):
+    report = staged("one-switch", *GDRCOPY, gdrdrv_node="missing").report("--prove", "gdrcopy")
+    assert alarms(report) == {"gdrdrv-node-missing"}
