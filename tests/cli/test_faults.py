@@ -1,6 +1,5 @@
-"""Drivers that fail, hang and crash; callers that die; many runs at once."""
+"""Hangs beside work that must go on, callers that die, many runs at once, and what a run may touch."""
 
-import json
 import os
 import re
 import signal
@@ -10,70 +9,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import BINARY, ROOT, environment, faults, finding, need_programs, outcome, report_of
-
-TIMEOUT = 3
-# For setting the stage on a busy machine. A hung call would sleep for ten minutes.
-SLACK = 10
-
-
-def driver_calls():
-    """From the source, so that a new call joins the sweep."""
-    source = "".join(path.read_text() for path in (ROOT / "src/system/drivers").iterdir())
-    names = re.findall(r'"((?:cu|nvml|nccl)[A-Z]\w+?)(?:_v\d)?"', source)
-    return sorted({*names, *re.findall(r'(?:GDR_VERB\(|GDR_SYMBOL\(|guarded\(")(ibv_\w+)', source)})
-
-
-GPU = "0000:18:00.0"
-INSTANCE = {"CUDA_VISIBLE_DEVICES": f"MIG-{uuid.uuid5(uuid.NAMESPACE_OID, GPU)}"}
-# What it takes for a call to be made at all: stage options, node, environment.
-PRECONDITIONS = {
-    "cuFlushGPUDirectRDMAWrites": (faults("attribute118=0"), {}, {}),
-    "cuGetErrorName": (faults("cuPointerSetAttribute=801"), {}, {}),
-    "cuDeviceGetByPCIBusId": (
-        (),
-        {"write": {f"proc/driver/nvidia/gpus/{GPU}/information": "Model: H100\nDevice Minor: 0\n"}},
-        {},
-    ),
-    "ibv_query_gid": ((), {"link_layer": {"all": "Ethernet"}}, {}),
-    "ncclGetVersion": (("--unnumbered", "libnccl"), {}, {}),
-    **dict.fromkeys(
-        ["nvmlDeviceGetHandleByUUID", "nvmlDeviceGetDeviceHandleFromMigDeviceHandle", "nvmlDeviceGetPciInfo"],
-        (faults("mig=1"), {}, INSTANCE),
-    ),
-}
-# They come after the proof, which must survive them.
-LATE_CALLS = {
-    "cuMemFree",
-    "cuDevicePrimaryCtxRelease",
-    "cuMemCreate",
-    "cuMemMap",
-    "cuMemUnmap",
-    "ibv_close_device",
-    "ibv_dealloc_pd",
-    "nvmlInit",
-}
-CANNOT_REPORT_FAILURE = {"ibv_free_device_list", "cuGetErrorName"}
-NEEDED = {
-    "cuInit",
-    "cuMemAlloc",
-    "cuMemcpyHtoD",
-    "cuMemcpyDtoH",
-    "ibv_open_device",
-    "ibv_reg_mr",
-    "ibv_post_send",
-    "ibv_poll_cq",
-}
-
-
-def survivors(mark):
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            found += [path.parent.name] * (mark.encode() in path.read_bytes())
-        except OSError:  # it has just ended
-            continue
-    return found
+from harness import BINARY, environment, faults, finding, need_programs, outcome, report_of
+from processes import SLACK, survivors
 
 
 def wait_until(condition):
@@ -85,27 +22,6 @@ def wait_until(condition):
 
 def proven(report):
     return {pair["nic"] for pair in report["pairs"] if pair["routes"]["dmabuf"]["status"] == "works"}
-
-
-@pytest.mark.parametrize("effect", ["5", "hang", "crash"])
-@pytest.mark.parametrize("call", driver_calls())
-def test_sweep(staged, call, effect):
-    options, node, env = PRECONDITIONS.get(call, ((), {}, {}))
-    machine, mark = staged("one-switch", *options, *faults(f"{call}={effect}"), **node), str(uuid.uuid4())
-    timeout = TIMEOUT if effect == "hang" else 20
-    report = machine.report("--timeout", timeout, env=env | {"MARK": mark}, timeout=timeout + SLACK)
-    assert survivors(mark) == []
-    if effect != "5":
-        assert call in finding(report, "probe-timeout" if effect == "hang" else "probe-crashed")["message"]
-        assert report["verdict"] == "unknown" or call.startswith(("nvml", "nccl"))
-    elif call not in CANNOT_REPORT_FAILURE:
-        assert call in json.dumps([report["failed_calls"], report["findings"]])
-    assert call not in LATE_CALLS or proven(report) == {"mlx5_0"}
-    assert call not in NEEDED or report["verdict"] != "ready"
-
-
-def test_the_sweep_found_the_calls():
-    assert len(driver_calls()) > 50 and LATE_CALLS | NEEDED | set(PRECONDITIONS) <= set(driver_calls())
 
 
 @pytest.mark.parametrize("fault", ["context=hang,gpu=2", "ibv_open_device=hang,nic=mlx5_2"])
@@ -205,4 +121,6 @@ def test_a_run_writes_only_its_lock_and_its_output(staged):
     calls = [call for _, call in traced(staged(), "-o /run/lock/report") if re.search(writes, call)]
     paths = {path for call in calls for path in re.findall(r'"([^"]*)"', call)}
     others = {path for path in paths if not path.startswith(("/run/lock", "/run/gdr-doctor", "/proc/self/fd/"))}
-    assert others == {"/dev/null", "/dev/infiniband/uverbs0"} and "/run/lock/report" in paths
+    # The output and its draft are named relative to their folder.
+    drafts = {path for path in others if path.startswith(".gdr-doctor.")}
+    assert others - drafts == {"/dev/null", "/dev/infiniband/uverbs0", ".", "report"}
