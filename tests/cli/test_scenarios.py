@@ -73,9 +73,9 @@ def check_replay(report, capture, tree):
 
 
 def check_text(capture, report):
-    """The last ten lines say what is wrong and what to do."""
+    """What is wrong and what to do stand in the last 16 lines, which any terminal shows at once."""
     lines = run("--from", "-", input=capture).stdout.splitlines()
-    tail = "\n".join(lines[-10:])
+    tail = "\n".join(lines[-16:])
     assert report["verdict"].upper().replace("-", " ") in tail
     if report["root_cause"]:
         assert report["root_cause"] in tail and "Fix:" in tail
@@ -155,4 +155,4 @@ def test_bandwidth_follows_the_rate_of_each_direction(staged):
     machine = staged("one-switch", "--fault", "transfer=cap:1,route=gpu,direction=from-gpu")
     rates = machine.report("--bandwidth")["pairs"][0]["bandwidth"]
     assert 0 < rates["from_gpu_gbps"] <= 1 < min(rates["to_gpu_gbps"], rates["host_gbps"])
-    assert "not line rate" in machine.run("--bandwidth").stdout
+    assert "within the node, not the cable" in machine.run("--bandwidth").stdout

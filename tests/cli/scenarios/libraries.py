@@ -6,13 +6,15 @@ FROM_FILES = [
         "not-ready gdrdrv-not-loaded",
         {"modules": {"gdrdrv": "absent"}},
         args=("--require", "gdrcopy"),
+        advises="systemctl enable --now gdrdrv",
     ),
-    S("ibgda-required", "not-ready ibgda-not-enabled", args=("--require", "ibgda")),
+    S("ibgda-required", "not-ready ibgda-not-enabled", args=("--require", "ibgda"), advises="PeerMappingOverride=1"),
     S(
         "ucx-conf",
         "not-ready env-disables-gdr",
         {"write": {"etc/ucx/ucx.conf": "UCX_TLS = tcp,sm\r\n"}},
         args=("--require", "ucx"),
+        advises="/etc/ucx/ucx.conf",
     ),
     S(
         "nccl-conf-crlf",
@@ -32,9 +34,9 @@ LIVE = [
         S(name, "ready", machine=name, consumers={"nccl": "yes", "ucx": "yes"})
         for name in ("one-switch", DGX, XE, "oci-gb200")
     ),
-    *(S(name, "likely-ready", machine=name, consumers={"nccl": "unknown"}) for name in ("aws-p4d", "aws-p5")),
+    *(S(name, "ready", machine=name, consumers={"nccl": "unknown"}) for name in ("aws-p4d", "aws-p5")),
     S("gdrdrv-closed", "ready +gdrdrv-node-denied", {"chmod": {"dev/gdrdrv": "0600"}}, USER),
-    S("gdrcopy-required", "not-ready gdrcopy-library-missing", args=("--require", "gdrcopy")),
+    S("gdrcopy-required", "not-ready gdrcopy-library-missing", args=("--require", "gdrcopy"), advises="libgdrapi"),
     S("nccl-folds-switches", "ready +env-disables-gdr", machine=DGX, env={"NCCL_NET_GDR_LEVEL": "PIX"}),
     S(
         "nccl-storage-nic",
@@ -68,7 +70,7 @@ LIVE = [
     ),
     S(
         "libfabric-off",
-        "likely-ready +env-disables-gdr",
+        "ready +env-disables-gdr",
         machine="aws-p4d",
         env={"FI_HMEM_DISABLE_P2P": "1"},
         consumers={"nccl": "no"},
