@@ -10,15 +10,21 @@ function(gdr_compile target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage>)
 endfunction()
 
-# The files of one folder are compiled as one, so that the standard library's templates are made once for all of them.
-# Names that are local to a file must therefore be unique in its folder.
-function(gdr_compile_by_folder target)
+# The files of a layer are compiled as one, so that the standard library's templates are made once for all of them.
+# Names that are local to a file must therefore be unique in its layer. The checks change most often, and are compiled
+# in three parts.
+function(gdr_compile_together target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   foreach(file ${ARGN})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
-    string(REGEX MATCH "^((src/system|src|checks)/[a-z_]+/|[a-z]+/)" folder ${name})
-    string(MAKE_C_IDENTIFIER ${folder} group)
-    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+    if(name MATCHES "^checks/(gpu|nic)/")
+      set(part devices)
+    elseif(name MATCHES "^checks/(libraries|kernel_log)/")
+      set(part jobs)
+    else()
+      set(part main)
+    endif()
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${part})
   endforeach()
 endfunction()
 
@@ -45,7 +51,7 @@ function(gdr_layer name)
             -P ${PROJECT_SOURCE_DIR}/src/check_layers.cmake)
   add_library(gdr_${name} STATIC ${files} ${stamp})
   gdr_compile(gdr_${name})
-  gdr_compile_by_folder(gdr_${name} ${files})
+  gdr_compile_together(gdr_${name} ${files})
   list(TRANSFORM LAYER_USES PREPEND gdr_)
   target_link_libraries(gdr_${name} PUBLIC ${LAYER_USES})
   list(FILTER allowed INCLUDE REGEX "^(gdr/.*|base/|model/|fmt/)$")
@@ -56,13 +62,19 @@ gdr_layer(base FOLDERS src/base FOREIGN fmt/)
 gdr_layer(model FOLDERS src/model USES base)
 gdr_layer(checks FOLDERS checks USES model)
 gdr_layer(diagnose FOLDERS src/diagnose USES checks)
-gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet src/diff src/fabric USES diagnose
+gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet src/fabric USES diagnose
           FOREIGN nlohmann/)
 gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/)
 gdr_layer(cli FOLDERS src/cli USES formats system FOREIGN CLI/)
 
-target_compile_definitions(gdr_diagnose PRIVATE GDR_DOCTOR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
 
-# These hold the implementations of fmt and CLI11, which need not be compiled again when a neighbour changes.
-set_source_files_properties(src/base/say.cpp src/cli/options.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_precompile_headers(gdr_base PRIVATE
+  <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector>)
+foreach(layer model checks diagnose formats system cli)
+  target_precompile_headers(gdr_${layer} REUSE_FROM gdr_base)
+endforeach()
+
+# Every byte of a log or of a fleet's reports passes through these, so they are worth the optimiser's time.
+set_source_files_properties(src/base/messages/recognise.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick>:-O2> SKIP_PRECOMPILE_HEADERS ON)

@@ -8,24 +8,24 @@
 namespace gdr {
 namespace {
 
-using nlohmann::json;
+using CaptureJson = nlohmann::json;
 
 [[noreturn]] void reject(const std::string& why) { throw std::invalid_argument(why); }
 
-json parse(std::string_view text) {
+CaptureJson parse_capture_json(std::string_view text) {
   if (trim(text).empty()) reject("is empty");
   if (!trim(text).starts_with('{')) reject("is not a gdr-doctor capture: it does not start with {");
   JsonShape shape;
   for (const char c : text) shape.step(c);
   if (shape.depth() > 0) reject(say("is cut off after {} bytes", text.size()));
   try {
-    return json::parse(text);
-  } catch (const json::parse_error& error) {
+    return CaptureJson::parse(text);
+  } catch (const CaptureJson::parse_error& error) {
     reject(say("is not valid JSON, at byte {}", error.byte));
   }
 }
 
-void check_schema(const json& file) {
+void check_schema(const CaptureJson& file) {
   const std::string schema = file.contains("schema") && file["schema"].is_string() ? file["schema"] : "";
   if (schema == capture_schema) return;
   if (schema.starts_with("gdr-doctor.report/")) reject("is a report, not a capture; make one with gdr-doctor capture");
@@ -34,7 +34,7 @@ void check_schema(const json& file) {
 }
 
 template <class Enum>
-Enum named(const json& value) {
+Enum named(const CaptureJson& value) {
   const auto found = from_name<Enum>(value.get<std::string>());
   if (!found) reject(say("is a damaged capture: it has the unknown word '{}'", value.get<std::string>().substr(0, 40)));
   return *found;
@@ -44,7 +44,7 @@ Enum named(const json& value) {
 
 Capture load_capture(std::string_view text) {
   try {
-    const json file = parse(text);
+    const CaptureJson file = parse_capture_json(text);
     check_schema(file);
     Capture capture{.recording = {.mode = named<Mode>(file.at("mode")), .time = file.at("time")},
                     .policy = file.at("policy").get<PolicyOptions>(),
@@ -53,17 +53,17 @@ Capture load_capture(std::string_view text) {
     if (!time) reject("is a damaged capture: its time is not a time");
     capture.recording.time = format_time(*time);
     parse_policy(capture.policy);
-    for (const auto& [kind_name, answers] : file.at("observed").get_ref<const json::object_t&>()) {
+    for (const auto& [kind_name, answers] : file.at("observed").get_ref<const CaptureJson::object_t&>()) {
       // A later release may ask more without changing the format.
       const auto kind = from_name<Kind>(kind_name);
       if (!kind) continue;
-      for (const auto& [key, answer] : answers.get_ref<const json::object_t&>()) {
+      for (const auto& [key, answer] : answers.get_ref<const CaptureJson::object_t&>()) {
         capture.recording.answers[{*kind, key}] =
             answer.is_string() ? Answer(answer.get<std::string>()) : Answer(named<Gap>(answer.at("gap")));
       }
     }
     return capture;
-  } catch (const json::exception& error) {
+  } catch (const CaptureJson::exception& error) {
     reject(say("is a damaged capture: {}", trim(cut(error.what(), ']').second).substr(0, 200)));
   }
 }

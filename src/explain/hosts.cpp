@@ -23,7 +23,7 @@ bool starts_with_date(std::string_view word) {
   return leading_digits(word) == 4 && word.size() >= 10 && word[4] == '-' && word[7] == '-';
 }
 
-bool is_host_name(std::string_view word) {
+bool looks_like_host(std::string_view word) {
   constexpr std::size_t longest_name = 253;
   return word.size() <= longest_name && std::ranges::all_of(word, is_host_character) &&
          leading_digits(word) < word.size() && !starts_with_date(word);
@@ -58,7 +58,7 @@ std::string_view host_from_nccl(std::string_view line) {
     if (!has_thread || !remove_last_number(before)) continue;
     std::size_t start = before.size();
     while (start > 0 && is_host_character(before[start - 1])) --start;
-    if (is_host_name(before.substr(start))) return before.substr(start);
+    if (looks_like_host(before.substr(start))) return before.substr(start);
   }
   return "";
 }
@@ -72,7 +72,7 @@ std::string_view host_from_brackets(std::string_view line) {
     const auto [host, rest] = cut(inside, ':');
     const std::size_t digits = leading_digits(rest);
     const bool has_pid = digits >= open_mpi_pid_digits || (digits > 0 && contains(rest, ":"));
-    if (has_pid && is_host_name(host) && is_ascii_letter(host[0]) && !is_logger_label(host)) return host;
+    if (has_pid && looks_like_host(host) && is_ascii_letter(host[0]) && !is_logger_label(host)) return host;
   }
   return "";
 }
@@ -87,7 +87,7 @@ std::string_view word_after(std::string_view line, std::string_view label, std::
 // "(Worker pid=4242, ip=192.0.2.1)"
 std::string_view host_from_ray(std::string_view line) {
   const std::string_view address = word_after(line, ", ip=", "),");
-  return is_host_name(address) ? address : "";
+  return looks_like_host(address) ? address : "";
 }
 
 bool is_clock_time(std::string_view word) { return std::ranges::count(word, ':') >= 2 && leading_digits(word) > 0; }
@@ -98,7 +98,7 @@ std::string_view host_in_prefix(std::string_view line) {
   std::array<std::string_view, 5> word;
   line = line.substr(0, longest_prefix);
   for (std::string_view& next : word) std::tie(next, line) = cut(trim(line), ' ');
-  const auto is_host = [](std::string_view name) { return is_host_name(name) && !is_logger_label(name); };
+  const auto is_host = [](std::string_view name) { return looks_like_host(name) && !is_logger_label(name); };
 
   // "2026-03-04T10:22:31+0000 node01 kernel:" and "Mar 04 10:22:31 node01 kernel:" from journald.
   for (const std::size_t at : {0U, 2U}) {

@@ -65,13 +65,13 @@ TEST_CASE_METHOD(Printed, "text: a faulty rail is named in its row") {
 }
 
 TEST_CASE_METHOD(Printed, "text: what a passing check says is not printed beside its finding") {
-  const std::string passing = row_of(brief(), "shares a PCIe switch");
+  const std::string passing = row_of(brief(), "every GPU shares");
   REQUIRE(!passing.empty());
   PciFunction& function = node.pci.at(nic().pci);
   function.bridges.clear();
   function.root = "/sys/devices/pci0000:f0";
   if (GENERATE(false, true)) policy.ignored = {Code::topology_far};
-  CHECK(!contains(brief() + verbose(), "shares a PCIe switch"));
+  CHECK(!contains(brief() + verbose(), "every GPU shares"));
   CHECK(contains(brief(), "topology-far"));
   CHECK(contains(row_of(verbose(), "path.distance"), "topology-far"));
 }
