@@ -69,9 +69,8 @@ class Area {
     }
     // A check's summary describes a pass, so it must not stand beside an alarm of the same check.
     const bool passed = check.status <= Status::info && !overruled;
-    const auto library = std::ranges::find(report_.facts->consumers, check.check->id, &Consumer::check);
-    if (library != report_.facts->consumers.end()) {
-      if (library->wanted) add_summary(check.summary, library->uses_gdr == UsesGdr::yes ? Status::pass : Status::info);
+    if (const Consumer* library = library_of(report_, *check.check)) {
+      if (library->wanted) add_summary(check.summary, status_of(*library));
     } else if (passed || is_main_proof) {
       add_summary(check.summary, std::min(check.status, Status::info));
     }
@@ -118,6 +117,18 @@ class Area {
 Status shown_status(const Report& report, Status status) {
   const bool passes = report.verdict == Verdict::ready || report.verdict == Verdict::likely_ready;
   return status == Status::unknown && passes ? Status::info : status;
+}
+
+const Consumer* library_of(const Report& report, const Check& check) {
+  const auto& libraries = report.facts->consumers;
+  const auto area = [](const Consumer& library) { return name_of(library.feature); };
+  const auto found = std::ranges::find(libraries, check.area, area);
+  return found == libraries.end() ? nullptr : &*found;
+}
+
+Status status_of(const Consumer& library) {
+  const bool is_plain_yes = library.uses_gdr == UsesGdr::yes && library.why_not_run.empty();
+  return is_plain_yes ? Status::pass : Status::info;
 }
 
 std::vector<Row> area_rows(const Report& report) {

@@ -53,12 +53,9 @@ Strings heading_of(const Report& report) {
 
 std::vector<Outline::Row> check_rows(const Report& report) {
   return collect(report.checks, [&](const CheckReport& check) {
-    const auto& libraries = report.facts->consumers;
-    const auto library = std::ranges::find(libraries, check.check->id, &Consumer::check);
-    const bool says_no =
-        check.status == Status::pass && library != libraries.end() && library->uses_gdr != UsesGdr::yes;
-    return Outline::Row{says_no ? Status::info : shown_status(report, check.status), std::string(check.check->id),
-                        check.line};
+    const Consumer* library = library_of(report, *check.check);
+    const Status status = library && check.status == Status::pass ? status_of(*library) : check.status;
+    return Outline::Row{shown_status(report, status), std::string(check.check->id), check.line};
   });
 }
 

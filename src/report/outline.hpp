@@ -41,5 +41,9 @@ Outline full_outline(const Report& report);
 std::vector<Outline::Row> area_rows(const Report& report);
 // How a status reads beside the verdict: what could not be seen, and leaves a pass standing, is only a note.
 Status shown_status(const Report& report, Status status);
+// The library whose answer this check reports, or null.
+const Consumer* library_of(const Report& report, const Check& check);
+// A library's line is "ok" only if all that it says is yes.
+Status status_of(const Consumer& library);
 
 }  // namespace gdr

@@ -139,3 +139,9 @@ def test_gdrcopy_that_fails_is_a_warning_unless_required(staged, fault, words):
 def test_a_missing_device_node_explains_why_gdrcopy_does_not_open(staged):
     report = staged("one-switch", *GDRCOPY, gdrdrv_node="missing").report("--prove", "gdrcopy")
     assert alarms(report) == {"gdrdrv-node-missing"}
+
+
+@pytest.mark.parametrize("options", [(), ("-v",)])
+def test_a_measured_no_is_never_shown_as_ok(staged, options):
+    text = staged("one-switch", unplug=["nics"]).run(*PROVE, *options).stdout
+    assert [line.split()[0] for line in text.splitlines() if "no (measured)" in line] == ["info"]
