@@ -102,12 +102,12 @@ Nic read_nic(const Reader& reader, Node& node, const std::string& name) {
           .card = name,
           .firmware = reader.text(folder + "/fw_ver").value_or(""),
           .board_id = reader.text(folder + "/board_id").value_or("")};
-  if (nic.pci.empty()) {
-    nic.interfaces = words(reader.text(folder + "/parent").value_or(""));
-  } else {
+  if (!nic.pci.empty()) {
     read_card(reader, node, path, nic);
     nic.interfaces = reader.list(folder + "/device/net").value_or({});
   }
+  // Soft RoCE names the interface that it runs on.
+  if (nic.interfaces.empty()) nic.interfaces = words(reader.text(folder + "/parent").value_or(""));
   const NicDriver driver = identify_driver(name, path, node.function(nic.pci));
   nic.family = driver.family;
   nic.provider = driver.provider;
