@@ -13,9 +13,9 @@ from node.pci import is_gpu
 from node.tree import CharNode, Tree
 
 # What is taken from the staged node. All else stays the real machine's.
-STAGED = """sys/devices/pci* sys/bus/pci/* sys/class/infiniband* sys/class/net/* sys/module/* sys/kernel/mm/memory_peers/*
-    sys/kernel/iommu_groups/* dev/infiniband* sys/kernel/pci_switch_link/* etc/libibverbs.d/* etc/nccl.conf
-    proc/kallsyms""".split()
+STAGED = """sys/devices/pci* sys/devices/LNXSYSTM* sys/bus/pci/* sys/class/infiniband* sys/class/net/* sys/module/*
+    sys/kernel/mm/memory_peers/* sys/kernel/iommu_groups/* dev/infiniband* sys/kernel/pci_switch_link/*
+    etc/libibverbs.d/* etc/nccl* proc/kallsyms""".split()
 REAL = "sys/module/nvidia/* sys/module/nvidia sys/module/nvidia_uvm* sys/bus/pci/drivers/nvidia* sys/class/net/eth0".split()
 REAL_MODULES = ("nvidia ", "nvidia_uvm ")
 NULL_DEVICE = CharNode(1, 3)
@@ -63,12 +63,12 @@ def machine_beside(gpu, nic_count):
     return machine
 
 
-def machine_around(gpu, name, gpu_index):
-    """That machine with only one of its GPUs, which gets the real one's address."""
+def machine_around(gpu, name, gpu_index, overrides):
+    """That machine with only one of its GPUs, which gets the real one's address there and in the overrides."""
     machine = node.load(name)
     kept = sorted(fn["pci"] for fn in machine["pci"] if is_gpu(fn))[gpu_index]
     machine["pci"] = [fn for fn in machine["pci"] if not is_gpu(fn) or fn["pci"] == kept]
-    return json.loads(json.dumps(machine).replace(kept, gpu.address))
+    return json.loads(json.dumps([machine, overrides]).replace(kept, gpu.address))
 
 
 def link_buses(tree, gpu):
@@ -112,6 +112,6 @@ def tree_beside(gpu, nic_count, overrides):
 
 def tree_around(gpu, machine_name, gpu_index, overrides):
     """A whole PCI layout, with a staged function in the real GPU's place."""
-    tree = staged_part(gpu, machine_around(gpu, machine_name, gpu_index), overrides, real=REAL)
+    tree = staged_part(gpu, *machine_around(gpu, machine_name, gpu_index, overrides), real=REAL)
     link_buses(tree, gpu)
     return tree
