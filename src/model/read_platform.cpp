@@ -82,6 +82,7 @@ std::string architecture_in(const Strings& cpuinfo, const Platform& platform) {
 void read_machine(const Reader& reader, Platform& platform) {
   const Strings cpuinfo = words(reader.text("/proc/cpuinfo").value_or(""));
   platform.power9 = std::ranges::any_of(cpuinfo, [](const std::string& word) { return word.starts_with("POWER9"); });
+  platform.intel = std::ranges::any_of(cpuinfo, [](const std::string& word) { return lower(word) == "intel(r)"; });
   platform.architecture = reader.text("/proc/sys/kernel/arch").value_or(architecture_in(cpuinfo, platform));
   platform.grace = reader.text("/sys/devices/soc0/soc_id").value_or("").starts_with("jep106:036b:0241");
 

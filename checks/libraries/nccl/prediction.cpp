@@ -123,12 +123,24 @@ class GpuPrediction {
     return std::nullopt;
   }
 
+  // A NIC that is too far for GDR, and that NCCL may still rate as faster than the nearest.
+  const Nic* tempting_far_nic() const {
+    const auto is_too_far = [&](const NcclPath& path) { return path.port && path.distance > settings_.level(); };
+    const NcclPath fastest = fastest_paths(paths_)[0];
+    if (nearest_[0].gigabits > 0 && is_too_far(fastest)) return fastest.nic;
+    // Its search for rings takes a sixth off the bandwidth of GDR through an Intel CPU.
+    if (!node_.platform.intel || nearest_[0].distance != PathClass::phb) return nullptr;
+    const auto far = std::ranges::find_if(paths_, [&](const NcclPath& path) {
+      return is_too_far(path) && path.gigabits >= nearest_[0].gigabits * 5 / 6;
+    });
+    return far == paths_.end() ? nullptr : far->nic;
+  }
+
   // What keeps a near NIC with an open route from being a plain yes.
   std::optional<Judgement> reservation() const {
-    const NcclPath fastest = fastest_paths(paths_)[0];
-    if (nearest_[0].gigabits > 0 && fastest.distance > settings_.level()) {
-      return Judgement{UsesGdr::unknown, say("it may prefer {} to the slower {}, and that one is too far for GDR",
-                                             fastest.nic->name, nearest_[0].nic->name)};
+    if (const Nic* far = tempting_far_nic()) {
+      return Judgement{UsesGdr::unknown,
+                       say("it may rate {}, which is too far for GDR, as faster than {}", far->name, nearest_[0].nic->name)};
     }
     if (const auto off = settings_.if_zero("NCCL_NET_GDR_READ")) {
       Judgement half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");

@@ -22,6 +22,7 @@ struct Platform {
   bool kubernetes = false;        // and that one is a pod
   bool gpu_operator = false;      // NVIDIA's GPU Operator manages the node
   bool driver_container = false;  // and its driver container is running
+  bool intel = false;
   bool grace = false;
   bool power9 = false;
   bool data_direct = false;
