@@ -9,12 +9,16 @@
 
 namespace {
 
-char *handed_out, *contents;
+char* handed_out = nullptr;
+char* contents = nullptr;
 
 char* map(std::size_t size, int rights) {
   return static_cast<char*>(mmap(nullptr, size, rights, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
-int give(int* out, int value) { return *out = value, 0; }
+int give(int* out, int value) {
+  *out = value;
+  return 0;
+}
 
 }  // namespace
 
@@ -34,14 +38,17 @@ int cuMemGetHandleForAddressRange(int* fd) { return give(fd, memfd_create("dmabu
 
 int cuMemAlloc_v2(char** out, std::size_t size) {
   contents = map(size, PROT_READ | PROT_WRITE);
-  *out = handed_out = std::getenv("UNPINNABLE") ? map(size, PROT_NONE) : contents;
+  handed_out = std::getenv("UNPINNABLE") ? map(size, PROT_NONE) : contents;
+  *out = handed_out;
   return 0;
 }
 int cuMemcpyHtoD_v2(const char* to, const void* from, std::size_t size) {
-  return std::memcpy(contents + (to - handed_out), from, size), 0;
+  std::memcpy(contents + (to - handed_out), from, size);
+  return 0;
 }
 int cuMemcpyDtoH_v2(void* to, const char* from, std::size_t size) {
-  return std::memcpy(to, contents + (from - handed_out), size), 0;
+  std::memcpy(to, contents + (from - handed_out), size);
+  return 0;
 }
 
 }  // extern "C"
