@@ -1,0 +1,32 @@
+"""`fabric` under real Slurm with three slurmd, under pdsh and under mpirun."""
+
+from fabric_hosts import ON_THE_NETWORK
+from harness import BINARY, ROOT, execute, need_programs
+
+
+def test_launchers(staged, scratch):
+    need_programs("slurmctld", "slurmd", "munged", "ip", "pdsh", "mpirun.mpich")
+    namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    script = staged("one-switch", *ON_THE_NETWORK).command(ROOT / "tests/integration/fabric-launchers", BINARY, scratch)
+    result = execute([*namespaces, *script], timeout=600)
+    logs = result.stderr + "".join(path.read_text() for path in scratch.glob("*.log"))
+    printed = {path.stem: sorted(path.read_text().splitlines()) for path in scratch.glob("*.out")}
+
+    def two_hosts(second):
+        return [
+            "READY  GPU memory crossed 1 link of 2 hosts",
+            f"READY  GPU memory crossed 1 link of this host (seen from {second})",
+            "exit status 0",
+        ]
+
+    assert printed == {
+        "srun": [
+            "READY  GPU memory crossed 2 links of this host (seen from gpu02)",
+            "READY  GPU memory crossed 2 links of this host (seen from gpu03)",
+            "READY  GPU memory crossed 3 links of 3 hosts",
+            "exit status 0",
+        ],
+        "srun-two-tasks": two_hosts("gpu02"),
+        "pdsh": two_hosts("gpu02"),
+        "mpirun": two_hosts("localhost:7002"),
+    }, logs
