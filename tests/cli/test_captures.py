@@ -17,6 +17,20 @@ def test_kept_capture(path):
 
 
 @pytest.mark.parametrize(
+    "name, answer, network, words",
+    [
+        ("ready/real-h100-staged-nic-nccl", "yes", "IB", "through mlx5_0 with GDR"),
+        ("not-ready/no-rdma-nic.real-h100-nccl-sockets", "no", "Socket", "there is no usable RDMA NIC"),
+        ("not-ready/env-disables-gdr.real-h100-nccl-level-loc", "no", "IB", "NCCL_NET_GDR_LEVEL=LOC"),
+    ],
+)
+def test_what_the_real_nccl_did_is_replayed(name, answer, network, words):
+    nccl = report_of(run("--from", CAPTURES / f"{name}.json", "--json"))["consumers"]["nccl"]
+    assert (nccl["basis"], nccl["uses_gdr"], nccl["runs"][0]["network"]) == ("measured", answer, network)
+    assert words in nccl["reason"]
+
+
+@pytest.mark.parametrize(
     "change, cause",
     [
         (lambda text: text[:5000], "cut off"),

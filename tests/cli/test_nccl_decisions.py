@@ -13,6 +13,10 @@ LEFT_OPEN = {
     "asus-esc8000a GPU0 NCCL_NET_GDR_LEVEL=PHB",
     "asus-esc8000a GPU3 NCCL_NET_GDR_LEVEL=PHB",
     "asus-onboard-nic GPU0 NCCL_NET_GDR_LEVEL=PHB",
+    "azure-ndv5 GPU0 NCCL_NET_GDR_LEVEL=PHB",
+    "xe9680-h100 GPU0 ports.mlx5_0=down",
+    "xe9680-h100 GPU0 NCCL_IB_HCA=mlx5_1",
+    "xe9680-h100 GPU0 NCCL_IB_HCA=^mlx5_0",
 }
 
 
