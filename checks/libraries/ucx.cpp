@@ -67,20 +67,26 @@ bool transports_admit(const std::optional<Setting>& transports, const Strings& a
   return std::ranges::any_of(aliases, is_listed) != excludes;
 }
 
-// Each of UCX's transports for this NIC, by all of its names.
-std::vector<Strings> rdma_transports(const Nic& nic) {
-  if (nic.family == NicFamily::efa) return {{"srd", "ib"}, {"ud_verbs", "ud_v", "ud", "ib"}};
-  std::vector<Strings> transports{{"rc_verbs", "rc_v", "rc", "ib"}, {"ud_verbs", "ud_v", "ud", "ib"}};
-  if (nic.family == NicFamily::mlx5) {
-    append(transports,
-           {{"rc_mlx5", "rc_x", "rc", "ib"}, {"dc_mlx5", "dc_x", "dc", "ib"}, {"ud_mlx5", "ud_x", "ud", "ib"}});
+// Each of UCX's transports for this NIC, by all of its names. RC and DC set their connections up over UD. With
+// `with_helpers`, UD answers to their names too.
+std::vector<Strings> rdma_transports(const Nic& nic, bool with_helpers) {
+  Strings ud_verbs{"ud_verbs", "ud_v", "ud", "ib"};
+  Strings ud_mlx5{"ud_mlx5", "ud_x", "ud", "ib"};
+  if (with_helpers) {
+    append(ud_verbs, {"rc_v", "rc"});
+    append(ud_mlx5, {"rc_x", "rc", "dc_x", "dc"});
   }
+  if (nic.family == NicFamily::efa) return {{"srd", "ib"}, ud_verbs};
+  std::vector<Strings> transports{{"rc_verbs", "rc_v", "rc", "ib"}, ud_verbs};
+  if (nic.family == NicFamily::mlx5)
+    append(transports, {{"rc_mlx5", "rc_x", "rc", "ib"}, {"dc_mlx5", "dc_x", "dc", "ib"}, ud_mlx5});
   return transports;
 }
 
 class UcxRules {
  public:
-  explicit UcxRules(const Facts& facts) : facts_(facts), version_(numbers_in(facts.trials.libraries.ucx_version)) {
+  // An empty version stands for the current release.
+  UcxRules(const Facts& facts, Version version) : facts_(facts), version_(std::move(version)) {
     for (const std::string& path : at_least({1, 12}) ? ucx_settings_files(facts.node) : Strings{}) {
       UcxFileReader reader(path, at_least({1, 17}));
       for (const std::string& line : facts.node.settings.lines_of(path)) reader.read(line);
@@ -95,7 +101,6 @@ class UcxRules {
   }
 
  private:
-  // One that is not installed is taken to be current.
   bool at_least(const Version& version) const { return version_.empty() || version_ >= version; }
 
   std::optional<Setting> find(Variable wanted) const {
@@ -169,8 +174,9 @@ class UcxRules {
                         rail_ports(facts_));
     }
     const auto transports = find("UCX_TLS");
+    const bool excludes_helpers = transports && transports->value.starts_with('^') && !at_least({1, 15});
     const PairStates reachable = filter(listed, [&](const PairState* pair) {
-      return std::ranges::any_of(rdma_transports(*pair->nic),
+      return std::ranges::any_of(rdma_transports(*pair->nic, excludes_helpers),
                                  [&](const Strings& aliases) { return transports_admit(transports, aliases); });
     });
     if (reachable.empty()) return turned_off(*transports, "This leaves UCX no RDMA transport.", "all");
@@ -183,12 +189,22 @@ class UcxRules {
   std::vector<Setting> file_settings_;  // the one that wins first
 };
 
+// One that is not installed is taken to be current. A passive run does not load one that is, and so lacks its version.
+Judgement judge_ucx(const Facts& facts) {
+  const Version version = numbers_in(facts.trials.libraries.ucx_version);
+  Judgement judgement = UcxRules(facts, version).judge();
+  if (!version.empty() || !facts.node.library(soname::ucx).known()) return judgement;
+  const Version before_new_device_names{1, 20};
+  if (UcxRules(facts, before_new_device_names).judge().uses_gdr == judgement.uses_gdr) return judgement;
+  return {UsesGdr::unknown, "UCX_NET_DEVICES has a form that UCX knows only from 1.21, and its version was not read"};
+}
+
 void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, Feature::ucx, out); }
 
 }  // namespace
 
 Consumer assess_ucx(const Facts& facts) {
-  Consumer consumer = consumer_from(UcxRules(facts).judge());
+  Consumer consumer = consumer_from(judge_ucx(facts));
   consumer.version = facts.trials.libraries.ucx_version;
   return consumer;
 }

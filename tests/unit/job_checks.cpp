@@ -89,6 +89,25 @@ TEST_CASE_METHOD(Healthy, "UCX_TLS") {
   }
 }
 
+TEST_CASE_METHOD(Healthy, "a bare NIC name is judged by UCX's version, and is unknown without it") {
+  node.libraries[soname::ucx] = std::string("/usr/lib64/libucp.so.0.0.0");
+  set("UCX_NET_DEVICES", "mlx5_0");
+  const std::map<std::string, UsesGdr> answers{
+      {"1.18.1", UsesGdr::no}, {"1.22.0", UsesGdr::yes}, {"", UsesGdr::unknown}};
+  for (const auto& [version, expected] : answers) {
+    trials.libraries.ucx_version = version;
+    CHECK(report().facts->consumer(Feature::ucx).uses_gdr == expected);
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "a UCX under its own prefix does not read the node's ucx.conf") {
+  node.settings.files["/etc/ucx/ucx.conf"] = Strings{"UCX_TLS=tcp"};
+  node.libraries[soname::ucx] = std::string("/usr/lib64/libucp.so.0.0.0");
+  CHECK(answer() == "ready +env-disables-gdr");
+  node.libraries[soname::ucx] = std::string("/opt/ucx/lib/libucp.so.0.0.0");
+  CHECK(answer() == "ready");
+}
+
 TEST_CASE_METHOD(Healthy, "a section of ucx.conf for another CPU does not count") {
   node.settings.files["/etc/ucx/ucx.conf"] = Strings{"[section]", "CPU vendor=Fujitsu ARM", "UCX_TLS=tcp"};
   CHECK(answer() == "ready");
