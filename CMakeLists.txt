@@ -35,6 +35,7 @@ include(src/layers.cmake)
 
 add_executable(gdr-doctor src/cli/main.cpp)
 gdr_compile(gdr-doctor)
+add_dependencies(gdr-doctor gdr_layers_checked)
 target_link_libraries(gdr-doctor PRIVATE gdr_cli)
 target_link_options(gdr-doctor PRIVATE -Wl,--gc-sections,-z,relro,-z,now)
 if(NOT GDR_SANITIZE)

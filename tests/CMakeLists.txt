@@ -27,6 +27,9 @@ if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
 endif()
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE gdr_fuzz_targets ${catch_main})
+# Catch2's header costs more than most tests, so they are compiled in two batches.
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME unit COMMAND unit-tests)
 
 add_executable(decode-config cli/decode_config.cpp)
