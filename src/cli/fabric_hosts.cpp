@@ -22,7 +22,9 @@ std::optional<std::int64_t> launcher_number(std::initializer_list<const char*> n
   return std::nullopt;
 }
 
-std::string slurm_step() { return say("{}.{}", environment_variable("SLURM_JOB_ID"), environment_variable("SLURM_STEP_ID")); }
+std::string slurm_step() {
+  return say("{}.{}", environment_variable("SLURM_JOB_ID"), environment_variable("SLURM_STEP_ID"));
+}
 
 // The port goes by the step and the place in it, so that neither two steps on one node nor several slurmd on one
 // machine are likely to want the same.

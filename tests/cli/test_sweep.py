@@ -62,7 +62,9 @@ class Expected:
 
 VMM_CALLS = "cuMemGetAllocationGranularity cuMemCreate cuMemAddressReserve cuMemMap cuMemSetAccess"
 # These come after the proof, which must survive even a hang or a crash in them.
-LATE_CALLS = "cuMemFree cuMemUnmap cuMemAddressFree cuMemRelease cuDevicePrimaryCtxRelease ibv_dealloc_pd ibv_close_device"
+LATE_CALLS = (
+    "cuMemFree cuMemUnmap cuMemAddressFree cuMemRelease cuDevicePrimaryCtxRelease ibv_dealloc_pd ibv_close_device"
+)
 NVML_CALLS = """nvmlInit nvmlDeviceGetHandleByPciBusId nvmlDeviceGetComputeRunningProcesses nvmlDeviceGetMemoryInfo
     nvmlDeviceGetBAR1MemoryInfo nvmlDeviceGetMigMode nvmlDeviceGetVirtualizationMode nvmlDeviceGetVbiosVersion"""
 CALL_GROUPS = {
@@ -81,7 +83,9 @@ CALL_GROUPS = {
     ),
     "ncclGetVersion": Expected(READY, Scene(options=("--unnumbered", "libnccl"))),
     """ibv_get_device_list ibv_open_device ibv_alloc_pd ibv_query_port ibv_reg_mr ibv_create_cq ibv_create_qp
-    ibv_modify_qp ibv_post_send ibv_poll_cq""": Expected(NO_CONTROL),
+    ibv_modify_qp ibv_post_send ibv_poll_cq""": Expected(
+        NO_CONTROL
+    ),
     "ibv_query_gid": Expected(NO_CONTROL, ROCE),
     "ibv_query_pkey ibv_dereg_mr ibv_destroy_qp ibv_destroy_cq ibv_free_device_list": Expected(READY),
     "ibv_reg_dmabuf_mr": Expected(("not-ready", "registration-failed")),

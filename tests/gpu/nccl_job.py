@@ -53,7 +53,9 @@ def run_rank(library, rank, pipe):
     must(nccl.ncclCommInitRank(ctypes.byref(communicator), 2, unique, rank))
     must(nccl.ncclGroupStart())
     must(nccl.ncclSend(buffer, ctypes.c_size_t(SIZE), UINT8, 1 - rank, communicator, None))
-    must(nccl.ncclRecv(ctypes.c_void_p(buffer.value + SIZE), ctypes.c_size_t(SIZE), UINT8, 1 - rank, communicator, None))
+    must(
+        nccl.ncclRecv(ctypes.c_void_p(buffer.value + SIZE), ctypes.c_size_t(SIZE), UINT8, 1 - rank, communicator, None)
+    )
     must(nccl.ncclGroupEnd())
 
 

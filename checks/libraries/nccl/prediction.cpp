@@ -139,8 +139,8 @@ class GpuPrediction {
   // What keeps a near NIC with an open route from being a plain yes.
   std::optional<Judgement> reservation() const {
     if (const Nic* far = tempting_far_nic()) {
-      return Judgement{UsesGdr::unknown,
-                       say("it may rate {}, which is too far for GDR, as faster than {}", far->name, nearest_[0].nic->name)};
+      return Judgement{UsesGdr::unknown, say("it may rate {}, which is too far for GDR, as faster than {}", far->name,
+                                             nearest_[0].nic->name)};
     }
     if (const auto off = settings_.if_zero("NCCL_NET_GDR_READ")) {
       Judgement half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");
