@@ -118,7 +118,7 @@ Finding finding_for(Cause cause) {
     case Cause::no_answer:
       return likely_fault(peer_unreachable, "The NIC at the other end does not answer, though both ports are active.",
                           "# Check that the NIC's cable leads to this rail's switch, and that the switches pass RDMA "
-                          "traffic between these ports.\n# RoCE v2 uses UDP port 4791.");
+                          "traffic between these ports.\n# On Ethernet, that traffic goes to UDP port 4791.");
     case Cause::transfer_error:
       return proven_fault(transfer_failed, "A transfer of host memory between the hosts ended with an error.",
                           "# Run gdr-doctor -v on the hosts named, and give the completion status below to "

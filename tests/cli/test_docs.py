@@ -1,10 +1,13 @@
 """The docs against the program. With GDR_UPDATE_DOCS=1, the generated parts are rewritten."""
 
+import json
 import os
 import re
 import shlex
+from types import SimpleNamespace
 
 import pytest
+from fabric_hosts import ON_THE_NETWORK, Hosts
 from harness import BINARY, CAPTURES, ROOT, execute, faults, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,6 +32,27 @@ def fleet(staged):
     )
 
 
+def diff(staged):
+    before = staged(counters=True)
+    worn = {"sys/class/infiniband/mlx5_0/ports/1/counters/link_downed": "212\n"}
+    after = staged(counters=True, driver_version="580.65.06", modules={"nvidia_peermem": "installed"}, write=worn)
+    saved = before.tree / "before.json"
+    saved.write_text(json.dumps(before.report() | {"time": "2026-11-02T09:00:00Z"}))
+    return run("diff", saved, "-", input=json.dumps(after.report() | {"time": "2026-12-01T09:00:00Z"}))
+
+
+def fabric(staged):
+    """The hosts differ only in their ports, so each gets a name in the text."""
+    with Hosts(3) as hosts:
+        hosts.ports.sort()
+        for rank in range(3):
+            hosts.start(rank, staged("one-switch", *(() if rank == 1 else ON_THE_NETWORK)))
+        text, *_ = [hosts.output(rank) for rank in range(3)]
+    for rank, port in enumerate(hosts.ports):
+        text = text.replace(f"127.0.0.1:{port}", f"gpu0{rank + 1}")
+    return SimpleNamespace(stdout=text)
+
+
 EXAMPLES = {
     "healthy": lambda staged: staged("dgx-a100").run(),
     "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
@@ -37,6 +61,8 @@ EXAMPLES = {
     "line": lambda staged: staged("one-switch", *faults("cuInit=802")).run("--format", "line"),
     "explain": lambda staged: run("explain", "--log", "-", input=LOG),
     "fleet": fleet,
+    "diff": diff,
+    "fabric": fabric,
 }
 
 
