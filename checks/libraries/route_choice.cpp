@@ -41,17 +41,26 @@ Judgement judge_after_dmabuf(const Facts& facts, const PairState& pair, const Ro
   if (dmabuf.closed() && peermem.closed())
     return {UsesGdr::no, "there is no route to GPU memory", (peermem.cost < dmabuf.cost ? peermem : dmabuf).causes};
   const auto detected = detects_peer_memory(facts.node, rules);
-  if (detected == true && (peermem.open() || peermem.broke)) return judge_chosen_route(pair, Route::peermem);
+  if (detected == true && (peermem.open() || peermem.broke)) return judge_chosen_route(facts, pair, Route::peermem);
   const bool dmabuf_unseen = rules.knows_dmabuf && !rules.dmabuf_off && !dmabuf.closed();
   const bool peermem_ruled_out = peermem.closed() || detected == false;
   return dmabuf_unseen || !peermem_ruled_out ? routes_unseen() : judge_without_route(pair, rules);
 }
 
+// An open route is no use on a NIC that fails on host memory.
+std::optional<Judgement> failed_control(const Facts& facts, const PairState& pair) {
+  const auto fault = control_fault(facts, facts.trial(pair).host);
+  if (!fault || pair.works() || !why_no_transfer(facts, *pair.nic).empty()) return std::nullopt;
+  if (fault == Code::memlock_low) return Judgement{UsesGdr::no, "too little memory may be locked", {*fault}};
+  return Judgement{UsesGdr::unknown, say("{} failed even on host memory", pair.nic->name)};
+}
+
 }  // namespace
 
-Judgement judge_chosen_route(const PairState& pair, Route route) {
+Judgement judge_chosen_route(const Facts& facts, const PairState& pair, Route route) {
   const RouteState& state = pair.routes[route];
-  if (state.open()) return {UsesGdr::yes, say("by {}", route_label(route))};
+  if (state.open())
+    return failed_control(facts, pair).value_or(Judgement{UsesGdr::yes, say("by {}", route_label(route))});
   if (state.closed()) return {UsesGdr::no, say("it picks {}, which fails", route_label(route)), state.causes};
   return {UsesGdr::unknown, say("the state of {} was not seen", route_label(route))};
 }
@@ -61,7 +70,7 @@ Judgement judge_route_choice(const Facts& facts, const PairState& pair, const Ro
   const bool picks_dmabuf = rules.knows_dmabuf && !rules.dmabuf_off && (dmabuf.open() || dmabuf.broke);
   if (!picks_dmabuf) return judge_after_dmabuf(facts, pair, rules);
   const bool recovers = dmabuf.broke && falls_back(dmabuf, rules.fallback) && !pair.routes[Route::peermem].closed();
-  return judge_chosen_route(pair, recovers ? Route::peermem : Route::dmabuf);
+  return judge_chosen_route(facts, pair, recovers ? Route::peermem : Route::dmabuf);
 }
 
 }  // namespace gdr::checks

@@ -18,6 +18,6 @@ struct RouteRules {
 
 Judgement judge_route_choice(const Facts& facts, const PairState& pair, const RouteRules& rules);
 // For a library that has settled on this route.
-Judgement judge_chosen_route(const PairState& pair, Route route);
+Judgement judge_chosen_route(const Facts& facts, const PairState& pair, Route route);
 
 }  // namespace gdr::checks

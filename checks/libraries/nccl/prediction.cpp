@@ -98,19 +98,24 @@ class GpuPrediction {
   Judgement judge_side_device(const PairState& pair) const {
     if (rules_.dmabuf_off)
       return {UsesGdr::unknown, "it picks Data Direct, which needs dma-buf, and NCCL_DMABUF_ENABLE turns that off"};
-    if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(pair, Route::data_direct);
+    if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(facts_, pair, Route::data_direct);
     if (data_direct_refused(node_, gpu_))
       return {UsesGdr::no, "it picks Data Direct, which the GPU driver will refuse", {Code::data_direct_blocked}};
-    Judgement result = judge_chosen_route(pair, Route::dmabuf);
+    Judgement result = judge_chosen_route(facts_, pair, Route::dmabuf);
     if (result.uses_gdr == UsesGdr::yes) result.reason = "by Data Direct";
     return result;
   }
 
-  // What was proven or disproven on this GPU speaks for the NICs that tie.
+  // Of the NICs that tie, NCCL takes those whose side device serves this GPU. Else those that were tried speak for all.
   Judgement judge_nearest_nics() const {
-    const auto tried = filter(nearest_, [&](const NcclPath& path) { return pairs_.at(path.nic)->selected; });
-    const auto judge_one = [&](const NcclPath& path) { return judge_nic(path); };
-    return combine(collect(tried.empty() ? nearest_ : tried, judge_one), "NIC");
+    const auto was_tried = [&](const NcclPath& path) { return pairs_.at(path.nic)->selected; };
+    const auto has_side_device = [&](const NcclPath& path) {
+      return path.data_direct && pairs_.at(path.nic)->routes[Route::data_direct].offered();
+    };
+    std::vector<NcclPath> paths = filter(nearest_, has_side_device);
+    if (paths.empty()) paths = filter(nearest_, was_tried);
+    if (paths.empty()) paths = nearest_;
+    return combine(collect(paths, [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
   }
 
   std::optional<Judgement> distance_unseen() const {

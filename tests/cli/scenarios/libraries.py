@@ -1,4 +1,4 @@
-from .common import DGX, PROPRIETARY, S, USER, XE
+from .common import ACS, DGX, PROPRIETARY, S, USER, XE
 
 FROM_FILES = [
     S(
@@ -34,7 +34,17 @@ LIVE = [
         S(name, "ready", machine=name, consumers={"nccl": "yes", "ucx": "yes"})
         for name in ("one-switch", DGX, XE, "oci-gb200")
     ),
-    *(S(name, "ready", machine=name, consumers={"nccl": "unknown"}) for name in ("aws-p4d", "aws-p5")),
+    # The staged NCCL has no plugin for EFA. Without NCCL, the job brings both.
+    *(S(name, "ready", machine=name, consumers={"nccl": "no"}) for name in ("aws-p4d", "aws-p5")),
+    S("efa-own-nccl", "ready", stage=("--without", "libnccl"), machine="aws-p4d", consumers={"nccl": "unknown"}),
+    S(
+        "nccl-takes-the-side-device",
+        "not-ready data-direct-blocked",
+        ACS,
+        machine="gb300-data-direct",
+        advises="rdma_topo",
+        consumers={"nccl": "no", "ucx": "yes"},
+    ),
     S("gdrdrv-closed", "ready +gdrdrv-node-denied", {"chmod": {"dev/gdrdrv": "0600"}}, USER),
     S("gdrcopy-required", "not-ready gdrcopy-library-missing", args=("--require", "gdrcopy"), advises="libgdrapi"),
     S("nccl-folds-switches", "ready +env-disables-gdr", machine=DGX, env={"NCCL_NET_GDR_LEVEL": "PIX"}),

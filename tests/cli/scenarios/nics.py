@@ -150,7 +150,13 @@ LIVE = [
     ),
     S("cgroup", "not-ready uverbs-node-denied", stage=faults("ibv_open_device=1"), advises="Grant the device"),
     S("memlock-8-mib", "ready +memlock-low", stage=(*USER, "--memlock", "8388608")),
-    S("memlock-64-kib", "not-ready memlock-low", stage=(*USER, "--memlock", "65536"), advises="limits.d"),
+    S(
+        "memlock-64-kib",
+        "not-ready memlock-low",
+        stage=(*USER, "--memlock", "65536"),
+        advises="limits.d",
+        consumers={"nccl": "no"},
+    ),
     S(
         "memlock-node-scope",
         "unknown memlock-low",

@@ -274,6 +274,7 @@ LIVE = [
         args=("--gpu", "1"),
         advises="Compare its firmware",
         subjects=("mlx5_3",),
+        consumers={"nccl": "unknown", "ucx": "unknown"},
     ),
     S(
         "spare-nic-moves-nothing",
