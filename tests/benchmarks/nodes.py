@@ -1,6 +1,7 @@
 """On staged nodes and their files."""
 
 import json
+import os
 import re
 
 import node
@@ -10,26 +11,29 @@ from measure import ROOT, compare, output, peak_memory, timed
 DELAYS = ["--fault", "cuInit=delay:130", "--fault", "context=delay:63", "--fault", "nvmlInit=delay:18"]
 
 
-def tree(folder, name, machine):
-    node.build(machine, folder / name)
+def tree(folder, name, machine, **overrides):
+    node.build(machine, folder / name, overrides)
     return folder / name
 
 
+def timed_on_stage(binary, root):
+    """Setting the stage does not count. Each of a port's counters takes 2 ms to read."""
+    script = f"{binary} >/dev/null; start=$EPOCHREALTIME; report=$({binary} --json) || exit; echo $start $EPOCHREALTIME"
+    command = [ROOT / "tests/stage/stage", root, *DELAYS, "--", "bash", "-c", script]
+
+    def measure():
+        start, end = map(float, output(command, env=os.environ | {"STAGE_COUNTER_MICROSECONDS": "2000"}).split())
+        return end - start
+
+    return measure
+
+
 def staged(binary, folder):
-    def inside(name):
-        """Timed on the stage, so that setting it does not count."""
-        script = (
-            f"{binary} >/dev/null; start=$EPOCHREALTIME; report=$({binary} --json) || exit; echo $start $EPOCHREALTIME"
-        )
-        command = [ROOT / "tests/stage/stage", tree(folder, name, node.load(name)), *DELAYS, "--", "bash", "-c", script]
-
-        def measure():
-            start, end = map(float, output(command).split())
-            return end - start
-
-        return measure
-
-    compare("staged: 8 GPUs and 12 NICs / one GPU and one NIC", inside("xe9680-h100"), inside("one-switch"), "1.5", 11)
+    small = timed_on_stage(binary, tree(folder, "small", node.load("one-switch")))
+    large = timed_on_stage(binary, tree(folder, "large", node.load("xe9680-h100")))
+    counted = timed_on_stage(binary, tree(folder, "counted", node.load("xe9680-h100"), counters=True))
+    compare("staged: 8 GPUs and 12 NICs / one GPU and one NIC", large, small, "1.5", 11)
+    compare("staged: that node with error counters / without", counted, large, "1.1", 21)
 
 
 def ten_copies(machine):

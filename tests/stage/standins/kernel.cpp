@@ -68,6 +68,8 @@ static int staged_openat(int at, const char* path, int flags, mode_t mode) {
   char blocked[256] = "";
   read_line("/.stage/block", blocked, sizeof blocked);
   if (blocked[0] && strcmp(path, blocked) == 0) sleep(600);
+  const char* counter_delay = getenv("STAGE_COUNTER_MICROSECONDS");
+  if (counter_delay && strstr(path, "/counters/")) usleep(strtoul(counter_delay, nullptr, 10));
   return syscall(SYS_openat, at, redirect(path), flags, mode);
 }
 static int staged_open(const char* path, int flags, mode_t mode) { return staged_openat(AT_FDCWD, path, flags, mode); }
