@@ -95,7 +95,9 @@ std::optional<LauncherLine> parse_launcher_line(std::string_view line) {
 
 bool is_block_rule(std::string_view line) { return is_one_of(line, {"---------------", "----------------"}); }
 
-bool is_playbook_heading(std::string_view line) { return line.starts_with("PLAY ") || line.starts_with("TASK ["); }
+bool is_playbook_heading(std::string_view line) {
+  return line.starts_with("PLAYBOOK: ") || line.starts_with("PLAY ") || line.starts_with("TASK [");
+}
 
 std::size_t label_length(std::string_view line) {
   const auto in_label = [](char c) {

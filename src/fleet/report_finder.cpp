@@ -75,6 +75,7 @@ void ReportFinder::take_line(std::string_view line) {
     in_block_heading_ = true;
     take_launcher_line({.hosts = first_word, .output_follows = true});
   } else if (is_playbook_heading(line)) {
+    in_playbook_ = !line.starts_with("PLAY RECAP");
     end_block();
   } else if (const auto launcher = parse_launcher_line(line)) {
     take_launcher_line(*launcher);
@@ -118,7 +119,7 @@ void ReportFinder::take_output_line(std::string_view line) {
   } else if (object_start(text) == text.npos) {
     if (!block_hosts_.empty()) {
       listener_.named(block_hosts_, line);
-    } else if (!label_.empty()) {
+    } else if (!label_.empty() && !in_playbook_) {
       listener_.labelled(label_, line.substr(label_length(line)));
     }
   }

@@ -61,6 +61,7 @@ class ReportFinder {
   bool block_ends_with_line_ = false;
   bool after_rule_ = false;
   bool in_block_heading_ = false;
+  bool in_playbook_ = false;  // there, a word before a colon is a key of Ansible's and no host
   bool in_yaml_quotes_ = false;
 };
 

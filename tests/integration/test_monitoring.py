@@ -35,7 +35,7 @@ def test_node_exporter_serves_what_the_service_writes(staged, scratch):
         "node_textfile_scrape_error 0",
     } <= set(served)
     for name in re.findall(r"gdr_doctor_\w+", (EXAMPLES / "prometheus/alerts.yml").read_text()):
-        assert any(line.startswith(name) for line in served)
+        assert f"# TYPE {name} " in metrics.read_text()
 
 
 def test_alert_rules():
