@@ -144,7 +144,11 @@ def test_the_pasted_fix_removes_its_finding(fix, name):
     assert trial["code"] in alarms(trial["before"])
     assert trial["status"] == 0, trial["steps"] + trial["output"]
     assert trial["code"] not in codes(trial["after"]), trial["steps"] + trial["output"]
-    assert trial["after"]["verdict"] in ("ready", "likely-ready")
+
+
+@pytest.mark.parametrize("name", PEERMEM_FAULTS + LESSER_FAULTS)
+def test_the_pasted_fix_raises_no_other_alarm(fix, name):
+    assert alarms(fix(name)["after"]) < alarms(fix(name)["before"])
 
 
 @pytest.mark.parametrize("name", FATAL_FAULTS)

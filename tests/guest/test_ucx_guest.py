@@ -10,18 +10,18 @@ from test_guest import HERE, MACHINE
 from ucx_combinations import COMBINATIONS
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "gdr-doctor")
-# Debian's old release, and the current one that .ci/run installs from conda-forge.
-PREFIXES = {"debian": "/usr", "current": str(CACHE / "ucx-1.22")}
+# Debian's old release, which only the guest unpacks, and the current one that .ci/run installs from conda-forge.
+PREFIXES = {"debian": "/usr", "current": str(CACHE / "mpi")}
 
 
 @pytest.fixture(scope="module")
 def answers(tmp_path_factory):
     need_programs("qemu-system-x86_64", "rdma")
-    for prefix in PREFIXES.values():
-        need(Path(prefix, "bin/ucx_info").exists(), f"{prefix} has no UCX")
+    need(Path(PREFIXES["current"], "bin/ucx_info").exists(), "conda-forge's UCX is not installed")
     folder = tmp_path_factory.mktemp("ucx-guest")
     script = ["/usr/bin/python3", "-BS", HERE / "ucx_answers.py", BINARY, *PREFIXES.values()]
-    for command in [HERE / "build-standins"], [HERE / "guest-run", "--qemu", MACHINE, "--", *script]:
+    download = ["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", "libucx0", "ucx-utils"]
+    for command in download, [HERE / "build-standins"], [HERE / "guest-run", "--qemu", MACHINE, "--", *script]:
         done = execute(command, cwd=folder, env={"GUEST_TIMEOUT": "900"}, timeout=1000)
         assert done.returncode == 0, done.stderr
     return json.loads((folder / "ucx.json").read_text())

@@ -40,6 +40,8 @@ def prepare(binary):
     shutil.copy(binary, "/run/gdr")
     os.mkdir("/run/lib")
     shutil.copy("libcuda.so.1", "/run/lib")
+    for package in Path().glob("*.deb"):
+        subprocess.run(["dpkg", "--extract", package, "/"], check=True)
     subprocess.run(["insmod", "module-570.1/nvidia.ko", "gpu=0000:41:00.0", "nic=0000:42:00.0"], check=True)
     subprocess.run(["rdma", "dev", "set", "rxe0", "name", "bnxt_re0"], check=True)
 

@@ -5,7 +5,7 @@ from harness import BINARY, ROOT, execute, need_programs
 
 
 def test_launchers(staged, scratch):
-    need_programs("slurmctld", "slurmd", "munged", "ip", "pdsh", "mpirun.mpich")
+    need_programs("slurmctld", "slurmd", "munged", "ip", "pdsh", "mpiexec.hydra")
     namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
     script = staged("one-switch", *ON_THE_NETWORK).command(ROOT / "tests/integration/fabric-launchers", BINARY, scratch)
     result = execute([*namespaces, *script], timeout=600)
