@@ -55,7 +55,7 @@ HostList listed_hosts(const std::string& option) {
 }
 
 template <class Test>
-Ranks ranks_where(const HostList& list, Test test) {
+Ranks ranks_where(const HostList& list, const Test& test) {
   Ranks ranks;
   for (std::size_t rank = 0; rank < list.hosts.size(); ++rank) {
     if (test(lower(list.hosts[rank].name))) ranks.push_back(static_cast<Rank>(rank));

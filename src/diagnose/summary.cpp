@@ -48,7 +48,7 @@ std::string summary_of(const Facts& facts, const Finding& finding) {
   const std::string code = say("{}: ", name_of(finding.code));
   const bool own_words = !finding.headline.empty() && is_shell_safe(finding.headline);
   const std::string usual(entry(finding.code).title);
-  const std::string line = with_ending(code, own_words ? Strings{finding.headline, usual} : Strings{usual});
+  std::string line = with_ending(code, own_words ? Strings{finding.headline, usual} : Strings{usual});
   if (!finding.fix.short_command.empty()) return with_ending(line, {"; run " + finding.fix.short_command});
   if (finding.scope != Scope::node) return line;
   const Strings phrases =
@@ -66,8 +66,8 @@ std::string summarise(const Report& report) {
 
   const std::string gpus = share_of(facts.plan.gpus.size(), facts.node.gpus.size(), "GPU");
   const char* gap = facts.live() ? "transfer not proven" : "no transfer tried";
-  const std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
-                                                            : say("likely-ready: {}, {}", gpus, gap);
+  std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
+                                                      : say("likely-ready: {}, {}", gpus, gap);
   if (warnings.empty()) return line;
   const std::string more = warnings.size() > 1 ? say(" +{}", warnings.size() - 1) : "";
   return with_ending(line,

@@ -1,5 +1,7 @@
 #include "fleet/launchers.hpp"
 
+#include <array>
+
 #include "gdr/base/algorithms.hpp"
 #include "gdr/formats/hosts.hpp"
 

@@ -89,7 +89,7 @@ void read_card(const Reader& reader, Node& node, const Answer& path, Nic& nic) {
 }
 
 Observed<std::string> read_efa_peer_client(const Reader& reader, const std::string& device) {
-  const Answer client = reader.text(device + "/p2p");
+  Answer client = reader.text(device + "/p2p");
   if (client.absent() && reader.text(device + "/gdr").is("1")) return {"NVIDIA", device + "/gdr"};
   return client;
 }

@@ -39,8 +39,9 @@ class Area {
   std::string why_skipped() const { return seen_.empty() && alarms_.empty() ? skip_reason_ : ""; }
 
   std::vector<Row> rows() const {
-    std::vector<Row> rows;
-    for (const Alarm& alarm : alarms_) rows.push_back({shown_status(report_, alarm.first->status), name_, text(alarm)});
+    std::vector<Row> rows = collect(alarms_, [&](const Alarm& alarm) {
+      return Row{shown_status(report_, alarm.first->status), name_, text(alarm)};
+    });
     if (seen_.empty()) return rows;
     if (!rows.empty()) {
       rows.push_back({.text = join(seen_, "; ")});

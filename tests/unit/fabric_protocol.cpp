@@ -12,7 +12,7 @@ bool all_answered_within(const Simulation& simulation, Seconds limit) {
 }
 
 TEST_CASE("fabric: the schedule is the same from both ends, and joins each host to at most four") {
-  for (std::size_t count = 2; count < 40; ++count) {
+  for (Rank count = 2; count < 40; ++count) {
     for (Rank rank = 0; rank < count; ++rank) {
       Ranks all = partners_called_by(rank, count);
       for (const Rank partner : all) REQUIRE(has(partners_calling(partner, count), rank));

@@ -98,7 +98,7 @@ TEST_CASE_METHOD(Logging, "kernel log: an older fault of another kind stays a fi
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: damaged lines stay text, and never fail a node") {
-  std::mt19937 random(1);  // NOLINT(cert-msc*): the test must repeat
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc*): the test must repeat
   Strings lines;
   for (int i = 0; i < 500; ++i) {
     std::string line = i % 2 == 0 ? xid(79) : dmar(nic().pci);

@@ -75,7 +75,7 @@ class GpuPrediction {
 
   Judgement judge() const {
     if (nearest_.empty()) return no_nic_left();
-    const Judgement routes = judge_nearest_nics();
+    Judgement routes = judge_nearest_nics();
     if (routes.uses_gdr == UsesGdr::no) return routes;
     if (const auto unseen = distance_unseen()) return *unseen;
     if (nearest_[0].distance > settings_.level()) return too_far();

@@ -1,4 +1,5 @@
 // Which files UCX reads.
+#include "gdr/base/algorithms.hpp"
 #include "gdr/model/node.hpp"
 
 namespace gdr {

@@ -28,6 +28,8 @@ struct Buffer {
   std::size_t size = 0;
 
   std::uint64_t address() const { return memory.address() + offset; }
+  // The address as libraries take it. The CPU cannot follow one that points to GPU memory.
+  void* pointer() const { return reinterpret_cast<void*>(address()); }  // NOLINT(performance-no-int-to-ptr)
   void fill(std::span<const std::uint8_t> bytes) const { memory.fill(offset, bytes); }
   void read(std::span<std::uint8_t> bytes) const { memory.read(offset, bytes); }
 };

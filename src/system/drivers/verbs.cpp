@@ -92,7 +92,7 @@ class VerbsAdapter final : public Adapter {
   }
 
   Region register_pointer(const Buffer& buffer) override {
-    void* start = reinterpret_cast<void*>(buffer.address());  // NOLINT(performance-no-int-to-ptr)
+    void* start = buffer.pointer();
     return region_of(buffer, verbs_.create(GDR_VERB(ibv_reg_mr), domain_.pointer, start, buffer.size, access_));
   }
 

@@ -29,6 +29,10 @@ Fd listen_as(const HostAddress& own) {
     const std::optional<SocketAddress> address = numeric_address(text, own.port);
     if (!address) continue;
     Fd listener = new_socket(*address);
+    if (!listener) {
+      error = errno;
+      continue;
+    }
     set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
     set_option(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     if (bind(listener.get(), address->get(), address->size) == 0 && listen(listener.get(), SOMAXCONN) == 0)
@@ -88,7 +92,7 @@ class TcpStream final : public Stream {
   void flush() {
     if (!socket_ || unsent_.empty()) return;
     const ssize_t count = send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
-    if (count > 0) {
+    if (count >= 0) {
       connected_ = true;
       unsent_.erase(0, static_cast<std::size_t>(count));
     } else if (errno != EAGAIN) {

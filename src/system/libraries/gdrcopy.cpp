@@ -38,11 +38,11 @@ class GdrMapping {
     unmap_ = library.later(gdrapi::unmap, session_.pointer, pin_, start_, size_);
   }
 
-  void copy_in(const HostMemory& host) const {
-    library_.must(gdrapi::copy_to_mapping, pin_, start_, reinterpret_cast<const void*>(host.address()), size_);
+  void copy_in(HostMemory& host) const {
+    library_.must(gdrapi::copy_to_mapping, pin_, start_, host.whole().pointer(), size_);
   }
-  void copy_out(const HostMemory& host) const {
-    library_.must(gdrapi::copy_from_mapping, pin_, reinterpret_cast<void*>(host.address()), start_, size_);
+  void copy_out(HostMemory& host) const {
+    library_.must(gdrapi::copy_from_mapping, pin_, host.whole().pointer(), start_, size_);
   }
 
  private:

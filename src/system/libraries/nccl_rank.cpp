@@ -142,10 +142,10 @@ class Rank {
 
     nccl::Stream default_stream = nullptr;
     nccl_->must(nccl::group_start);
-    nccl_->must(nccl::send, reinterpret_cast<const void*>(outgoing.address()), size, nccl::type_uint8,
-                static_cast<int>(peer), communicator_, default_stream);
-    nccl_->must(nccl::receive, reinterpret_cast<void*>(incoming.address()), size, nccl::type_uint8,
-                static_cast<int>(peer), communicator_, default_stream);
+    nccl_->must(nccl::send, outgoing.pointer(), size, nccl::type_uint8, static_cast<int>(peer), communicator_,
+                default_stream);
+    nccl_->must(nccl::receive, incoming.pointer(), size, nccl::type_uint8, static_cast<int>(peer), communicator_,
+                default_stream);
     nccl_->must(nccl::group_end);
     if (!completes_within(longest_wait)) return;
     attempt_.wrong_bytes = expected.count_wrong_bytes_in(incoming);

@@ -10,10 +10,11 @@
 
 static char* gpu;
 static char* nic[2];
-static int nic_count;
+static unsigned int nic_count;
 static bool block_reads;
 static bool block_calls;
 module_param(gpu, charp, 0444);
+// NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion): inside the kernel's macro
 module_param_array(nic, charp, &nic_count, 0444);
 module_param(block_reads, bool, 0644);
 module_param(block_calls, bool, 0644);
@@ -57,7 +58,8 @@ static struct pci_driver driver = {.name = "nvidia", .id_table = ids, .probe = p
 static int __init standin_init(void) {
   int error = 0;
 
-  for (int index = 0; index < nic_count && !error; ++index) error = make_nic(nic[index], index ? "rxe1" : "rxe0");
+  for (unsigned int index = 0; index < nic_count && !error; ++index)
+    error = make_nic(nic[index], index ? "rxe1" : "rxe0");
   if (gpu) put_device(relabel(gpu, 0x10de, 0x2330, 0x030200));
   if (!error) error = pci_register_driver(&driver);
   if (error) return error;

@@ -38,7 +38,8 @@ bool ignores_memlock() {
 
 unsigned offered_access(const Nic& nic) {
   if (nic.provider != "efa") return ~unsigned{IBV_ACCESS_ON_DEMAND};
-  unsigned offered = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE;
+  unsigned offered = IBV_ACCESS_LOCAL_WRITE;
+  offered |= IBV_ACCESS_OPTIONAL_RANGE;
   if (efa_capabilities(nic) & efa_reads) offered |= IBV_ACCESS_REMOTE_READ;
   if (efa_capabilities(nic) & efa_writes) offered |= IBV_ACCESS_REMOTE_WRITE;
   return offered;
