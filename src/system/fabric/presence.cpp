@@ -32,6 +32,13 @@ struct Shift {
   Shift& operator=(const Shift&) = delete;
 
   ~Shift() {
+    try {
+      let_workers_clean_up();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
+    }
+  }
+
+  void let_workers_clean_up() {
     resolver.stop();
     crew.send_home(std::min(timing.silence, timing.leave_by - elapsed()));
     while (supervisor.has_workers()) supervisor.wait();
