@@ -109,8 +109,9 @@ class Staged:
         return report_of(self.run("--json", *arguments, **options))
 
     def shell(self, script, env=None, **options):
-        """$GDR is the binary."""
-        return execute(self.command("/bin/bash", "-c", script), env={"GDR": BINARY} | (env or {}), **options)
+        """$GDR is the binary. A script may start it late, when other tests have used up many process ids."""
+        roomy = Staged(self.tree, (*self.options, "--pids", 15000))
+        return execute(roomy.command("/bin/bash", "-c", script), env={"GDR": BINARY} | (env or {}), **options)
 
 
 def faults(*specs):

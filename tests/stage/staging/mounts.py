@@ -61,14 +61,14 @@ def stage_root(root, tree):
         copy(f"{tree}/{name}", f"{root}/{name}")
 
 
-def stage_proc(root, tree):
+def stage_proc(root, tree, process_count):
     mount("proc", "proc", f"{root}/.stage/proc")
     os.mkdir(f"{root}/proc")
     if os.path.isdir(f"{tree}/proc"):
         copy(f"{tree}/proc", f"{root}/proc")
     # Processes yet to start get their folders too, as links that dangle until then.
     last = int(read("/proc/sys/kernel/pid_max"))
-    pids = [pid if pid < last else pid - last + 300 for pid in range(os.getpid(), os.getpid() + 1500)]
+    pids = [pid if pid < last else pid - last + 300 for pid in range(os.getpid(), os.getpid() + process_count)]
     shared = "self thread-self mounts net stat meminfo uptime loadavg filesystems cgroups 1 sys/vm sys/fs".split()
     shared += [f"sys/kernel/{name}" for name in "random pid_max cap_last_cap ngroups_max overflowuid".split()]
     os.makedirs(f"{root}/proc/sys/kernel", exist_ok=True)

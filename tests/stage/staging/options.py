@@ -78,6 +78,7 @@ def parse(words):
         faults=[],
         without=["libgdrapi"],
         user=0,
+        pids=1500,
         memlock=UNLIMITED,
         unnumbered="",
         block="",
@@ -85,8 +86,8 @@ def parse(words):
     )
     for option, value in zip(words[1:end:2], words[2 : end + 1 : 2]):
         name, _, version = value.partition("=")
-        if option == "--user" and value.isdigit():
-            options.user = int(value)
+        if option in ("--user", "--pids") and value.isdigit():
+            setattr(options, option[2:], int(value))
         elif option == "--memlock" and (value.isdigit() or value == "unlimited"):
             options.memlock = int(value) if value.isdigit() else UNLIMITED
         elif option == "--without" and value in (*LIBRARIES, "providers"):
