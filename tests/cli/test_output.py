@@ -51,7 +51,7 @@ def test_a_file_is_replaced_whole_and_keeps_its_mode(scratch):
     path.write_text("old")
     path.chmod(0o640)
     with path.open() as reader:
-        assert run(*HEALTHY, "-o", path).stdout == ""
+        assert run(*HEALTHY, "-o", path.name, cwd=scratch).stdout == ""
         assert reader.read() == "old"
     assert path.read_text() == run(*HEALTHY).stdout and path.stat().st_mode & 0o777 == 0o640
     assert os.listdir(scratch) == ["report"]
