@@ -17,7 +17,7 @@ class Grid {
  public:
   explicit Grid(const Judgement& judgement) : run_(judgement.run) {
     for (const Link& link : working_links(judgement)) {
-      for (const Side side : both_sides) marks_[link.place(side)] = Mark::works;
+      for (const Side side : both_sides) working_ends_.insert(link.end_number(side));
     }
     for (const auto& [finding, places] : judgement.findings) {
       for (const Place& place : places) note(place, finding.status);
@@ -67,12 +67,17 @@ class Grid {
     return found == marks_.end() ? otherwise : found->second;
   }
 
+  Mark mark_of_rail(const HostRecord& host, std::size_t rail) const {
+    const bool works = working_ends_.contains(end_number(host.rank, rail));
+    return mark_of({host.rank, host.rails[rail].nic}, works ? Mark::works : Mark::untested);
+  }
+
   Row row_of(Rank rank) const {
     const std::optional<HostRecord>& host = run_.records.hosts()[rank];
     Row row;
     for (const RailRecord& column : model_->rails) {
       const std::optional<std::size_t> rail = host ? same_rail(*model_, column, *host) : std::nullopt;
-      const Mark own = rail ? mark_of({rank, host->rails[*rail].nic}, Mark::untested) : Mark::absent;
+      const Mark own = rail ? mark_of_rail(*host, *rail) : Mark::absent;
       row.marks.push_back(std::max(own, mark_of({rank}, Mark::absent)));
       row.worst = std::max(row.worst, row.marks.back());
     }
@@ -98,7 +103,8 @@ class Grid {
   }
 
   const Run& run_;
-  std::map<Place, Mark> marks_;
+  EndSet working_ends_;
+  std::map<Place, Mark> marks_;        // of the places that findings name
   const HostRecord* model_ = nullptr;  // the host with the most rails, which names the columns
 };
 

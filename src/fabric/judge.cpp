@@ -68,8 +68,9 @@ void add_evidence(Finding& finding, const Evidence& evidence) {
 
 std::vector<Link> working_links(const Judgement& judgement) {
   std::vector<Link> links;
+  links.reserve(judgement.links.size());
   for (const JudgedLink& judged : judgement.links) {
-    if (judged.status == LinkStatus::works) links.push_back(*Link::find(judgement.run, judged.index));
+    if (judged.status == LinkStatus::works) links.push_back(Link::of(judgement, judged));
   }
   return links;
 }

@@ -32,8 +32,11 @@ std::optional<Link> Link::find(const Run& run, std::size_t index) {
   return Link(run, record);
 }
 
+std::size_t end_number(Rank rank, std::size_t rail) { return rank * most::list_items + rail; }
+
 std::size_t Link::end_number(Side side) const {
-  return record_->end(side).rank * most::list_items + record_->end(side).rail;
+  const LinkEnd& end = record_->end(side);
+  return fabric::end_number(end.rank, end.rail);
 }
 
 std::string Link::name() const {

@@ -59,6 +59,7 @@ class LinkJudge {
 
   void run() {
     find_interrupted_ends();
+    judgement_.links.reserve(run_.records.links().size());
     for (std::size_t index = 0; index < run_.records.links().size(); ++index) {
       if (const std::optional<Link> link = Link::find(run_, index)) judgement_.links.push_back({index, weigh(*link)});
     }
@@ -142,8 +143,9 @@ class LinkJudge {
 // The rate that a sound link has here: three links in four are no faster.
 std::int32_t usual_megabits(const std::vector<Link>& links) {
   std::vector<std::int32_t> rates = collect(links, [](const Link& link) { return link.megabits(); });
-  std::ranges::sort(rates);
-  return rates[rates.size() * 3 / 4];
+  const auto usual = rates.begin() + std::ssize(rates) * 3 / 4;
+  std::ranges::nth_element(rates, usual);
+  return *usual;
 }
 
 double as_gigabits(std::int32_t megabits) { return megabits / 1000.0; }
@@ -155,11 +157,12 @@ void judge_links(Judgement& judgement) { LinkJudge(judgement).run(); }
 // Both ends use the smaller MTU, as NCCL does, so such a link works.
 void judge_mtus(Judgement& judgement) {
   const std::vector<Link> links = working_links(judgement);
-  std::map<std::size_t, std::uint16_t> mtu_of_end;
+  EndSet counted_ends;
   std::map<std::uint16_t, std::size_t> ends_with_mtu;
   for (const Link& link : links) {
     for (const Side side : both_sides) {
-      if (mtu_of_end.emplace(link.end_number(side), link.port(side).mtu).second) ++ends_with_mtu[link.port(side).mtu];
+      if (!counted_ends.contains(link.end_number(side))) ++ends_with_mtu[link.port(side).mtu];
+      counted_ends.insert(link.end_number(side));
     }
   }
   Finding finding{.code = Code::roce_mtu_mismatch,
@@ -184,7 +187,8 @@ void judge_mtus(Judgement& judgement) {
 
 void judge_rates(Judgement& judgement, const Policy& policy) {
   constexpr double well_under = 0.6;  // a port at half its speed is caught, and jitter is not
-  const auto timed = filter(working_links(judgement), [](const Link& link) { return link.megabits() > 0; });
+  std::vector<Link> timed = working_links(judgement);
+  std::erase_if(timed, [](const Link& link) { return link.megabits() <= 0; });
   if (timed.empty()) return;
   const double usual = as_gigabits(usual_megabits(timed));
   const auto is_under = [](const Link& link, double gigabits) { return as_gigabits(link.megabits()) < gigabits; };
@@ -194,8 +198,9 @@ void judge_rates(Judgement& judgement, const Policy& policy) {
 
   std::vector<BadLink> slow;
   std::vector<Link> fast;
+  fast.reserve(timed.size());
   for (JudgedLink& judged : judgement.links) {
-    const Link link = *Link::find(judgement.run, judged.index);
+    const Link link = Link::of(judgement, judged);
     if (judged.status != LinkStatus::works || link.megabits() <= 0) continue;
     judged.slow = is_under(link, least);
     if (judged.slow) slow.push_back({link});

@@ -71,8 +71,8 @@ class Inquiry {
   }
 
   const std::vector<BadLink>& bad_;
-  std::set<std::size_t> has_good_link_;
-  std::set<std::size_t> suspects_;
+  EndSet has_good_link_;
+  EndSet suspects_;
 };
 
 }  // namespace

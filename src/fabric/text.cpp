@@ -30,7 +30,7 @@ std::string link_outcome(const Link& link) {
 void write_links(Page& page, const Judgement& judgement) {
   page.gap();
   for (const JudgedLink& judged : judgement.links) {
-    const Link link = *Link::find(judgement.run, judged.index);
+    const Link link = Link::of(judgement, judged);
     const bool sound = judged.status == LinkStatus::works && !judged.slow;
     page.line(say("{:9}", judged.slow ? "slow" : name_of(judged.status)), sound ? Tone::good : Tone::caution,
               say("{}: {}", link.name(), link_outcome(link)));
