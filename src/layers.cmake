@@ -82,4 +82,4 @@ endforeach()
 
 # Every byte of a log or of a fleet's reports passes through these, so they are worth the optimiser's time.
 set_source_files_properties(src/base/messages/recognise.cpp src/fleet/object_text.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick>:-O2> SKIP_PRECOMPILE_HEADERS ON)
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick,MinSizeRel>:-O2> SKIP_PRECOMPILE_HEADERS ON)
