@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <latch>
+#include <thread>
 
 #include "supervised.hpp"
 
@@ -49,6 +50,12 @@ TEST_CASE_METHOD(Supervised, "supervisor: a hang is named by its call and NIC, a
   CHECK(interruption.reason == Reason::timeout);
   CHECK(Strings{interruption.gpu, interruption.nic, interruption.call} == Strings{"g", "mlx5_1", "ibv_close_device"});
   CHECK(trials().gpu("g").cuda.started);
+}
+
+TEST_CASE_METHOD(Supervised, "supervisor: a worker that is slow to start is not held to the patience for a call") {
+  const auto slow_start = [](Channel&) { std::this_thread::sleep_for(Seconds(0.1)); };
+  CHECK(run({.body = slow_start, .patience = Seconds(0.01)}).finished);
+  CHECK(trials().interruptions.empty());
 }
 
 TEST_CASE_METHOD(Supervised, "supervisor: a crash is laid to the thread that it struck") {

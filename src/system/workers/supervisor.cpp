@@ -198,8 +198,12 @@ void Supervisor::kill(Worker& worker) {
 // Each thread that is inside a call is named, since several NICs may hang at once.
 void Supervisor::kill_if_late(Worker& worker) {
   const Call oldest = worker.oldest_call();
+  const Seconds waited_longest = Clock::now() - oldest.began;
+  // To start and to exit, a worker needs a CPU, and a loaded machine may keep it waiting for one.
+  const bool starts_or_exits = !worker.has_announced || worker.ending.finished;
+  const bool may_lack_a_cpu = starts_or_exits && waited_longest < share_of_timeout(0.25);
   const bool call_is_late =
-      worker.job.patience && !oldest.awaits_reply && Clock::now() - oldest.began >= *worker.job.patience;
+      worker.job.patience && !oldest.awaits_reply && !may_lack_a_cpu && waited_longest >= *worker.job.patience;
   if (worker.killed || (time_left() > Seconds(0) && !call_is_late)) return;
   if (worker.calls.empty()) worker.calls[0] = oldest;
   for (const auto& [thread, call] : worker.calls) {
