@@ -91,6 +91,18 @@ TEST_CASE("fabric: a bad end gets a second round, and its partners name it too")
   CHECK(std::ranges::all_of(second_round, [](const LinkRecord& link) { return link.from.rail == 1; }));
 }
 
+TEST_CASE("fabric: the report is the same whichever host is the last to start") {
+  const auto report_when_late = [](std::size_t late_rank) {
+    Simulation simulation(4, 2);
+    simulation.cut_off({1, 0});
+    simulation.hosts[late_rank]->starts = Seconds(3);
+    simulation.run();
+    const Judgement& judgement = simulation.hosts[0]->judgement.value();
+    return fabric_text(judgement, {}) + fabric_json(judgement, {});
+  };
+  CHECK(report_when_late(GENERATE(as<std::size_t>(), 1, 2, 3)) == report_when_late(0));
+}
+
 TEST_CASE("fabric: rails that are not joined fail only where that is asked for") {
   Simulation simulation(2, 2);
   simulation.wire = [](Simulation::End own, Simulation::End other, const Order& order) -> std::optional<Trouble> {

@@ -55,6 +55,7 @@ class Member::Parts {
       if (partner) run.records.add(*partner);
     }
     for (const LinkRecord& link : own_.links()) run.records.add(link);
+    run.records.sort_links();
     return run;
   }
 

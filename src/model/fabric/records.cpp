@@ -27,4 +27,11 @@ bool Records::add(const Absence& absence) {
   return is_news;
 }
 
+void Records::sort_links() {
+  const auto place = [](const LinkRecord& link) {
+    return std::tuple(link.from.rank, link.to.rank, link.from.rail, link.to.rail, link.round);
+  };
+  std::ranges::sort(links_, {}, place);
+}
+
 }  // namespace gdr::fabric

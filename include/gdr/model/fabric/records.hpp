@@ -176,6 +176,8 @@ class Records {
   bool add(const HostRecord& host);
   bool add(const LinkRecord& link);
   bool add(const Absence& absence);
+  // Links are kept as they arrived. This orders them by their hosts and rails, so that one fault gives one report.
+  void sort_links();
 
   const std::vector<std::optional<HostRecord>>& hosts() const { return hosts_; }
   const std::vector<LinkRecord>& links() const { return links_; }
