@@ -100,6 +100,7 @@ constexpr auto nic_driver_rules = std::to_array({
     device_fault(failure("mlx5_core*high temperature", bad_link, "The NIC or its transceiver is too hot.")),
     by_number("umem get failed", register_pointer),
     by_number("ib_umem_get*failed to get user pages", register_pointer),
+    survived(by_number("create qp type*failed", make_queue)),
     failure("create_mkey(0x200)*failed", {registration_failed, vmm_registration_failed},
             "The NIC's firmware refused a registration, which may be too large for it."),
     device_fault(failure("efa 000*keep alive watchdog timeout", failed_nic, firmware_stalled)),
