@@ -88,6 +88,7 @@ std::optional<Finding> data_direct_obstacle(const Node& node, const Gpu& gpu, co
   if (node.platform.virtual_machine) {
     finding.fix = {{"# Ask the host's admin to put the GPU and its Data Direct function into one IOMMU group."}};
   }
+  finding.fix.alternative = {"# Jobs can do without Data Direct:", held_back("export NCCL_IB_DATA_DIRECT=0")};
   return finding.evidence.empty() ? std::nullopt : std::optional(finding);
 }
 

@@ -56,6 +56,7 @@ TEST_CASE_METHOD(WithDataDirect, "paths: Data Direct needs one IOMMU group, unle
   CHECK(answer() == "likely-ready +data-direct-blocked");
   CHECK(contains(fix(Code::data_direct_blocked), "config_acs"));
   CHECK(!contains(fix(Code::data_direct_blocked), "setpci"));
+  CHECK(contains(finding(Code::data_direct_blocked).fix.alternative.back(), "NCCL_IB_DATA_DIRECT=0"));
   node.driver.parameters = std::map<std::string, std::string>{{"GrdmaPciTopoCheckOverride", "1"}};
   CHECK(answer() == "likely-ready");
 }

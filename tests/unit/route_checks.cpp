@@ -118,6 +118,7 @@ TEST_CASE_METHOD(Healthy, "Data Direct that breaks fails the node, unless NCCL i
   CHECK(contains(finding(Code::data_direct_blocked).fix.alternative.back(), "NCCL_IB_DATA_DIRECT=0"));
   set("NCCL_IB_DATA_DIRECT", "0");
   CHECK(answer() == "ready +data-direct-blocked");
+  CHECK(!contains(fix(Code::data_direct_blocked), "NCCL_IB_DATA_DIRECT"));
   attempt = {.outcome = Outcome::fails, .registered = true, .wrong_bytes = 1};
   CHECK(answer() == "not-ready data-corrupt");
 }

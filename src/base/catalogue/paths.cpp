@@ -55,13 +55,12 @@ std::span<const CodeEntry> path_codes() {
        "# Power the node off and reseat the card and its riser or cable. If the errors return, replace them."},
       {data_direct_blocked, "data-direct-blocked", "warn or fail", "Data Direct cannot reach the GPU",
        "Beside a Grace CPU, a ConnectX-8 reaches its GPU through a second PCI function, called Data Direct, and NCCL "
-       "uses only that. The GPU driver refuses it unless both are in one IOMMU group, which takes particular ACS "
-       "values at boot. It fails where registration through it does.",
+       "uses only that, unless NCCL_IB_DATA_DIRECT=0 is set. The GPU driver refuses it unless both are in one IOMMU "
+       "group, which takes particular ACS values at boot. It fails where registration through it does.",
        "rdma_topo check, from rdma-core 61 on, names a port whose ACS value is wrong.",
        "sudo rdma_topo check\n"
        "# This prints the pci=config_acs= argument for this node. Add it to the kernel command line, and reboot:\n"
-       "sudo rdma_topo write-grub-acs --dry-run\n"
-       "# Until then, jobs can do without Data Direct: NCCL_IB_DATA_DIRECT=0"},
+       "sudo rdma_topo write-grub-acs --dry-run"},
   });
   return entries;
 }
