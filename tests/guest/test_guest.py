@@ -7,7 +7,7 @@ from harness import BINARY, ROOT, alarms, execute, finding, need_programs, outco
 
 HERE = ROOT / "tests/guest"
 # An IOMMU, and three root ports with ACS: one for the "GPU", and one for each "NIC". Nothing shows that it is a VM.
-MACHINE = """-cpu max,la57=off,hypervisor=off -smbios type=1,manufacturer=Example,product=Server
+MACHINE = """-cpu Nehalem,hypervisor=off -smbios type=1,manufacturer=Example,product=Server
     -device intel-iommu,intremap=on -device pxb-pcie,id=host,bus=pcie.0,addr=2,bus_nr=0x40
     -device pcie-root-port,id=first,bus=host,chassis=1 -device bochs-display,bus=first,romfile=
     -device pcie-root-port,id=second,bus=host,chassis=2 -device e1000e,bus=second,romfile=
