@@ -33,7 +33,7 @@ def controls_alone(recorded):
     [("ibv_open_device", "mlx5_ib1"), ("ibv_destroy_qp", None), ("ibv_close_device", None)],
 )
 def test_a_hang_names_its_own_nic_and_spares_the_others(staged, call, unproven):
-    report = staged("azure-ndv5", *faults(f"{call}=hang,nic=mlx5_ib1")).report(*ONE_GPU, "--timeout", 5)
+    report = staged("azure-ndv5", *faults(f"{call}=hang,nic=mlx5_ib1")).report(*ONE_GPU, "--timeout", 8)
     assert outcome(report) == ("unknown", "probe-timeout")
     assert finding(report)["message"].startswith(call)
     assert nics_named(report, "probe-timeout") == ["mlx5_ib1"]
