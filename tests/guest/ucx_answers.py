@@ -30,7 +30,7 @@ def ask_both(prefix, combination):
     job = {"HOME": str(HOME), "UCX_CONFIG_DIR": f"{HOME}/config", "LD_LIBRARY_PATH": f"/run/lib:{prefix}/lib"}
     options = {"env": os.environ | job | combination.environment, "cwd": HOME / "job", "text": True}
     ucx = subprocess.Popen([f"{prefix}/bin/ucx_info", "-p", "-u", "t"], stdout=PIPE, stderr=STDOUT, **options)
-    report = subprocess.run(["/run/gdr", "--passive", "--json", "--timeout", "60"], stdout=PIPE, **options).stdout
+    report = subprocess.run(["/run/gdr", "--json", "--timeout", "60"], stdout=PIPE, **options).stdout
     return {"ucx": ucx.communicate()[0], "report": report}
 
 
