@@ -127,6 +127,8 @@ constexpr auto table = std::to_array<PolicyOption>({
      [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
     {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
      [](Policy& policy, Value value) { policy.expect_nics = count(value); }},
+    {"expect-rails", Takes::value, "N", "Fail with fewer active rails",
+     [](Policy& policy, Value value) { policy.expect_rails = count(value); }},
     {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
      [](Policy& policy, Value value) { policy.expect_rate = gigabits_per_second(value); }},
     {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",

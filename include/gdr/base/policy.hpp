@@ -29,6 +29,7 @@ struct Policy {
   std::string nccl_library;
   std::optional<std::size_t> expect_gpus;
   std::optional<std::size_t> expect_nics;
+  std::optional<std::size_t> expect_rails;
   std::optional<double> expect_rate;       // Gb/s
   std::optional<double> expect_bandwidth;  // Gb/s
   std::vector<Code> ignored;
