@@ -40,6 +40,33 @@ Strings gpu_entries(const std::string& value) {
   return entries;
 }
 
+// The names that "mlx5_0-mlx5_3" or "mlx5_0-3" stands for. Any other entry stands for itself: a site may call an
+// interface "rail0-1", so the short form is a range only after one of the usual prefixes.
+Strings nics_in_range(const std::string& entry) {
+  constexpr std::int64_t highest_number = 1023;
+  auto [from, to] = cut(entry, '-');
+  const std::string prefix(from.substr(0, from.find_last_not_of("0123456789") + 1));
+  const bool is_usual = lower(prefix).starts_with("mlx") ||
+                        is_one_of(lower(prefix), {"bnxt_re", "efa_", "eth", "ib", "ionic_", "irdma", "rdma"});
+  const bool repeats_prefix = !prefix.empty() && to.starts_with(prefix);
+  if (repeats_prefix) to.remove_prefix(prefix.size());
+  const auto first = parse_integer(from.substr(prefix.size()));
+  const auto last = parse_integer(to);
+  if (!first || !last || !(repeats_prefix || is_usual)) return {entry};
+  if (*first > *last || *last > highest_number) reject(entry, "a range such as mlx5_0-mlx5_3");
+  Strings names;
+  for (std::int64_t number = *first; number <= *last; ++number) names.push_back(prefix + std::to_string(number));
+  return names;
+}
+
+// "all" names none, which leaves every NIC in scope.
+Strings nic_entries(const std::string& value) {
+  if (lower(value) == "all") return {};
+  Strings entries;
+  for (const std::string& entry : devices(value)) append(entries, nics_in_range(entry));
+  return entries;
+}
+
 bool yes_or_no(const std::string& value) {
   if (is_one_of(lower(value), {"true", "yes", "on", "1"})) return true;
   if (is_one_of(lower(value), {"false", "no", "off", "0"})) return false;
@@ -105,8 +132,8 @@ using Value = const std::string&;
 constexpr auto table = std::to_array<PolicyOption>({
     {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
      [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
-    {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name, interface name or PCI address",
-     [](Policy& policy, Value value) { policy.nics = devices(value); }},
+    {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
+     [](Policy& policy, Value value) { policy.nics = nic_entries(value); }},
     {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC",
      [](Policy& policy, Value value) { policy.all_pairs = yes_or_no(value); }},
     {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",

@@ -26,9 +26,15 @@ Examination own_check_of(Examination whole, const Wishes& wishes) {
   policy.bandwidth = false;
   policy.expect_bandwidth.reset();
   policy.proved.clear();
-  policy.user.clear();
   whole.use_gpus = wishes.gpu_memory;
   return whole;
+}
+
+// Whom the workers become, as those of the host's own check did.
+std::optional<Account> other_user_of(const Report& own_report) {
+  const auto& account = own_report.facts->node.account;
+  if (!account.known() || account->uid == geteuid()) return std::nullopt;
+  return *account;
 }
 
 HostList read_host_list(const Options& options, const TimedRun& run) {
@@ -76,7 +82,8 @@ int run_fabric(const Options& options) {
   own_check.start = Clock::now();
   const Report own_report = diagnose(examine(own_check), own_check.policy);
   const Identity identity{rank, host_labels(list), run_token(list), std::string(tool_version())};
-  Run records = presence.take_part(identity, set_up_host(own_report, rank, wishes), wishes, whole);
+  Run records =
+      presence.take_part(identity, set_up_host(own_report, rank, wishes), wishes, whole, other_user_of(own_report));
   records.time = own_report.time;
   progress.reset();
 
@@ -91,17 +98,17 @@ int run_fabric(const Options& options) {
 namespace gdr {
 
 Command fabric_command() {
-  return {
-      .name = "fabric",
-      .help = "Start on several hosts at once: prove the rails between them",
-      .formats = format_names(fabric::fabric_formats),
-      .flags = {{"hosts", "FILE|LIST", "All hosts, as HOST or HOST:PORT (default: the Slurm step's)"},
-                {"rank", "N", "This host's place in the list, from 0 (default: by name or address)"},
-                {"memory", "KIND", "gpu, or host to test without GPUs"},
-                {"cross-rail", "", "Also try each rail against another rail"},
-                config_flag()},
-      .policy = {"gpu", "nic", "allow-busy", "bandwidth", "expect-bandwidth", "ignore", "fail", "fail-on", "timeout"},
-      .run = fabric::run_fabric};
+  return {.name = "fabric",
+          .help = "Start on several hosts at once: prove the rails between them",
+          .formats = format_names(fabric::fabric_formats),
+          .flags = {{"hosts", "FILE|LIST", "All hosts, as HOST or HOST:PORT (default: the Slurm step's)"},
+                    {"rank", "N", "This host's place in the list, from 0 (default: by name or address)"},
+                    {"memory", "KIND", "gpu, or host to test without GPUs"},
+                    {"cross-rail", "", "Also try each rail against another rail"},
+                    config_flag()},
+          .policy = {"gpu", "nic", "allow-busy", "bandwidth", "expect-bandwidth", "user", "ignore", "fail", "fail-on",
+                     "timeout"},
+          .run = fabric::run_fabric};
 }
 
 }  // namespace gdr

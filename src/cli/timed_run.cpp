@@ -15,8 +15,13 @@ PolicyOptions TimedRun::site_policy() {
   std::optional<std::string> config = options_.flag("config");
   if (!config && judges_this_machine && access(machines_config, F_OK) == 0) config = machines_config;
 
+  PolicyOptions site = config ? read(*config, limits::config_file, parse_config) : PolicyOptions();
   PolicyOptions policy = options_.policy;
-  if (config) policy.merge(read(*config, limits::config_file, parse_config));
+  // An expected bandwidth turns the timing on, which must not undo the flag that turns it off.
+  if (policy.contains("bandwidth") && policy.at("bandwidth") == "false") site.erase("expect-bandwidth");
+  // Only root can act for the site's user. Everyone else is judged as themselves.
+  if (judges_this_machine && geteuid() != 0) site.erase("user");
+  policy.merge(site);
   timeout_ = Seconds(parse_policy(policy).timeout);
   return policy;
 }

@@ -113,6 +113,21 @@ def test_a_host_is_reported_with_its_own_root_cause(host, options, overrides, ve
     assert [item["memory"] for item in report["links"] if item["status"] == "works"] == link
 
 
+def test_the_configs_user_meets_the_nodes_permissions(host):
+    closed = host(write={"etc/gdr-doctor.conf": "user = nobody\n"}, chmod={"dev/infiniband/uverbs0": "0600"})
+    assert outcome(reports_of([host(), closed])[0]) == ("not-ready", "uverbs-node-denied")
+
+
+def test_the_configs_user_makes_every_transfer(host, scratch):
+    users = scratch / "users"
+    users.touch()
+    users.chmod(0o666)
+    node = host("--on-transfer", f"id -u >>{users}", write={"etc/gdr-doctor.conf": "user = 65534\n"})
+    assert outcome(reports_of([node, node])[0]) == ("ready", None)
+    # Each host has a worker for its own check, and one for the wire.
+    assert users.read_text().split() == ["65534"] * 4
+
+
 def test_the_gid_is_the_one_that_nccl_would_take(host):
     node = host(**ROCE)
     with Hosts(2) as hosts:
@@ -200,7 +215,8 @@ def test_pods_find_their_rank_by_name_and_wait_for_names_that_resolve_late(host)
         pod() { unshare --uts sh -c "hostname job-$1; exec $GDR fabric --json --timeout 100 --hosts $2"; }
         pod 0 job-0.svc:7000,job-1.svc:7001 &
         pod 1 job-0.svc:7000,job-1.svc:7001 >/dev/null &
-        sleep 2; echo '127.0.0.1 job-0.svc job-1.svc' >>/etc/hosts; wait"""
+        until [ $(ss -Hltn | wc -l) -ge 2 ] || [ $SECONDS -gt 100 ]; do sleep 0.05; done
+        echo '127.0.0.1 job-0.svc job-1.svc' >>/etc/hosts; wait"""
     report = fabric_report(in_own_network(host(), script).stdout)
     assert (outcome(report), report["host"], report["links"][0]["to"]["host"]) == (
         ("ready", None),

@@ -25,6 +25,9 @@ HEALTHY = CAPTURES / "ready/staged-roce.json"
         ("--gpu 3-1", "'3-1' is not an index"),
         ("--nic mlx5_*", "'mlx5_*' is not a name"),
         ("--nic mlx5_0:one", "'mlx5_0:one' is not a name"),
+        ("--nic mlx5_3-mlx5_0", "'mlx5_3-mlx5_0' is not a range"),
+        ("--nic mlx5_0-mlx5_9999999", "is not a range"),
+        ("--nic 0-3", "'0-3' is not a name"),
         ("--prove ucx", "one of nccl, gdrcopy"),
         ("--passive --prove nccl", "live run"),
         ("--expect-rate fast", "a rate in Gb/s"),
@@ -76,6 +79,8 @@ def test_missing_input(words):
         "ignore = acs-redirect, topology-far\nexpect-gpus = 2\nall-pairs = true\n",
         '\ufeff# Site\r\n\r\nIGNORE = ["ACS_REDIRECT", "topology-far"]  # known\r\nexpect_gpus=2\r\nall-pairs\r\n',
         "--ignore=acs-redirect\nAll-Pairs = Yes\n  ignore = topology-far\nexpect-gpus = '2'",
+        "; Site\nignore = acs-redirect, topology-far ; it's known\nall-pairs\t; slow\nexpect-gpus = 2 ; a = b\n",
+        'ignore = ["acs-redirect", # known\n  "topology-far"] ; too\nall-pairs = on\nexpect-gpus = 2\n',
         "ignore =\u00a0acs-redirect,topology-far\rall-pairs = true\rexpect-gpus\u00a0= 2\r",
     ],
 )
@@ -100,12 +105,55 @@ def test_config_as_people_write_it(scratch, text):
         ("sysroot = /", "sysroot"),
         ("timeout = 1\nscope = node\ntimeout = 2", "twice"),
         ("user", "user"),
+        ("expect-gpus: 8", "lacks = after the name; write expect-gpus = VALUE"),
+        ("Expect_GPUs 8", "write expect-gpus = VALUE"),
+        ("timeout: 2.5", "write timeout = VALUE"),
+        ("nic = none", "'none' is not a name"),
+        ("nic = mlx5", "'mlx5' is not a name"),
+        ("nic = all, mlx5_0", "'all' is not a name"),
+        ("nic = mlx5_0; mlx5_1", "'mlx5_0;' is not a name"),
+        ("nic = mlx5_0 - mlx5_3", "'-' is not a name"),
+        ("nic = mlx5_0 to mlx5_3", "'to' is not a name"),
+        ("nic = mlx5_0..3", "is not a name"),
+        ("nic = mlx5_0\u2013mlx5_3", "is not a name"),
+        ("nic = mlx5_0 (storage)", "is not a name"),
+        ("nic = $NICS", "is not a name"),
     ],
 )
 def test_bad_config_names_the_file_and_the_word(scratch, text, word):
     (scratch / "site.conf").write_text(text)
     result = run("--from", HEALTHY, "--config", scratch / "site.conf")
     assert result.returncode == 65 and "site.conf" in result.stderr and word in result.stderr
+
+
+@pytest.mark.files
+@pytest.mark.parametrize(
+    "text, key, value",
+    [
+        ("nic = All", "nic", []),
+        ("nic = mlx5_0-mlx5_2", "nic", ["mlx5_0", "mlx5_1", "mlx5_2"]),
+        ("nic = mlx5_9-10, ib0-1", "nic", ["mlx5_9", "mlx5_10", "ib0", "ib1"]),
+        ("nic = mlx5_0 ; the compute rail", "nic", ["mlx5_0"]),
+        ("nic = rail0-1, ib-a, bond0.100, 0000:19:00.0", "nic", ["rail0-1", "ib-a", "bond0.100", "0000:19:00.0"]),
+        ("nccl-library = /opt/a;b/libnccl.so ; ours", "nccl_library", "/opt/a;b/libnccl.so"),
+        ('nccl-library = "/opt/a ;b/libnccl.so"', "nccl_library", "/opt/a ;b/libnccl.so"),
+    ],
+)
+def test_config_values(scratch, text, key, value):
+    (scratch / "conf").write_text(text)
+    assert report_of(run("--from", HEALTHY, "--json", "--config", scratch / "conf"))["policy"][key] == value
+
+
+def test_the_flag_that_turns_timing_off_beats_an_expected_bandwidth(staged):
+    machine = staged(write={"etc/gdr-doctor.conf": "bandwidth = false\nexpect-bandwidth = 99999\n"})
+    assert machine.report()["root_cause"] == "bandwidth-low"
+    report = machine.report("--bandwidth=false")
+    assert (report["verdict"], report["policy"]["bandwidth"]) == ("ready", False)
+
+
+def test_the_configs_user_is_for_root_alone(staged):
+    report = staged("one-switch", "--user", "4242", write={"etc/gdr-doctor.conf": "user = nobody\n"}).report()
+    assert (report["verdict"], report["policy"]["user"]) == ("ready", None)
 
 
 def test_default_config_applies_to_this_machine_only(staged):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gdr/model/account.hpp"
 #include "gdr/model/fabric/member.hpp"
 #include "gdr/model/fabric/setup.hpp"
 #include "gdr/system/system.hpp"
@@ -30,8 +31,9 @@ class Presence {
   Presence(const Presence&) = delete;
   Presence& operator=(const Presence&) = delete;
 
-  // Returns when the run is over, and always before the examination's timeout.
-  Run take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination);
+  // Returns when the run is over, and always before the examination's timeout. The workers become `user`.
+  Run take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination,
+                const std::optional<Account>& user);
   // As for Member, and only after `take_part`.
   const std::string& report_file_of_first() const;
   void dismiss(const std::string& report_file);

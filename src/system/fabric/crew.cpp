@@ -15,8 +15,8 @@ Trouble trouble_of_ending(const Ending& ending) {
 
 }  // namespace
 
-Crew::Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Timing& timing)
-    : supervisor_(supervisor), rails_(std::move(rails)), timing_(timing) {}
+Crew::Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Timing& timing, std::optional<Account> user)
+    : supervisor_(supervisor), rails_(std::move(rails)), timing_(timing), user_(std::move(user)) {}
 
 std::size_t Crew::worker_of(std::size_t rail) const {
   const Gpu* gpu = rails_.at(rail).gpu;
@@ -35,6 +35,7 @@ void Crew::start(Hand& hand, const Order& order) {
     serve_orders(channel, rails_, why_no_gpu, timing_.transfer);
   };
   hand.id = supervisor_.start({.body = body,
+                               .user = user_,
                                .lock = hand.lock ? hand.lock->for_workers() : -1,
                                .patience = timing_.silence,
                                .gpu = gpu ? gpu->pci : ""});

@@ -21,13 +21,14 @@ void identify_machine(HostRecord& host) {
 // What exists only from the start of the tests. The supervisor's own deadline lies beyond the run's, since workers
 // that are idle when time runs out have not hung.
 struct Shift {
-  Shift(const Examination& whole, const HostList& list, std::vector<RailSetup> rails)
+  Shift(const Examination& whole, const HostList& list, std::vector<RailSetup> rails,
+        const std::optional<Account>& user)
       : start(whole.start),
         timing(Seconds(whole.policy.timeout)),
         examination{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
         supervisor(calls, examination),
         resolver(supervisor, list),
-        crew(supervisor, std::move(rails), timing) {}
+        crew(supervisor, std::move(rails), timing, user) {}
   Shift(const Shift&) = delete;
   Shift& operator=(const Shift&) = delete;
 
@@ -73,9 +74,10 @@ Presence::Presence(HostList list, Rank rank) : parts_(std::make_unique<Parts>())
 
 Presence::~Presence() = default;
 
-Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination) {
+Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination,
+                        const std::optional<Account>& user) {
   identify_machine(setup.record);
-  Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails));
+  Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails), user);
   TcpNetwork& network = parts_->network.emplace(std::move(parts_->listener), parts_->list.hosts, shift.resolver);
   Member& member = parts_->member.emplace(identity, std::move(setup.record), wishes, shift.timing, network, shift.crew);
   for (member.step(shift.elapsed()); !member.over(); member.step(shift.elapsed())) {
