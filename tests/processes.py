@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-# For a run that is meant to time out.
-TIMEOUT = 3
+# For a run that is meant to time out. The limit is long enough for a busy machine, and the stage skips the wait.
+TIMEOUT = 60
+SKIP_HANGS = ("--hangs", "skip")
 # For setting the stage on a busy machine. A hung call would sleep for ten minutes.
 SLACK = 10
 

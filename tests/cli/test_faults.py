@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, environment, faults, finding, need_programs, outcome, report_of
-from processes import SLACK, survivors
+from processes import SKIP_HANGS, SLACK, TIMEOUT, survivors
 
 
 def wait_until(condition):
@@ -26,13 +26,13 @@ def proven(report):
 
 @pytest.mark.parametrize("fault", ["context=hang,gpu=2", "ibv_open_device=hang,nic=mlx5_2"])
 def test_one_hang_loses_one_pair(staged, fault):
-    report = staged("dgx-a100", *faults(fault)).report("--timeout", 8)
+    report = staged("dgx-a100", *SKIP_HANGS, *faults(fault)).report("--timeout", TIMEOUT)
     assert outcome(report) == ("unknown", "probe-timeout") and "0000:47:00.0" in finding(report)["subjects"]
     assert proven(report) == {f"mlx5_{number}" for number in (0, 1, 3, 4, 5, 6, 7)}
 
 
 def test_a_file_that_blocks_is_one_unknown_fact(staged):
-    report = staged("one-switch", "--block", "/proc/driver/nvidia/params").report("--timeout", 8)
+    report = staged("one-switch", *SKIP_HANGS, "--block", "/proc/driver/nvidia/params").report("--timeout", TIMEOUT)
     assert report["verdict"] == "ready" and "/proc/driver/nvidia/params" in finding(report, "probe-timeout")["message"]
 
 

@@ -76,7 +76,8 @@ def install(root, folder, options, built):
         if os.path.islink(plugin) and not os.path.exists(plugin):
             write(plugin, read(f"{built}/libstandin-empty", "rb"))
     rewrite_loader_cache(root, folder, sonames)
-    write(f"{root}/etc/ld.so.preload", f"{folder}/libstandin-kernel.so.0\n")
+    preloaded = ["libstandin-kernel", *(["libstandin-clock"] if options.hangs == "skip" else [])]
+    write(f"{root}/etc/ld.so.preload", "".join(f"{folder}/{LIBRARIES[name].soname}\n" for name in preloaded))
 
 
 def hide_real_libraries():

@@ -16,7 +16,7 @@ LIMITS = {
     "memory": "plain vmm",
 }
 SETTINGS = """bar1-used memory-used network efa-caps mig processes exclusive nccl-gdr nccl-refused nccl-corrupts
-    gdrcopy-corrupts""".split()
+    gdrcopy-corrupts ack-floor strict-cap relaxed-corrupts""".split()
 NUMBER = r"(0x[0-9a-f]+|\d+)"
 UNLIMITED = 2**64 - 1
 
@@ -82,6 +82,7 @@ def parse(words):
         memlock=UNLIMITED,
         unnumbered="",
         block="",
+        hangs="wait",
         on_transfer="",
     )
     for option, value in zip(words[1:end:2], words[2 : end + 1 : 2]):
@@ -98,6 +99,8 @@ def parse(words):
             versions[name] = version
         elif option in ("--unnumbered", "--block", "--on-transfer"):
             setattr(options, option[2:].replace("-", "_"), value)
+        elif option == "--hangs" and value in ("wait", "skip"):
+            options.hangs = value
         elif option == "--fault":
             options.faults += parse_fault(value, tree)
         else:

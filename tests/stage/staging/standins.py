@@ -17,6 +17,7 @@ VERBS_SOURCES = "devices regions queues transfers buffer responder network"
 LIBRARIES = {
     "libstandin": Library("libstandin.so.0", "files gpus faults memory"),
     "libstandin-kernel": Library("libstandin-kernel.so.0", "kernel"),
+    "libstandin-clock": Library("libstandin-clock.so.0", "clock"),
     "libstandin-empty": Library("libstandin-empty.so.0", ""),
     "libcuda": Library("libcuda.so.1", "cuda", needs="libstandin"),
     "libnvidia-ml": Library("libnvidia-ml.so.1", "nvml", needs="libstandin"),

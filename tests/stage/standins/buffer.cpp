@@ -37,6 +37,11 @@ void Buffer::add_faults(Effects& effects, const char* direction, Result if_unrea
   if (find_transfer_fault("lost", direction)) effects.lost = true;
   if (find_transfer_fault("corrupt", direction)) effects.corrupt = true;
   if (const Fault* cap = find_transfer_fault("cap", direction)) effects.cap_gigabits = cap->value;
+  for (const Piece& piece : pieces_) {
+    const bool relaxed = piece.region->access & IBV_ACCESS_RELAXED_ORDERING;
+    if (relaxed && setting("relaxed-corrupts", piece.region->where, 0)) effects.corrupt = true;
+    if (!relaxed) effects.cap_gigabits = setting("strict-cap", piece.region->where, effects.cap_gigabits);
+  }
   if (const Fault* delay = find_transfer_fault("delay", direction)) effects.delay_ms = delay->value;
 }
 

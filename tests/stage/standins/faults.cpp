@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "hang_notice.h"
 #include "node.h"
 
 namespace standin {
@@ -44,6 +45,7 @@ bool applies(const FaultRow& row, const Where& where) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  give_notice_of_hang();
   sleep(600);
   _exit(1);
 }

@@ -12,6 +12,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "hang_notice.h"
+
 // Leaves `out` alone if the file is missing.
 static void read_line(const char* path, char* out, size_t size) {
   const int fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
@@ -67,7 +69,10 @@ static int staged_setrlimit(int resource, const rlimit* wanted) { return staged_
 static int staged_openat(int at, const char* path, int flags, mode_t mode) {
   char blocked[256] = "";
   read_line("/.stage/block", blocked, sizeof blocked);
-  if (blocked[0] && strcmp(path, blocked) == 0) sleep(600);
+  if (blocked[0] && strcmp(path, blocked) == 0) {
+    standin::give_notice_of_hang();
+    sleep(600);
+  }
   const char* counter_delay = getenv("STAGE_COUNTER_MICROSECONDS");
   if (counter_delay && strstr(path, "/counters/")) usleep(strtoul(counter_delay, nullptr, 10));
   return syscall(SYS_openat, at, redirect(path), flags, mode);

@@ -62,11 +62,14 @@ bool provider_imports_dmabuf(const Nic& nic) {
   return nic.provider == "mlx5" || nic.provider == "efa" || nic.provider == "irdma" || nic.provider == "bnxt_re";
 }
 
-bool driver_refuses_every_nic() {
+bool topology_override_is(const std::string& value) {
   const std::string parameters = read_file("/proc/driver/nvidia/params");
-  return driver_branch() >= 580 &&
-         (contains(parameters, "GrdmaPciTopoCheckOverride: 2") || contains(parameters, "GrdmaPciTopoCheckOverride=2"));
+  return contains(parameters, ("GrdmaPciTopoCheckOverride: " + value).c_str()) ||
+         contains(parameters, ("GrdmaPciTopoCheckOverride=" + value).c_str());
 }
+
+bool driver_refuses_every_nic() { return driver_branch() >= 580 && topology_override_is("2"); }
+bool driver_waives_iommu_group() { return driver_branch() < 595 && topology_override_is("1"); }
 
 bool shares_iommu_group(const Gpu& gpu, const std::string& function) {
   return resolved_name("/sys/bus/pci/devices/" + gpu.pci + "/iommu_group") == resolved_name(function + "/iommu_group");
@@ -114,7 +117,8 @@ int attach_refusal(const GpuRange& range, const DmabufRequest& request) {
   const bool within = request.offset <= range.size && request.length <= range.size - request.offset;
   if (!request.length || !within || (request.needs_pcie_mapping && !range.pcie_mapping)) return EINVAL;
   const bool isolated = range.pcie_mapping && !shares_iommu_group(*range.gpu, request.importer);
-  if (isolated || driver_refuses_every_nic()) return driver_branch() >= 580 ? refused_topology : ENOMEM;
+  if ((isolated && !driver_waives_iommu_group()) || driver_refuses_every_nic())
+    return driver_branch() >= 580 ? refused_topology : ENOMEM;
   return fits_bar1(*range.gpu, request.length) ? 0 : ENOMEM;
 }
 
@@ -179,7 +183,7 @@ ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* pointer, size_t length, uint64_t iova
   const auto address = reinterpret_cast<uint64_t>(pointer);
   const auto range = find_gpu_pointer(address, length);
   const Where where = range ? place(pd, *range, "peermem") : Where{.nic = nic.name, .route = "host"};
-  const int injected = inject("ibv_reg_mr", where);
+  const int injected = inject(access & IBV_ACCESS_OPTIONAL_RANGE ? __func__ : "ibv_reg_mr", where);
   const Lock lock;
   const uint64_t page = getpagesize();
   const uint64_t pinned = round_up(address % page + length, page);

@@ -103,6 +103,14 @@ Clock::time_point schedule(QueuePair& qp, const Request& request, const Effects&
   return qp.busy_until + std::chrono::microseconds(2) + std::chrono::milliseconds(effects.delay_ms);
 }
 
+// How long a NIC tries before it gives status 12. Without the setting ack-floor it gives up at once.
+std::chrono::microseconds time_to_give_up(const QueuePair& qp) {
+  const uint64_t floor_ms = setting("ack-floor", on_nic(qp.qp_base.context), 0);
+  if (!floor_ms) return {};
+  const uint64_t twice_the_timeout = (uint64_t{2 * 4096} << qp.attributes.timeout) / 1000;
+  return std::chrono::microseconds(std::max(floor_ms * 1000, twice_the_timeout) * (qp.attributes.retry_cnt + 1));
+}
+
 ibv_wc_opcode completed_as(const Request& request) {
   if (is_send(request.opcode)) return IBV_WC_SEND;
   return is_read(request.opcode) ? IBV_WC_RDMA_READ : IBV_WC_RDMA_WRITE;
@@ -170,8 +178,9 @@ void standin::carry_out(QueuePair& qp, const Request& request) {
   if (place_of(qp, request).gpu) announce_gpu_transfer();
   const Clock::time_point start = Clock::now();
   const Effects effects = qp.stalled ? Effects{Result::never_completes} : execute(qp, request);
-  const Clock::time_point due = schedule(qp, request, effects, start);
+  Clock::time_point due = schedule(qp, request, effects, start);
   const Status status = status_of(qp, effects);
+  if (status.code == IBV_WC_RETRY_EXC_ERR) due += time_to_give_up(qp);
   qp.stalled = effects.result == Result::never_completes;
   const bool failed = status.code != IBV_WC_SUCCESS;
   if (failed && !qp.is_srd()) qp.qp_base.state = IBV_QPS_ERR;
