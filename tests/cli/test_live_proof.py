@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from harness import faults, finding, outcome
+from fabric_hosts import ON_THE_NETWORK, Hosts, ends
+from harness import alarms, faults, finding, outcome
+from processes import SKIP_HANGS, TIMEOUT
 
 # In the Azure layout every GPU ties for the four NICs of its NUMA node.
 ONE_GPU = ("--gpu", "0")
@@ -33,7 +35,8 @@ def controls_alone(recorded):
     [("ibv_open_device", "mlx5_ib1"), ("ibv_destroy_qp", None), ("ibv_close_device", None)],
 )
 def test_a_hang_names_its_own_nic_and_spares_the_others(staged, call, unproven):
-    report = staged("azure-ndv5", *faults(f"{call}=hang,nic=mlx5_ib1")).report(*ONE_GPU, "--timeout", 8)
+    machine = staged("azure-ndv5", *SKIP_HANGS, *faults(f"{call}=hang,nic=mlx5_ib1"))
+    report = machine.report(*ONE_GPU, "--timeout", TIMEOUT)
     assert outcome(report) == ("unknown", "probe-timeout")
     assert finding(report)["message"].startswith(call)
     assert nics_named(report, "probe-timeout") == ["mlx5_ib1"]
@@ -75,6 +78,55 @@ def test_a_fatal_error_in_clean_up_counts(staged):
 def test_twins_are_opened_only_until_one_passes(staged, fault, controls):
     opened = controls_alone(trials(staged("xe9680-h100", *faults(*fault)), "--gpu", "1"))
     assert len(opened) == controls and "mlx5_3" not in opened
+
+
+# The longest that ConnectX firmware is reported to wait for one acknowledgement.
+SLOW_FIRMWARE = "ack-floor=540"
+
+
+@pytest.mark.parametrize("link_layer", ["InfiniBand", "Ethernet"])
+def test_slow_firmware_reports_a_broken_rail_within_the_prologs_time(staged, link_layer):
+    broken = faults(SLOW_FIRMWARE, "transfer=status:12/0x81,nic=mlx5_3")
+    report = staged("xe9680-h100", *broken, link_layer={"all": link_layer}).report("--gpu", "1", "--timeout", 7)
+    assert outcome(report) == ("not-ready", "host-loopback-failed")
+    assert nics_named(report, "host-loopback-failed") == ["mlx5_3"]
+    assert "status 12" in finding(report)["evidence"][0]["value"]
+
+
+def between_hosts(nodes, *arguments):
+    with Hosts(len(nodes)) as hosts:
+        for rank, node in enumerate(nodes):
+            hosts.start(rank, node, "--json", *arguments, timeout=20)
+        return hosts.report(0)
+
+
+def test_slow_firmware_reports_a_host_that_is_cut_off(staged):
+    connected = staged("one-switch", *ON_THE_NETWORK, *faults(SLOW_FIRMWARE))
+    report = between_hosts([connected, staged("one-switch", *faults(SLOW_FIRMWARE)), connected])
+    assert (outcome(report), ends(report["suspects"])) == (("not-ready", "peer-unreachable"), [(1, "mlx5_0")])
+    assert "status 12" in json.dumps(finding(report)) and "no completion" not in json.dumps(report)
+
+
+# Strict memory is far slower than any machine's copying, and relaxed memory cannot be compared.
+ORDERING_MATTERS = faults("strict-cap=1", "relaxed-corrupts=1")
+
+
+@pytest.mark.parametrize("node", [{}, {"driver": "proprietary"}], ids=["dma-buf", "peer memory"])
+def test_only_the_timed_transfer_has_relaxed_ordering(staged, node):
+    recorded = trials(staged("one-switch", *ORDERING_MATTERS, **node), "--bandwidth")
+    (rates,) = (fields for key, fields in recorded.items() if key.endswith(" bandwidth"))
+    assert all(int(rates[way]) > 1000 for way in ("host", "to-gpu", "from-gpu"))
+    assert not any(int(fields.get("wrong-bytes", 0)) for fields in recorded.values())
+
+
+def test_only_the_timed_transfer_between_hosts_has_relaxed_ordering(staged):
+    report = between_hosts([staged("one-switch", *ON_THE_NETWORK, *ORDERING_MATTERS)] * 2, "--bandwidth")
+    assert report["verdict"] == "ready" and report["links"][0]["gbps"] > 1
+
+
+def test_a_library_without_relaxed_ordering_is_timed_all_the_same(staged):
+    report = staged("one-switch", *faults("ibv_reg_mr_iova2=missing")).report("--bandwidth")
+    assert "bandwidth" in report["pairs"][0] and alarms(report) <= {"bandwidth-low"}
 
 
 @pytest.mark.parametrize("node", [{}, {"driver": "none"}], ids=["with a GPU", "NICs alone"])

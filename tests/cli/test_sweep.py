@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 from harness import ROOT, alarms, faults, finding, outcome
-from processes import SLACK, TIMEOUT, survivors
+from processes import SKIP_HANGS, SLACK, TIMEOUT, survivors
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Scene:
     arguments: tuple = ()
     env: dict = field(default_factory=dict)
 
-    def report(self, staged, *specs, timeout=20):
+    def report(self, staged, *specs):
         mark = str(uuid.uuid4())
-        machine = staged(self.machine, *self.options, *faults(*specs), **self.node)
-        arguments = (*self.arguments, "--timeout", timeout)
-        report = machine.report(*arguments, env=self.env | {"MARK": mark}, timeout=timeout + SLACK)
+        machine = staged(self.machine, *SKIP_HANGS, *self.options, *faults(*specs), **self.node)
+        arguments = (*self.arguments, "--timeout", TIMEOUT)
+        report = machine.report(*arguments, env=self.env | {"MARK": mark}, timeout=TIMEOUT + SLACK)
         assert survivors(mark) == []
         return report
 
@@ -86,6 +86,7 @@ CALL_GROUPS = {
     ibv_modify_qp ibv_post_send ibv_poll_cq""": Expected(
         NO_CONTROL
     ),
+    "ibv_reg_mr_iova2": Expected(READY, Scene(arguments=("--bandwidth",))),
     "ibv_query_gid": Expected(NO_CONTROL, ROCE),
     "ibv_query_pkey ibv_dereg_mr ibv_destroy_qp ibv_destroy_cq ibv_free_device_list": Expected(READY),
     "ibv_reg_dmabuf_mr": Expected(("not-ready", "registration-failed")),
@@ -127,7 +128,7 @@ def test_a_call_that_fails(staged, call):
 @pytest.mark.parametrize("call", CALLS)
 def test_a_call_that_never_returns(staged, call, effect, code):
     scene = CALLS[call].scene
-    report = scene.report(staged, f"{call}={effect}", timeout=TIMEOUT if effect == "hang" else 20)
+    report = scene.report(staged, f"{call}={effect}")
     assert call in finding(report, code)["message"]
     only_informs = call.startswith(("nvml", "nccl")) and scene is not MIG
     assert outcome(report) == (READY if only_informs else ("unknown", code))

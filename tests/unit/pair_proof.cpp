@@ -24,6 +24,7 @@ struct Script {
   bool cuda_read_fails = false;
   std::optional<Way> refuses;
   int first_working_gid = 0;
+  int empty_gids = 0;  // at the start of the table
 };
 
 CallFailed failed_verb(const char* call, int code) { return {{.call = call, .code = code}}; }
@@ -73,19 +74,23 @@ class ScriptedAdapter : public Adapter {
  public:
   explicit ScriptedAdapter(const Script& script) : script_(script) {}
 
-  PortState port() override { return {.active = true, .ethernet = true, .needs_gid = true, .gid_count = 2}; }
-  std::string gid(int index) override { return say("fe80::{}", index + 1); }
+  PortState port() override {
+    return {.active = true, .ethernet = true, .needs_gid = true, .gid_count = script_.empty_gids + 2};
+  }
+  std::string gid(int index) override { return index < script_.empty_gids ? "" : say("fe80::{}", index + 1); }
   std::optional<int> partition_key(int /*index*/) override { return 0xffff; }
   std::unique_ptr<Endpoint> open_endpoint(const Path& path) override {
     if (!script_.has_transport) throw failed_verb("dlopen libefa.so.1", CallResult::missing);
-    return std::make_unique<ScriptedEndpoint>(script_, 1 - *path.gid_index);
+    return std::make_unique<ScriptedEndpoint>(script_, script_.empty_gids + 1 - *path.gid_index);
   }
   CallResult probe_import() override { return {.call = "ibv_reg_dmabuf_mr", .code = EBADF}; }
   SideDevice find_side_device() override { return {.pci = script_.has_side_device ? "0008:0f:00.0" : "0009:0f:00.0"}; }
-  Region register_host(const Buffer& buffer) override { return region(buffer, Way::host); }
-  Region register_pointer(const Buffer& buffer) override { return region(buffer, Way::pointer); }
-  Region register_dmabuf(const Buffer& buffer, int /*dmabuf*/) override { return region(buffer, Way::dmabuf); }
-  Region register_through_side_device(const Buffer& buffer, int /*dmabuf*/) override {
+  Region register_host(const Buffer& buffer, Ordering /*ordering*/) override { return region(buffer, Way::host); }
+  Region register_pointer(const Buffer& buffer, Ordering /*ordering*/) override { return region(buffer, Way::pointer); }
+  Region register_dmabuf(const Buffer& buffer, int /*dmabuf*/, Ordering /*ordering*/) override {
+    return region(buffer, Way::dmabuf);
+  }
+  Region register_through_side_device(const Buffer& buffer, int /*dmabuf*/, Ordering /*ordering*/) override {
     return region(buffer, Way::side_device);
   }
 
@@ -151,9 +156,20 @@ std::string outcomes(const PerRoute<Attempt>& attempts) {
 
 }  // namespace
 
+TEST_CASE("a NIC gives up on a silent peer before the wait for it ends") {
+  for (const double seconds : {1.2, 1.4, 2.0, 3.0, 10.0}) {
+    CAPTURE(seconds);
+    CHECK((retries_within(Seconds(seconds)) + 1) * longest_ack_wait.count() < seconds);
+  }
+  CHECK(retries_within(Seconds(0.1)) == 1);
+  CHECK(retries_within(Seconds(2)) == 2);
+  CHECK(retries_within(Seconds(10)) == 7);
+}
+
 TEST_CASE_METHOD(ScriptedPair, "pair proof: a healthy pair moves both kinds of memory by both routes") {
   SECTION("by writes") {}
   SECTION("by reads alone") { script.only_reads = true; }
+  SECTION("on an address behind a gap") { script.empty_gids = 10; }
   SECTION("on the second address") { script.first_working_gid = 1; }
   const PairTrial trial = prove();
   CHECK(trial.host.outcome == Outcome::works);

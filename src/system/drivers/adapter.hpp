@@ -19,6 +19,10 @@ struct PortState {
   int partition_count = 0;
 };
 
+// Whether PCIe may reorder the NIC's accesses to a region. Jobs allow it, and on some CPUs reach their rate only so.
+// Memory whose bytes are compared is strict, so that a late write cannot pass for a wrong byte.
+enum class Ordering { strict, relaxed };
+
 // An open NIC with a protection domain, and the port of it that a job would use. Its regions and endpoints must be
 // destroyed before it. A failed call throws CallFailed, unless the result can say so.
 class Adapter {
@@ -37,10 +41,10 @@ class Adapter {
   virtual SideDevice find_side_device() = 0;
 
   // Call this before the others: it also finds out which remote rights an EFA has.
-  virtual Region register_host(const Buffer& buffer) = 0;
-  virtual Region register_pointer(const Buffer& buffer) = 0;
-  virtual Region register_dmabuf(const Buffer& buffer, int dmabuf) = 0;
-  virtual Region register_through_side_device(const Buffer& buffer, int dmabuf) = 0;
+  virtual Region register_host(const Buffer& buffer, Ordering ordering) = 0;
+  virtual Region register_pointer(const Buffer& buffer, Ordering ordering) = 0;
+  virtual Region register_dmabuf(const Buffer& buffer, int dmabuf, Ordering ordering) = 0;
+  virtual Region register_through_side_device(const Buffer& buffer, int dmabuf, Ordering ordering) = 0;
 };
 
 // The ways in which the port may reach itself, best first; none where it is not active or has no address.

@@ -38,6 +38,10 @@ class DriverLibrary {
   // Loads another library, for calls about the same devices.
   DriverLibrary load_also(const char* soname) const { return {*channel_, soname, domain_, subject_}; }
 
+  template <class Signature>
+  bool has(Symbol<Signature> symbol) const {
+    return library_[symbol] != nullptr;
+  }
   // `call` gets the function and returns its error, or 0.
   template <class Signature, class Call>
   CallResult invoke(Symbol<Signature> symbol, Call call) const {

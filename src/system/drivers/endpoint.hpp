@@ -1,9 +1,25 @@
 #pragma once
 
+#include <algorithm>
+
 #include "gdr/system/system.hpp"
 #include "system/handles.hpp"
 
 namespace gdr {
+
+// A NIC is asked to wait 4.096 us * 2^exponent, here 0.27 s, for each acknowledgement. ConnectX firmware raises any
+// shorter time to that, and may take twice as long as it is asked to.
+constexpr int ack_timeout_exponent = 16;
+constexpr Seconds longest_ack_wait{0.54};
+
+// The most retries with which a NIC reports a silent peer, as status 12, before `patience` runs out. There is always
+// one, so that a single lost packet is no fault.
+inline int retries_within(Seconds patience) {
+  constexpr double share_for_the_nic = 0.9;
+  constexpr int most_retries = 7;
+  const int tries = static_cast<int>(patience * share_for_the_nic / longest_ack_wait);
+  return std::clamp(tries - 1, 1, most_retries);
+}
 
 // How one end of a connection uses its port.
 struct Path {
@@ -14,9 +30,7 @@ struct Path {
   int mtu = 1024;  // in bytes; the smaller of the two ends' is used
   int service_level = 0;
   int traffic_class = 0;
-  // The NIC waits 4 us * 2^exponent for each acknowledgement. With these it gives up after about half a second.
-  int ack_timeout_exponent = 14;
-  int retries = 6;
+  int retries = 1;  // enough for a loopback, which crosses no wire
 };
 
 // What the other end must know to connect.

@@ -16,12 +16,14 @@ int partition_with_full_membership(Adapter& adapter, const PortState& state) {
   return 0;
 }
 
-// Where the files did not show a RoCE port's table, its later entries are the likelier to hold an address.
+// Where the files did not show a RoCE port's table, all of it is searched, since it may have gaps. Its later entries
+// are the likelier to hold an address.
 std::vector<int> gid_indices(const Port* port, const PortState& state) {
   if (!state.ethernet) return {0};
   if (port && port->gids.known()) return collect(*port->gids, [](const Gid& gid) { return gid.index; });
+  constexpr int addressable_entries = 256;
   std::vector<int> all;
-  for (int index = std::min(state.gid_count, most_entries_tried) - 1; index >= 0; --index) all.push_back(index);
+  for (int index = std::min(state.gid_count, addressable_entries) - 1; index >= 0; --index) all.push_back(index);
   return all;
 }
 

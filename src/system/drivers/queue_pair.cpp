@@ -44,7 +44,7 @@ ibv_ah_attr QueuePair::address_of(const EndpointDescription& peer) const {
   if (!path_.gid_index) return address;
   address.is_global = 1;
   address.grh = {.sgid_index = static_cast<std::uint8_t>(*path_.gid_index),
-                 .hop_limit = 64,
+                 .hop_limit = 255,
                  .traffic_class = static_cast<std::uint8_t>(path_.traffic_class)};
   inet_pton(AF_INET6, peer.gid.c_str(), address.grh.dgid.raw);
   return address;

@@ -36,7 +36,7 @@ class RcEndpoint final : public QueuePair {
     move_to(IBV_QPS_RTS,
             {.sq_psn = first_packet_,
              .max_rd_atomic = 1,
-             .timeout = static_cast<std::uint8_t>(path_.ack_timeout_exponent),
+             .timeout = ack_timeout_exponent,
              .retry_cnt = static_cast<std::uint8_t>(path_.retries)},
             IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
   }

@@ -4,21 +4,23 @@ namespace gdr {
 namespace {
 
 // A dma-buf may be closed once it is registered.
-Region by_dmabuf(Adapter& adapter, const Buffer& buffer) {
+Region by_dmabuf(Adapter& adapter, const Buffer& buffer, Ordering ordering) {
   const Fd dmabuf = buffer.memory.export_dmabuf(buffer.offset, buffer.size, Mapping::standard);
-  return adapter.register_dmabuf(buffer, dmabuf.get());
+  return adapter.register_dmabuf(buffer, dmabuf.get(), ordering);
 }
 
-Region by_peer_memory(Adapter& adapter, const Buffer& buffer) { return adapter.register_pointer(buffer); }
+Region by_peer_memory(Adapter& adapter, const Buffer& buffer, Ordering ordering) {
+  return adapter.register_pointer(buffer, ordering);
+}
 
-Region by_data_direct(Adapter& adapter, const Buffer& buffer) {
+Region by_data_direct(Adapter& adapter, const Buffer& buffer, Ordering ordering) {
   const Fd dmabuf = buffer.memory.export_dmabuf(buffer.offset, buffer.size, Mapping::pcie);
-  return adapter.register_through_side_device(buffer, dmabuf.get());
+  return adapter.register_through_side_device(buffer, dmabuf.get(), ordering);
 }
 
 struct RouteRecipe {
   Route route;
-  Region (*export_and_register)(Adapter&, const Buffer&);
+  Region (*export_and_register)(Adapter&, const Buffer&, Ordering);
   bool needs_side_device = false;
 };
 
@@ -31,8 +33,8 @@ static_assert(route_recipes.size() == all_routes.size());
 
 }  // namespace
 
-Region register_by(Route route, Adapter& adapter, const Buffer& buffer) {
-  return std::ranges::find(route_recipes, route, &RouteRecipe::route)->export_and_register(adapter, buffer);
+Region register_by(Route route, Adapter& adapter, const Buffer& buffer, Ordering ordering) {
+  return std::ranges::find(route_recipes, route, &RouteRecipe::route)->export_and_register(adapter, buffer, ordering);
 }
 
 std::vector<Route> routes_to_try(const SideDevice& side_device) {

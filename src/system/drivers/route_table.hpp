@@ -6,7 +6,7 @@
 namespace gdr {
 
 // Exports and registers GPU memory as that route requires. Throws CallFailed.
-Region register_by(Route route, Adapter& adapter, const Buffer& buffer);
+Region register_by(Route route, Adapter& adapter, const Buffer& buffer, Ordering ordering);
 
 // The routes to try with a NIC, given whether it has a Data Direct function that this GPU can use.
 std::vector<Route> routes_to_try(const SideDevice& side_device);

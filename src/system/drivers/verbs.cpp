@@ -13,6 +13,8 @@ namespace gdr {
 namespace {
 
 constexpr auto reg_dmabuf_mr = GDR_SYMBOL(ibv_reg_dmabuf_mr, "IBVERBS_1.12");
+// It takes optional flags, and drops them where the kernel is too old. A library without it has no relaxed ordering.
+constexpr auto reg_mr_with_options = GDR_SYMBOL(ibv_reg_mr_iova2, "IBVERBS_1.8");
 
 class VerbsAdapter final : public Adapter {
  public:
@@ -79,10 +81,10 @@ class VerbsAdapter final : public Adapter {
 
   // An EFA answers 95 to a right that it lacks, on any memory. The oldest lack both remote rights, and the next lack
   // the write.
-  Region register_host(const Buffer& buffer) override {
+  Region register_host(const Buffer& buffer, Ordering ordering) override {
     while (true) {
       try {
-        return register_pointer(buffer);
+        return register_pointer(buffer, ordering);
       } catch (const CallFailed& failure) {
         if (!is_efa_ || failure.result.code != EOPNOTSUPP || access_ == IBV_ACCESS_LOCAL_WRITE) throw;
         const int given_up = access_ & IBV_ACCESS_REMOTE_WRITE ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ;
@@ -91,26 +93,36 @@ class VerbsAdapter final : public Adapter {
     }
   }
 
-  Region register_pointer(const Buffer& buffer) override {
+  Region register_pointer(const Buffer& buffer, Ordering ordering) override {
     void* start = buffer.pointer();
+    if (ordering == Ordering::relaxed && verbs_.has(reg_mr_with_options)) {
+      const auto access = static_cast<unsigned>(access_with(ordering));
+      return region_of(
+          buffer, verbs_.create(reg_mr_with_options, domain_.pointer, start, buffer.size, buffer.address(), access));
+    }
     return region_of(buffer, verbs_.create(GDR_VERB(ibv_reg_mr), domain_.pointer, start, buffer.size, access_));
   }
 
-  Region register_dmabuf(const Buffer& buffer, int dmabuf) override {
+  Region register_dmabuf(const Buffer& buffer, int dmabuf, Ordering ordering) override {
     return region_of(buffer, verbs_.create(reg_dmabuf_mr, domain_.pointer, from_start, buffer.size, buffer.address(),
-                                           dmabuf, access_));
+                                           dmabuf, access_with(ordering)));
   }
 
-  Region register_through_side_device(const Buffer& buffer, int dmabuf) override {
+  Region register_through_side_device(const Buffer& buffer, int dmabuf, Ordering ordering) override {
     const DriverLibrary library = verbs_.load_also(mlx5::soname);
-    Region region = region_of(buffer, library.create(mlx5::register_dmabuf, domain_.pointer, from_start, buffer.size,
-                                                     buffer.address(), dmabuf, access_, mlx5::access_data_direct));
+    Region region =
+        region_of(buffer, library.create(mlx5::register_dmabuf, domain_.pointer, from_start, buffer.size,
+                                         buffer.address(), dmabuf, access_with(ordering), mlx5::access_data_direct));
     region.needs_read_back = true;
     return region;
   }
 
  private:
   static constexpr std::uint64_t from_start = 0;  // the offset into a dma-buf
+
+  int access_with(Ordering ordering) const {
+    return ordering == Ordering::relaxed ? access_ | IBV_ACCESS_RELAXED_ORDERING : access_;
+  }
 
   Region region_of(const Buffer& buffer, ibv_mr* registered) const {
     Region region{.address = buffer.address(), .local_key = registered->lkey, .remote_key = registered->rkey};

@@ -31,13 +31,14 @@ std::optional<Trouble> trouble_of(const std::optional<Completion>& completion) {
       .kind = Trouble::Kind::completion, .number = completion->status, .vendor_error = completion->vendor_error};
 }
 
-Path path_of(Adapter& adapter, const RailSetup& rail) {
+Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
   const PortState state = adapter.port();
   Path path{.lid = state.lid,
             .partition_index = rail.partition_index,
             .mtu = state.mtu,
             .service_level = rail.service_level,
-            .traffic_class = rail.traffic_class};
+            .traffic_class = rail.traffic_class,
+            .retries = retries_within(patience)};
   if (!state.needs_gid) return path;
   path.gid_index = rail.gid_index;
   if (rail.gid_index < state.gid_count) path.gid = adapter.gid(rail.gid_index);
@@ -49,23 +50,33 @@ Path path_of(Adapter& adapter, const RailSetup& rail) {
 // Memory that holds nothing but test patterns. No other is ever registered.
 struct Scratch {
   Buffer buffer;
-  Region region;
+  Region compared;
+  Region timed;  // the same memory with relaxed ordering; only in a timed test
 
-  Window window() const { return {region.address, region.remote_key, region.needs_read_back}; }
+  Window window() const { return {compared.address, compared.remote_key, compared.needs_read_back, timed.remote_key}; }
 };
+
+using Registration = std::function<Region(const Buffer&, Ordering)>;
+
+Scratch make_scratch(const Buffer& buffer, bool timed, const Registration& registration) {
+  Scratch scratch{.buffer = buffer, .compared = registration(buffer, Ordering::strict)};
+  if (timed) scratch.timed = registration(buffer, Ordering::relaxed);
+  return scratch;
+}
 
 // This host's end of one link. Its keys and its queue pair last only as long as the test.
 class OpenEnd {
  public:
-  OpenEnd(Adapter& adapter, const Path& path, std::size_t size, Seconds patience)
-      : host_memory_(size),
-        host_{host_memory_.whole(), adapter.register_host(host_memory_.whole())},
+  OpenEnd(Adapter& adapter, const Path& path, bool timed, Seconds patience)
+      : timed_(timed),
+        host_memory_(timed ? timed_size : Transfer::large_size),
+        host_(make_scratch(host_memory_.whole(), timed, std::bind_front(&Adapter::register_host, &adapter))),
         endpoint_(adapter.open_endpoint(path)),
         patience_(patience) {}
 
   void add_gpu_memory(Adapter& adapter, Route route, Memory& memory) {
     const Buffer buffer{.memory = memory, .size = host_.buffer.size};
-    gpu_.emplace(Scratch{buffer, register_by(route, adapter, buffer)});
+    gpu_.emplace(make_scratch(buffer, timed_, std::bind_front(register_by, route, std::ref(adapter))));
   }
 
   Offer offer() const {
@@ -109,21 +120,24 @@ class OpenEnd {
     return transfer.gpu_memory ? *peer_->gpu : peer_->host;
   }
 
-  std::optional<Trouble> move(Opcode opcode, const Transfer& transfer, std::size_t size, unsigned repeats) {
-    const Window& window = remote(transfer);
-    return trouble_of(endpoint_->transfer({.opcode = opcode,
-                                           .local = scratch(transfer).region,
-                                           .remote = {.address = window.address, .key = window.key},
-                                           .size = size,
-                                           .repeats = repeats},
-                                          patience_));
+  std::optional<Trouble> move(const Order& order, Opcode opcode, std::size_t size, unsigned repeats) {
+    const Scratch& local = scratch(order.transfer);
+    const Window& window = remote(order.transfer);
+    const bool timing = order.step == Step::time;
+    return trouble_of(
+        endpoint_->transfer({.opcode = opcode,
+                             .local = timing ? local.timed : local.compared,
+                             .remote = {.address = window.address, .key = timing ? window.timing_key : window.key},
+                             .size = size,
+                             .repeats = repeats},
+                            patience_));
   }
 
   static Opcode opcode_of(const Order& order) { return order.pull ? Opcode::read : Opcode::write; }
 
   std::optional<Trouble> deliver(const Order& order) {
-    std::optional<Trouble> trouble = move(opcode_of(order), order.transfer, order.transfer.size(), 1);
-    if (!trouble && remote(order.transfer).needs_read_back) trouble = move(Opcode::read, order.transfer, 1, 1);
+    std::optional<Trouble> trouble = move(order, opcode_of(order), order.transfer.size(), 1);
+    if (!trouble && remote(order.transfer).needs_read_back) trouble = move(order, Opcode::read, 1, 1);
     return trouble;
   }
 
@@ -134,16 +148,18 @@ class OpenEnd {
   }
 
   Reply time(const Order& order) {
+    if (!timed_) refuse_order();
     Reply reply;
     const std::size_t size = host_.buffer.size;
     const std::optional<std::int64_t> megabits = best_rate(size, [&](unsigned repeats) {
-      reply.trouble = move(opcode_of(order), order.transfer, size, repeats);
+      reply.trouble = move(order, opcode_of(order), size, repeats);
       return !reply.trouble;
     });
     reply.megabits = static_cast<std::int32_t>(std::clamp<std::int64_t>(megabits.value_or(0), 1, INT32_MAX));
     return reply;
   }
 
+  bool timed_;
   // The endpoint goes first, so that nothing can arrive in memory that is being given up.
   HostMemory host_memory_;
   Scratch host_;
@@ -182,8 +198,8 @@ class RailWorker {
     if (!verbs_) verbs_.emplace(channel_);
     std::unique_ptr<Adapter>& adapter = adapters_[order.rail];
     if (!adapter) adapter = verbs_->open(rail.nic);
-    const Path path = path_of(*adapter, rail);
-    end_.emplace(*adapter, path, order.timed ? timed_size : Transfer::large_size, patience_);
+    const Path path = path_of(*adapter, rail, patience_);
+    end_.emplace(*adapter, path, order.timed, patience_);
 
     channel_.announce("getifaddrs", rail.nic.name);
     PortView port = view_interface(path.gid);

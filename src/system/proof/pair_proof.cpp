@@ -24,8 +24,8 @@ TrialKey PairProof::key(Step step, Route route) const {
 
 Seconds PairProof::patience() const { return patience_.stalled_before ? longest_wait_ / 4 : longest_wait_; }
 
-Registered PairProof::register_host(HostMemory& memory) {
-  return {.buffer = memory.whole(), .region = adapter_->register_host(memory.whole())};
+Registered PairProof::register_host(HostMemory& memory, Ordering ordering) {
+  return {.buffer = memory.whole(), .region = adapter_->register_host(memory.whole(), ordering)};
 }
 
 Attempt PairProof::move(const Registered& from, const Registered& to) {
@@ -41,9 +41,9 @@ void PairProof::run_control() {
   std::optional<Registered> other;
   Attempt control;
   try {
-    other.emplace(register_host(other_memory));
+    other.emplace(register_host(other_memory, Ordering::strict));
     channel_.record(key(Step::host), registered_only());
-    staging_.emplace(register_host(staging_memory_));
+    staging_.emplace(register_host(staging_memory_, Ordering::strict));
     control = find_working_path(*other);
   } catch (const CallFailed& failure) {
     control = {.outcome = Outcome::fails, .registered = other.has_value(), .result = failure.result};
@@ -56,8 +56,10 @@ void PairProof::run_control() {
   control_passed_ = control.outcome == Outcome::works;
 }
 
-// Wrong bytes end the search, since another address must not hide them.
+// Wrong bytes end the search, since another address must not hide them. An address that gets no answer takes a second,
+// so the search has a time limit, which leaves the run time to try a twin. The best addresses come first.
 Attempt PairProof::find_working_path(const Registered& other) {
+  const auto deadline = Clock::now() + 2 * longest_wait_;
   Attempt control = registered_only();
   for (const Path& path : loopback_paths(*adapter_, nic_)) {
     loopback_.emplace(*adapter_, path);
@@ -66,7 +68,7 @@ Attempt PairProof::find_working_path(const Registered& other) {
     if (!control.failed()) control = move(other, *staging_);
     // On a NIC that is slow but works, a late completion must not pass for a lost one.
     if (!control.failed()) longest_wait_ = std::max<Seconds>(longest_wait_, 2 * (Clock::now() - start));
-    if (!control.failed() || control.wrong_bytes > 0) break;
+    if (!control.failed() || control.wrong_bytes > 0 || Clock::now() > deadline) break;
   }
   return control;
 }
@@ -91,7 +93,7 @@ Attempt PairProof::try_route(Step step, Route route, const Buffer& gpu) {
   std::optional<Registered> registered;
   Attempt attempt = registered_only();
   try {
-    registered.emplace(Registered{.buffer = gpu, .region = register_by(route, *adapter_, gpu)});
+    registered.emplace(Registered{.buffer = gpu, .region = register_by(route, *adapter_, gpu, Ordering::strict)});
   } catch (const CallFailed& failure) {
     attempt = {.outcome = Outcome::fails, .result = failure.result};
   }
@@ -127,10 +129,10 @@ void PairProof::time_transfers(Memory& gpu) {
   try {
     HostMemory first(timing_size);
     HostMemory second(timing_size);
-    const Registered host = register_host(first);
-    const Registered other = register_host(second);
+    const Registered host = register_host(first, Ordering::relaxed);
+    const Registered other = register_host(second, Ordering::relaxed);
     const Buffer buffer{.memory = gpu, .size = timing_size};
-    const Registered target{.buffer = buffer, .region = register_by(*route, *adapter_, buffer)};
+    const Registered target{.buffer = buffer, .region = register_by(*route, *adapter_, buffer, Ordering::relaxed)};
     const Release turn = channel_.take_turn();
     Bandwidth best{.route = *route};
     const auto improve = [&](std::int64_t& rate, const Registered& from, const Registered& to) {

@@ -39,7 +39,7 @@ class PairProof {
   Attempt try_route(Step step, Route route, const Buffer& gpu);
   Attempt move_both_ways(const Registered& gpu, const TrialKey& key);
   Attempt move(const Registered& from, const Registered& to);
-  Registered register_host(HostMemory& memory);
+  Registered register_host(HostMemory& memory, Ordering ordering);
   Seconds patience() const;
   TrialKey key(Step step, Route route = Route::dmabuf) const;
 

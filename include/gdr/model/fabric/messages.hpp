@@ -7,7 +7,7 @@
 // What hosts say to each other and to their workers. A message is one line of printable ASCII.
 namespace gdr::fabric {
 
-constexpr int protocol_number = 1;
+constexpr int protocol_number = 2;
 
 // docs/fabric.md states these to users.
 namespace most {
@@ -55,8 +55,9 @@ struct Window {
   std::uint64_t address = 0;
   std::uint32_t key = 0;
   bool needs_read_back = false;  // a write has surely arrived only once it has been read back
+  std::uint32_t timing_key = 0;  // of a second registration, with relaxed ordering; only in a timed test
 
-  auto members() { return std::tie(address, key, needs_read_back); }
+  auto members() { return std::tie(address, key, needs_read_back, timing_key); }
 };
 
 // What one end gives the other for a single test.
