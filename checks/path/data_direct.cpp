@@ -4,6 +4,7 @@
 
 #include "checks/advice.hpp"
 #include "checks/path/order.hpp"
+#include "gdr/base/numbers.hpp"
 #include "gdr/checks/paths.hpp"
 
 namespace gdr {
@@ -13,11 +14,14 @@ bool in_two_groups(const PciFunction& gpu, const PciFunction& function) {
   return gpu.iommu_group.known() && function.iommu_group.known() && *gpu.iommu_group != *function.iommu_group;
 }
 
-// Kernels without pci=config_acs cannot form the group, so the driver has a switch that waives it.
+// Kernels without pci=config_acs cannot form the group, so drivers before 595 have a switch that waives it. Before 580
+// any value but 0 does.
 bool group_is_waived(const Node& node) {
   if (!node.driver.parameters.known()) return false;
   const auto found = node.driver.parameters->find("GrdmaPciTopoCheckOverride");
-  return found != node.driver.parameters->end() && found->second == "1";
+  const Version driver = numbers_in(node.driver.version);
+  if (found == node.driver.parameters->end() || driver >= Version{595}) return false;
+  return driver < Version{580} ? found->second != "0" : found->second == "1";
 }
 
 }  // namespace

@@ -1,6 +1,20 @@
 from .common import ACS, DGX, PROPRIETARY, S, USER, XE
 
 FROM_FILES = [
+    *(
+        S(
+            f"side-device-override-{value}-in-files-{version}",
+            "likely-ready" + warning,
+            {"driver_version": version, "params": {"GrdmaPciTopoCheckOverride": value}},
+            machine="gb300-data-direct",
+        )
+        for version, value, warning in (
+            ("575.64.05", "2", ""),
+            ("590.48.01", "1", ""),
+            ("590.48.01", "2", " +data-direct-blocked"),
+            ("595.45.04", "1", " +data-direct-blocked"),
+        )
+    ),
     S(
         "gdrcopy-required",
         "not-ready gdrdrv-not-loaded",
@@ -44,6 +58,17 @@ LIVE = [
         machine="gb300-data-direct",
         advises="rdma_topo",
         consumers={"nccl": "no", "ucx": "yes"},
+    ),
+    *(
+        S(
+            f"side-device-override-{version}",
+            answer,
+            {"driver_version": version, "params": {"GrdmaPciTopoCheckOverride": "1"}},
+            machine="gb300-data-direct",
+            args=("--gpu", "0"),
+            advises="rdma_topo",
+        )
+        for version, answer in (("590.48.01", "ready"), ("595.45.04", "not-ready data-direct-blocked"))
     ),
     S("gdrdrv-closed", "ready +gdrdrv-node-denied", {"chmod": {"dev/gdrdrv": "0600"}}, USER),
     S("gdrcopy-required", "not-ready gdrcopy-library-missing", args=("--require", "gdrcopy"), advises="libgdrapi"),
