@@ -2,6 +2,7 @@
 #include <cerrno>
 
 #include "checks/driver_advice.hpp"
+#include "checks/libraries/judgement.hpp"
 #include "checks/libraries/order.hpp"
 #include "gdr/base/meanings.hpp"
 #include "gdr/base/numbers.hpp"
@@ -117,21 +118,35 @@ Finding gdrcopy_failure(const std::string& gpu, const LibraryAttempt& attempt) {
 struct GdrcopyRuns {
   std::size_t passed = 0;
   std::vector<Finding> failures;
+  Strings gaps;  // for each other GPU, why it has no result
 };
+
+// The library's calls are known by their names. Its clean-up comes after the comparison, and counts too.
+std::optional<std::string> gdrcopy_interruption(const Facts& facts, const Gpu& gpu) {
+  const std::string loading = say("dlopen {}", facts.node.library(soname::gdrcopy).value_or(""));
+  for (const Interruption& interruption : facts.trials.interruptions) {
+    const bool in_library = interruption.call.starts_with("gdr_") || interruption.call == loading;
+    if (in_library && interruption.gpu == gpu.pci) return how_it_ended(interruption);
+  }
+  return std::nullopt;
+}
 
 // A failure of CUDA is not GDRCopy's, and a crash or a hang is reported with the workers.
 GdrcopyRuns judge_gdrcopy_runs(const Facts& facts) {
   GdrcopyRuns runs;
-  if (!has(facts.policy.proved, Feature::gdrcopy)) return runs;
+  if (!facts.live() || !has(facts.policy.proved, Feature::gdrcopy)) return runs;
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto found = facts.trials.libraries.gdrcopy.find(gpu->pci);
-    if (found == facts.trials.libraries.gdrcopy.end()) continue;
-    const LibraryAttempt& attempt = found->second;
+    const LibraryAttempt attempt = found == facts.trials.libraries.gdrcopy.end() ? LibraryAttempt{} : found->second;
     const bool own_failure = attempt.failure.failed() && attempt.failure.domain() != Domain::cuda;
     if (attempt.wrong_bytes > 0 || (attempt.has_context && own_failure)) {
       runs.failures.push_back(gdrcopy_failure(gpu->pci, attempt));
+    } else if (const auto ending = gdrcopy_interruption(facts, *gpu)) {
+      runs.gaps.push_back(*ending);
     } else if (attempt.compared) {
       ++runs.passed;
+    } else {
+      runs.gaps.emplace_back(cuda_fault(facts, *gpu) == Code::gpu_busy ? "the GPU is busy" : "it could not be run");
     }
   }
   return runs;
@@ -145,8 +160,7 @@ std::string gdrcopy_summary(const Facts& facts, const GdrcopyRuns& runs, const s
   }
   if (std::ranges::any_of(findings, [](const Finding& finding) { return finding.status > Status::info; })) return "";
   if (!findings.empty()) return "optional, and not set up";
-  const bool was_asked = facts.live() && has(facts.policy.proved, Feature::gdrcopy);
-  if (was_asked) return "set up; it could not be run, since no GPU was free to use";
+  if (!runs.gaps.empty()) return say("set up, and not seen to work: {}", runs.gaps[0]);
   return facts.node.gdrdrv.status.known() || !gdrcopy_needs_module(facts) ? "set up" : "";
 }
 
@@ -171,6 +185,8 @@ void check_gdrcopy(const Facts& facts, CheckResult& out) {
     out.add(finding);
   }
   out.summary = gdrcopy_summary(facts, runs, findings);
+  if (required && findings.empty() && !runs.gaps.empty())
+    out.add(not_seen("A run of GDRCopy, which is required,", Evidence{"--prove gdrcopy", runs.gaps[0]}));
   if (required && by_files && !obstacle && !node.gdrdrv.status.known())
     out.add(not_seen("The state of GDRCopy, which is required,", node.gdrdrv.status));
 }

@@ -139,6 +139,8 @@ Judgement judge_ibgda(const Facts& facts, const PairStates& usable) {
                    .peer_markers = {marker::nv_mem, marker::nvidia_peermem}};
   if (const auto off = settings.setting("NVSHMEM_IB_DISABLE_DMABUF"); off && !nvshmem_reads_as_false(*off))
     rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NVSHMEM finds no peer memory.", "");
+  const auto vmm_off = settings.setting("NVSHMEM_DISABLE_CUDA_VMM");
+  rules.uses_vmm = !vmm_off || nvshmem_reads_as_false(*vmm_off);
   const Judgement route = judge_route_choice(facts, *nearest_pairs(listed)[0], rules);
   return route.uses_gdr == UsesGdr::no ? route : judge_handler(facts.node, route);
 }

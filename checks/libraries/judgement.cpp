@@ -36,14 +36,39 @@ Consumer consumer_from(Judgement judgement) {
           .findings = std::move(judgement.findings)};
 }
 
-Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
-  const auto fault = cuda_fault(facts, gpu);
-  if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
-    return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
+Judgement in_doubt(Judgement predicted, const std::string& why) {
+  if (predicted.uses_gdr == UsesGdr::no || predicted.uses_gdr == UsesGdr::partly) return predicted;
+  predicted.uses_gdr = UsesGdr::unknown;
+  predicted.reason = why;
+  return predicted;
+}
+
+std::string how_it_ended(const Interruption& interruption) {
+  if (interruption.reason == Interruption::Reason::crash) return say("it crashed in {}", interruption.call);
+  return say("{} did not finish", interruption.call);
+}
+
+std::optional<std::string> why_library_did_not_load(const Facts& facts, const char* soname, const char* version_call) {
+  const std::string loading = say("dlopen {}", facts.node.library(soname).value_or(soname));
+  for (const Interruption& interruption : facts.trials.interruptions) {
+    if (interruption.call == loading || interruption.call == version_call) return how_it_ended(interruption);
+  }
+  return std::nullopt;
+}
+
+PairStates usable_pairs(const Facts& facts, const Gpu& gpu) {
   PairStates usable;
   for (const PairState& pair : facts.pairs_of(gpu)) {
     if (facts.plan.is_usable(*pair.nic)) usable.push_back(&pair);
   }
+  return usable;
+}
+
+Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
+  const auto fault = cuda_fault(facts, gpu);
+  if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
+    return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
+  const PairStates usable = usable_pairs(facts, gpu);
   if (usable.empty() || !bound_to_nvidia(facts.node, gpu))
     return {UsesGdr::unknown, "no GPU and NIC were seen to be usable"};
   return judge(gpu, usable);

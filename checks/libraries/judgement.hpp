@@ -20,7 +20,15 @@ Judgement no_because(const std::string& reason, Finding finding);
 Judgement combine(const std::vector<Judgement>& parts, std::string_view noun);
 Consumer consumer_from(Judgement judgement);
 
+// For a library that was to be loaded or run, and was not: `unknown`, unless a fault was predicted.
+Judgement in_doubt(Judgement predicted, const std::string& why);
+// Such as "it crashed in gdr_map".
+std::string how_it_ended(const Interruption& interruption);
+// The reason, if the library crashed or hung when it was asked for its version.
+std::optional<std::string> why_library_did_not_load(const Facts& facts, const char* soname, const char* version_call);
+
 using PairStates = std::vector<const PairState*>;
+PairStates usable_pairs(const Facts& facts, const Gpu& gpu);
 using JudgeGpu = std::function<Judgement(const Gpu&, const PairStates& usable)>;
 // Asks `judge` only if CUDA can use the GPU and there is a usable NIC.
 Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);

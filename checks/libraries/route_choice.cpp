@@ -1,5 +1,7 @@
 #include "checks/libraries/route_choice.hpp"
 
+#include "checks/proof/vmm.hpp"
+
 namespace gdr::checks {
 namespace {
 
@@ -41,7 +43,8 @@ Judgement judge_after_dmabuf(const Facts& facts, const PairState& pair, const Ro
   if (dmabuf.closed() && peermem.closed())
     return {UsesGdr::no, "there is no route to GPU memory", (peermem.cost < dmabuf.cost ? peermem : dmabuf).causes};
   const auto detected = detects_peer_memory(facts.node, rules);
-  if (detected == true && (peermem.open() || peermem.broke)) return judge_chosen_route(facts, pair, Route::peermem);
+  if (detected == true && (peermem.open() || peermem.broke))
+    return judge_chosen_route(facts, pair, rules, Route::peermem);
   const bool dmabuf_unseen = rules.knows_dmabuf && !rules.dmabuf_off && !dmabuf.closed();
   const bool peermem_ruled_out = peermem.closed() || detected == false;
   return dmabuf_unseen || !peermem_ruled_out ? routes_unseen() : judge_without_route(pair, rules);
@@ -55,12 +58,33 @@ std::optional<Judgement> failed_control(const Facts& facts, const PairState& pai
   return Judgement{UsesGdr::unknown, say("{} failed even on host memory", pair.nic->name)};
 }
 
+// Where cuMemCreate itself fails, the library may ask it for another kind of memory, or do without it.
+std::optional<Judgement> vmm_out_of_reach(const Facts& facts, const PairState& pair, Route route) {
+  const Attempt& attempt = facts.trial(pair).vmm[route];
+  const auto judgement = [](UsesGdr uses_gdr, const std::string& fate, std::vector<Code> causes) {
+    return Judgement{uses_gdr, say("its buffers come from cuMemCreate, and such memory {}", fate), std::move(causes)};
+  };
+  if (attempt.wrong_bytes > 0) return judgement(UsesGdr::no, "arrives with wrong bytes", {Code::data_corrupt});
+  if (const auto failure = vmm_failure(facts, pair, route)) {
+    if (!attempt.failed()) return judgement(UsesGdr::unknown, say("failed in {}", failure->source), {});
+    return judgement(UsesGdr::no, say("fails by {}", route_label(route)), {Code::vmm_registration_failed});
+  }
+  const bool interrupted = std::ranges::any_of(facts.trials.interruptions, [&](const Interruption& interruption) {
+    return interruption.gpu == pair.gpu->pci && interruption.decides_verdict;
+  });
+  const bool left_untried = interrupted && pair.works() && attempt.outcome != Outcome::works;
+  return left_untried ? std::optional(judgement(UsesGdr::unknown, "was not seen to move", {})) : std::nullopt;
+}
+
 }  // namespace
 
-Judgement judge_chosen_route(const Facts& facts, const PairState& pair, Route route) {
+Judgement judge_chosen_route(const Facts& facts, const PairState& pair, const RouteRules& rules, Route route) {
   const RouteState& state = pair.routes[route];
-  if (state.open())
-    return failed_control(facts, pair).value_or(Judgement{UsesGdr::yes, say("by {}", route_label(route))});
+  if (state.open()) {
+    auto obstacle = failed_control(facts, pair);
+    if (!obstacle && rules.uses_vmm) obstacle = vmm_out_of_reach(facts, pair, route);
+    return obstacle.value_or(Judgement{UsesGdr::yes, say("by {}", route_label(route))});
+  }
   if (state.closed()) return {UsesGdr::no, say("it picks {}, which fails", route_label(route)), state.causes};
   return {UsesGdr::unknown, say("the state of {} was not seen", route_label(route))};
 }
@@ -70,7 +94,7 @@ Judgement judge_route_choice(const Facts& facts, const PairState& pair, const Ro
   const bool picks_dmabuf = rules.knows_dmabuf && !rules.dmabuf_off && (dmabuf.open() || dmabuf.broke);
   if (!picks_dmabuf) return judge_after_dmabuf(facts, pair, rules);
   const bool recovers = dmabuf.broke && falls_back(dmabuf, rules.fallback) && !pair.routes[Route::peermem].closed();
-  return judge_chosen_route(facts, pair, recovers ? Route::peermem : Route::dmabuf);
+  return judge_chosen_route(facts, pair, rules, recovers ? Route::peermem : Route::dmabuf);
 }
 
 }  // namespace gdr::checks

@@ -11,6 +11,7 @@ enum class Fallback { never, after_failed_export, after_refused_registration };
 struct RouteRules {
   bool knows_dmabuf = true;
   std::optional<Judgement> dmabuf_off;  // the answer, if a setting turns dma-buf off and there is no other route
+  bool uses_vmm = false;                // its buffers come from cuMemCreate
   Fallback fallback = Fallback::never;
   std::vector<const char*> peer_markers;      // any one of these files shows it peer memory; with none it just tries
   std::optional<Finding> misses_peer_memory;  // to report if that is the only route and no such file exists
@@ -18,6 +19,6 @@ struct RouteRules {
 
 Judgement judge_route_choice(const Facts& facts, const PairState& pair, const RouteRules& rules);
 // For a library that has settled on this route.
-Judgement judge_chosen_route(const Facts& facts, const PairState& pair, Route route);
+Judgement judge_chosen_route(const Facts& facts, const PairState& pair, const RouteRules& rules, Route route);
 
 }  // namespace gdr::checks

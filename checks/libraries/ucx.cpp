@@ -204,7 +204,8 @@ void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, Fe
 }  // namespace
 
 Consumer assess_ucx(const Facts& facts) {
-  Consumer consumer = consumer_from(judge_ucx(facts));
+  const auto trouble = why_library_did_not_load(facts, soname::ucx, "ucp_get_version");
+  Consumer consumer = consumer_from(trouble ? in_doubt(judge_ucx(facts), *trouble) : judge_ucx(facts));
   consumer.version = facts.trials.libraries.ucx_version;
   return consumer;
 }

@@ -1,3 +1,5 @@
+#include "checks/proof/vmm.hpp"
+
 #include "checks/advice.hpp"
 #include "checks/proof/order.hpp"
 
@@ -11,21 +13,13 @@ bool vmm_was_judged(const Facts& facts, const Gpu& gpu) {
          cuda_fault(facts, gpu) != Code::gpu_error;
 }
 
-// Wrong bytes are another check's finding.
-std::optional<Evidence> vmm_failure(const CallResult& allocation, const Attempt& attempt) {
-  if (allocation.failed()) return call_evidence(allocation);
-  if (!attempt.failed() || attempt.wrong_bytes > 0) return std::nullopt;
-  return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
-}
-
 Finding vmm_refused(const Pair& pair, const Evidence& failure) {
   return {.code = Code::vmm_registration_failed,
           .status = Status::warn,
           .subjects = {pair.gpu->pci, pair.nic->name},
           .message =
-              "Plain GPU memory works with the NIC, and memory from cuMemCreate does not. PyTorch's expandable "
-              "segments are "
-              "of that kind.",
+              "Plain GPU memory works with the NIC, and memory from cuMemCreate does not. NCCL's buffers and "
+              "PyTorch's expandable segments are of that kind.",
           .evidence = {failure}};
 }
 
@@ -33,19 +27,26 @@ void check_proof_vmm(const Facts& facts, CheckResult& out) {
   out.skipped = unproven(facts, "no cuMemCreate memory was registered");
   for (const Gpu* gpu : facts.plan.gpus) {
     if (!vmm_was_judged(facts, *gpu)) continue;
-    const CallResult& allocation = *facts.trials.gpu(gpu->pci).vmm_allocation;
     for (const PairState& pair : facts.pairs_of(*gpu)) {
-      const PairTrial& trial = facts.trial(pair);
       for (const Route route : all_routes) {
-        if (trial.vmm[route].registered) out.skipped.clear();
-        const auto failure = vmm_failure(allocation, trial.vmm[route]);
-        if (trial.routes[route].registered && failure) out.add(vmm_refused(pair, *failure));
+        if (facts.trial(pair).vmm[route].registered) out.skipped.clear();
+        if (const auto failure = vmm_failure(facts, pair, route)) out.add(vmm_refused(pair, *failure));
       }
     }
   }
 }
 
 }  // namespace
+
+std::optional<Evidence> vmm_failure(const Facts& facts, const Pair& pair, Route route) {
+  const PairTrial& trial = facts.trial(pair);
+  if (!vmm_was_judged(facts, *pair.gpu) || !trial.routes[route].registered) return std::nullopt;
+  const CallResult& allocation = *facts.trials.gpu(pair.gpu->pci).vmm_allocation;
+  if (allocation.failed()) return call_evidence(allocation);
+  const Attempt& attempt = trial.vmm[route];
+  if (!attempt.failed() || attempt.wrong_bytes > 0) return std::nullopt;
+  return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
+}
 
 const Check proof_vmm{
     .id = "proof.vmm",

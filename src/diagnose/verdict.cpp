@@ -108,7 +108,11 @@ std::optional<std::size_t> first_cause(const std::vector<Finding>& findings, Tes
 }
 
 bool is_failure(const Finding& finding) { return finding.status == Status::fail; }
-bool leaves_doubt(const Finding& finding) { return finding.status == Status::unknown && !finding.secondary; }
+
+// Wrong bytes rule out `ready`, even where the site ignores them and other bytes were right.
+bool leaves_doubt(const Finding& finding) {
+  return finding.code == Code::data_corrupt || (finding.status == Status::unknown && !finding.secondary);
+}
 
 // An ignored fault still says why nothing was proven.
 bool explains_a_gap(const Finding& finding) {

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from harness import alarms, faults, finding, outcome, report_of, run
+from processes import SKIP_HANGS, TIMEOUT
 
 PROVE = ("--prove", "nccl")
 REQUIRE = (*PROVE, "--require", "nccl")
@@ -53,11 +54,60 @@ def test_nccls_own_choice_counts(staged, staging, env, answer, cause, reason):
     assert outcome(node.report(*REQUIRE, env=env)) == ("not-ready", cause)
 
 
-def test_wrong_bytes_from_nccl_fail_the_node(staged):
-    assert outcome(staged("one-switch", *faults("nccl-corrupts=1")).report(*PROVE)) == ("not-ready", "data-corrupt")
+def test_wrong_bytes_from_nccl_fail_the_node_and_cannot_be_excused(staged):
+    node = staged("one-switch", *faults("nccl-corrupts=1"))
+    assert outcome(node.report(*PROVE)) == ("not-ready", "data-corrupt")
+    assert outcome(node.report(*PROVE, "--ignore", "data-corrupt")) == ("unknown", "data-corrupt")
+    assert outcome(node.report(*REQUIRE, "--ignore", "data-corrupt")) == ("not-ready", "job-without-gdr")
 
 
-@pytest.mark.parametrize("fault", ["ncclGroupEnd=2", "ncclGroupEnd=hang", "cuStreamQuery=600"])
+def test_a_run_speaks_only_for_the_nic_that_it_used(staged):
+    node = staged("dgx-a100", link_layer={"all": "Ethernet"}, gids={"mlx5_1": "link-local"})
+    report = node.report(*REQUIRE, "--gpu", "0,1", env={"NCCL_IB_GID_INDEX": "3"})
+    assert (report["verdict"], nccl(report)) == ("not-ready", ("partly", "measured"))
+    assert "mlx5_1" in report["consumers"]["nccl"]["reason"]
+
+
+LIBRARY_CALLS = {
+    "nccl": "ncclGetVersion ncclGetUniqueId ncclCommInitRank ncclGroupStart ncclSend ncclRecv ncclGroupEnd",
+    "gdrcopy": """gdr_open gdr_pin_buffer gdr_map gdr_copy_to_mapping gdr_copy_from_mapping gdr_unmap gdr_unpin_buffer
+        gdr_close""",
+}
+
+
+@pytest.mark.parametrize("effect, code", [("hang", "probe-timeout"), ("crash", "probe-crashed")])
+@pytest.mark.parametrize(
+    "library, call", [(library, call) for library, calls in LIBRARY_CALLS.items() for call in calls.split()]
+)
+def test_a_required_library_that_never_returns_is_unknown(staged, library, call, effect, code):
+    node = staged("one-switch", *GDRCOPY, *SKIP_HANGS, *faults(f"{call}={effect}"))
+    report = node.report("--prove", library, "--require", library, "--timeout", TIMEOUT)
+    assert outcome(report) == ("unknown", code)
+    assert any(call in item["message"] for item in report["findings"] if item["code"] == code)
+    assert (nccl(report)[0] == "unknown") == (library == "nccl")
+
+
+def test_a_crash_of_gdrcopy_that_is_not_required_leaves_the_node_ready(staged):
+    text = staged("one-switch", *GDRCOPY, *faults("gdr_map=crash")).run("--prove", "gdrcopy").stdout
+    assert "crashed in gdr_map" in text and text.splitlines()[-1].startswith("READY")
+
+
+@pytest.mark.parametrize(
+    "staging, arguments, why",
+    [
+        ((), ("--nccl-library", "/nowhere/libnccl.so.2"), "no file /nowhere/libnccl.so.2"),
+        ((), ("--nccl-library", "/nowhere/libnccl.so.2", "--passive"), "no file /nowhere/libnccl.so.2"),
+        ((), ("--nccl-library", "/etc/passwd"), "could not be loaded"),
+        (("--unnumbered", "libnccl", *faults("ncclGetVersion=crash")), (), "crashed in ncclGetVersion"),
+    ],
+)
+def test_a_required_nccl_that_does_not_load_is_unknown_without_a_run(staged, staging, arguments, why):
+    report = staged("one-switch", *staging).report("--require", "nccl", *arguments)
+    assert (report["verdict"], nccl(report)) == ("unknown", ("unknown", "predicted"))
+    assert why in report["consumers"]["nccl"]["reason"]
+
+
+@pytest.mark.parametrize("fault", ["ncclGroupEnd=2", "cuStreamQuery=600"])
 def test_two_ranks_that_cannot_transfer_drain_no_node(staged, fault):
     node = staged("one-switch", *faults(fault))
     report = node.report(*PROVE, "--timeout", "4")
@@ -67,7 +117,7 @@ def test_two_ranks_that_cannot_transfer_drain_no_node(staged, fault):
 
 def test_a_crash_of_nccl_is_a_finding(staged):
     report = staged("one-switch", *faults("ncclCommInitRank=crash")).report(*PROVE)
-    assert (outcome(report), nccl(report)) == (("ready", None), ("yes", "predicted"))
+    assert (outcome(report), nccl(report)) == (("ready", None), ("unknown", "predicted"))
     assert "ncclCommInitRank" in finding(report, "probe-crashed")["message"]
 
 
@@ -81,15 +131,15 @@ def test_a_crash_of_nccl_is_a_finding(staged):
         ((), ("--nccl-library", "/nowhere/libnccl.so.2"), "no file /nowhere/libnccl.so.2"),
     ],
 )
-def test_where_nccl_cannot_run_the_prediction_stands_and_says_why(staged, staging, arguments, why):
+def test_where_nccl_cannot_run_the_answer_is_unknown_and_says_why(staged, staging, arguments, why):
     report = staged("one-switch", *staging).report(*PROVE, *arguments)
-    assert nccl(report) == ("yes", "predicted")
+    assert nccl(report) == ("unknown", "predicted")
     assert why in json.dumps(report["consumers"]["nccl"])
 
 
 def test_nccl_never_calls_a_running_job(staged):
     report = staged(write={"etc/nccl.conf": "NCCL_COMM_ID=192.0.2.9:1\n"}).report(*PROVE)
-    assert nccl(report) == ("yes", "predicted") and "NCCL_COMM_ID" in json.dumps(report["consumers"]["nccl"])
+    assert nccl(report) == ("unknown", "predicted") and "NCCL_COMM_ID" in json.dumps(report["consumers"]["nccl"])
 
 
 def test_the_jobs_own_copy_is_found(staged, scratch):

@@ -78,6 +78,67 @@ TEST_CASE_METHOD(Healthy, "a requirement that no finding explains has its own co
   CHECK(answer() == "not-ready job-without-gdr");
 }
 
+TEST_CASE_METHOD(Healthy, "NCCL needs memory from cuMemCreate on the route that it picks") {
+  const auto nccl = [&] { return report().facts->consumer(Feature::nccl).uses_gdr; };
+  const Attempt refused{.outcome = Outcome::fails, .result = {"ibv_reg_mr", EFAULT}};
+  policy.required = {Feature::nccl};
+  pair_trial().vmm[Route::peermem] = refused;
+  CHECK(answer() == "ready +vmm-registration-failed");
+  pair_trial().vmm[Route::dmabuf] = refused;
+  CHECK(nccl() == UsesGdr::no);
+  CHECK(answer() == "not-ready vmm-registration-failed");
+
+  SECTION("unless it is told to do without") { set("NCCL_CUMEM_ENABLE", "0"); }
+  SECTION("unless it is older than 2.19") { trials.libraries.nccl_version = "2.18.5"; }
+  SECTION("unless CUDA is older than 12") { gpu_trial().cuda.version = 11080; }
+  CHECK(nccl() == UsesGdr::yes);
+}
+
+TEST_CASE_METHOD(Healthy, "NCCL is unknown where memory from cuMemCreate was not seen to move") {
+  pair_trial().vmm = {};
+  SECTION("the allocation failed") { gpu_trial().vmm_allocation = CallResult{"cuMemCreate", 1}; }
+  SECTION("it hung") { trials.interruptions.push_back({.gpu = gpu().pci, .call = "cuMemCreate"}); }
+  CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::unknown);
+}
+
+TEST_CASE_METHOD(Healthy, "ignored wrong bytes are not outweighed by right ones") {
+  pair_trial().vmm[Route::dmabuf] = {.outcome = Outcome::fails, .registered = true, .wrong_bytes = 1};
+  policy.ignored = {Code::data_corrupt};
+  CHECK(answer() == "unknown data-corrupt");
+  CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::no);
+}
+
+TEST_CASE_METHOD(Healthy, "an old NCCL excuses a broken dma-buf only where the site names it") {
+  refuse(Route::dmabuf, EIO);
+  node.libraries[soname::nccl] = std::string("/opt/nccl/libnccl.so.2.12.12");
+  trials.libraries.nccl_version = "2.12.12";
+  CHECK(answer() == "not-ready registration-failed");
+  policy.nccl_library = "/opt/nccl/libnccl.so.2";
+  CHECK(answer() == "ready +registration-failed");
+}
+
+TEST_CASE_METHOD(Healthy, "on EFA only the plugin's own variable excuses a broken dma-buf") {
+  nic().family = NicFamily::efa;
+  refuse(Route::dmabuf, EIO);
+  node.libraries[soname::nccl] = Gap::absent;
+  set("FI_HMEM_CUDA_USE_DMABUF", "0");
+  CHECK(report().verdict == Verdict::not_ready);
+  CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::no);
+  for (const char* value : {"1", "2", "TRUE"}) {
+    set("OFI_NCCL_DISABLE_DMABUF", value);
+    CHECK(answer() == "ready +registration-failed");
+  }
+}
+
+TEST_CASE_METHOD(Healthy, "a required UCX that crashed when it was loaded is unknown") {
+  node.libraries[soname::ucx] = std::string("/usr/lib64/libucp.so.0");
+  trials.interruptions.push_back(
+      {.reason = Interruption::Reason::crash, .call = "dlopen /usr/lib64/libucp.so.0", .decides_verdict = false});
+  CHECK(answer() == "ready");
+  policy.required = {Feature::ucx};
+  CHECK(answer() == "unknown probe-crashed");
+}
+
 TEST_CASE_METHOD(Healthy, "UCX_TLS") {
   const std::map<std::string, bool> allows{{"all", true},          {"rc,cuda", true},   {"dc_x,cuda_copy,sm", true},
                                            {"rc,sm", false},       {"tcp,cuda", false}, {"^ib", false},

@@ -37,15 +37,22 @@ bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const V
   return version >= Version{1, 13} && (!off_by_default || switched_on) && !refuses_this_efa && !old_kernel;
 }
 
-std::optional<Judgement> efa_dmabuf_off(const Node& node, const NcclSettings& settings) {
+// The plugin does not read libfabric's variable, and hands it a dma-buf all the same. So that variable matters only
+// without peer memory, where libfabric then finds no way to GPU memory.
+std::optional<Judgement> efa_dmabuf_off(const Node& node, const NcclSettings& settings, const PairState& pair) {
   const char* effect = "This turns off dma-buf, the only route.";
-  if (const auto off = libfabric_dmabuf_off(node)) return turned_off(*off, effect, "");
-  const auto off = settings.find("OFI_NCCL_DISABLE_DMABUF");
-  if (off && is_one_of(lower(off->value), {"1", "true"})) return turned_off(*off, effect, "0");
+  if (const auto off = efa_plugin_dmabuf_off(settings)) return turned_off(*off, effect, "0");
+  const auto off = libfabric_dmabuf_off(node);
+  if (off && !pair.routes[Route::peermem].open()) return turned_off(*off, effect, "");
   return std::nullopt;
 }
 
 }  // namespace
+
+std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings) {
+  const auto setting = settings.find("OFI_NCCL_DISABLE_DMABUF");
+  return setting && lower(setting->value) == "true" ? setting : settings.if_nonzero("OFI_NCCL_DISABLE_DMABUF");
+}
 
 Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
                               RouteRules rules) {
@@ -59,7 +66,7 @@ Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, 
   const bool version_known = !version.value_or("").empty();
   if (version_known && !plugin_knows_dmabuf(node, settings, numbers_in(*version), *pair.nic))
     rules.knows_dmabuf = false;
-  if (!rules.dmabuf_off) rules.dmabuf_off = efa_dmabuf_off(node, settings);
+  if (!rules.dmabuf_off) rules.dmabuf_off = efa_dmabuf_off(node, settings, pair);
   rules.peer_markers.clear();
   Judgement result = judge_route_choice(facts, pair, rules);
   if (result.uses_gdr == UsesGdr::no && !rules.knows_dmabuf && version_known && !pair.dead())

@@ -1,6 +1,7 @@
 // Will NCCL use GPUDirect RDMA?
 #include "checks/libraries/nccl/nccl.hpp"
 
+#include "checks/libraries/libfabric.hpp"
 #include "checks/libraries/libraries.hpp"
 #include "checks/libraries/order.hpp"
 
@@ -10,6 +11,21 @@ namespace {
 std::string installed_nccl_version(const Facts& facts) {
   const std::string& answered = facts.trials.libraries.nccl_version;
   return answered.empty() ? library_version(facts.node.library(soname::nccl)) : answered;
+}
+
+// The reason, if the copy that jobs use gave no sign of life, so that no version's rules can speak for it.
+std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
+  if (auto trouble = why_library_did_not_load(facts, soname::nccl, "ncclGetVersion")) return trouble;
+  const std::string& named = facts.policy.nccl_library;
+  if (named.empty() || facts.node.mode == Mode::sysroot) return std::nullopt;
+  if (!facts.node.library(soname::nccl).known()) return say("there is no file {}", named);
+  if (facts.live() && installed_nccl_version(facts).empty()) return say("{} could not be loaded as NCCL", named);
+  return std::nullopt;
+}
+
+Judgement nccl_without_run(const Facts& facts, const Judgement& predicted) {
+  const auto doubt = why_nccl_is_in_doubt(facts);
+  return doubt ? in_doubt(predicted, *doubt) : predicted;
 }
 
 void check_nccl(const Facts& facts, CheckResult& out) { report_consumer(facts, Feature::nccl, out); }
@@ -24,7 +40,7 @@ Consumer assess_nccl(const Facts& facts) {
 
   const bool was_run = facts.live() && has(facts.policy.proved, Feature::nccl) && !predictions.empty();
   Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)
-                              : consumer_from(settled.value_or(combine(predictions, "GPU")));
+                              : consumer_from(nccl_without_run(facts, settled.value_or(combine(predictions, "GPU"))));
   consumer.version = installed_nccl_version(facts);
   append(consumer.findings, nccl_ignored_settings(facts.node, settings));
   return consumer;
@@ -47,11 +63,15 @@ namespace gdr {
 
 NcclSettings nccl_settings(const Facts& facts) { return {facts.node, checks::installed_nccl_version(facts)}; }
 
+// Jobs often bring their own NCCL, so an old version counts only where the site names it as theirs.
 bool nccl_may_pick(const Facts& facts, Route route) {
-  const NcclSettings settings = nccl_settings(facts);
   if (route == Route::peermem) return true;
-  const bool picks_dmabuf = settings.complete() && !settings.if_zero("NCCL_DMABUF_ENABLE");
-  return route == Route::dmabuf ? picks_dmabuf : settings.complete() && settings.uses_data_direct();
+  const bool is_named = !facts.policy.nccl_library.empty();
+  const NcclSettings settings = is_named ? nccl_settings(facts) : NcclSettings(facts.node, "");
+  if (!settings.complete()) return false;
+  if (route == Route::data_direct) return settings.uses_data_direct();
+  const bool off_in_plugin = checks::uses_efa(facts) && checks::efa_plugin_dmabuf_off(settings);
+  return settings.at_least({2, 13}) && !settings.if_zero("NCCL_DMABUF_ENABLE") && !off_in_plugin;
 }
 
 }  // namespace gdr

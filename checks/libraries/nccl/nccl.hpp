@@ -8,6 +8,9 @@ namespace gdr::checks {
 
 // What NCCL's rules say of one GPU.
 Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
+// A run speaks only for the device that NCCL used. This adds the predictions for the GPU's other NICs to its answer.
+Judgement with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
+                               const std::string& device, const Judgement& measured);
 // What holds on any hardware, if a setting decides it.
 std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings);
 // The reason, if it will send from host memory in a job that has several GPUs.
@@ -18,6 +21,8 @@ std::optional<Judgement> nccl_port_fault(const NcclSettings& settings, const Nic
 // What NCCL passes over without a word.
 std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings);
 
+// OFI_NCCL_DISABLE_DMABUF, if it turns dma-buf off in EFA's plugin.
+std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings);
 Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
                               RouteRules rules);
 

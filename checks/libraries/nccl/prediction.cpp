@@ -36,8 +36,18 @@ Finding nccl_misses_peer_memory(const Facts& facts, const NcclSettings& settings
   return finding;
 }
 
+// NCCL can use cuMemCreate from 2.18, and does so unasked from 2.19 with CUDA 12.
+bool nccl_uses_vmm(const Facts& facts, const NcclSettings& settings) {
+  constexpr int first_cuda = 12000;
+  const auto wish = settings.number("NCCL_CUMEM_ENABLE");
+  if (wish >= 0) return wish > 0 && settings.at_least({2, 18});
+  const auto is_too_old = [&](const auto& gpu) { return gpu.second.cuda.version.value_or(first_cuda) < first_cuda; };
+  return settings.at_least({2, 19}) && std::ranges::none_of(facts.trials.gpus, is_too_old);
+}
+
 RouteRules nccl_route_rules(const Facts& facts, const NcclSettings& settings) {
   RouteRules rules{.knows_dmabuf = settings.at_least({2, 13}),
+                   .uses_vmm = nccl_uses_vmm(facts, settings),
                    .peer_markers = {marker::nv_mem},
                    .misses_peer_memory = nccl_misses_peer_memory(facts, settings)};
   if (settings.at_least({2, 22})) rules.peer_markers.push_back(marker::nv_mem_nc);
@@ -82,6 +92,19 @@ class GpuPrediction {
     return routes.uses_gdr == UsesGdr::yes ? reservation().value_or(routes) : routes;
   }
 
+  // A prediction that a run on `used` has disproved there is not held against the other NICs either.
+  std::vector<Judgement> judge_nics_besides(const std::string& used) const {
+    const auto is_used = [&](const NcclPath& path) { return path.port && path.nic->name == used; };
+    const auto run = std::ranges::find_if(paths_, is_used);
+    const std::string disproved = run == paths_.end() ? "" : judge_nic(*run).reason;
+    std::vector<Judgement> others;
+    for (const NcclPath& path : likely_paths()) {
+      Judgement judgement = judge_nic(path);
+      if (!is_used(path) && judgement.reason != disproved) others.push_back(std::move(judgement));
+    }
+    return others;
+  }
+
  private:
   Judgement judge_nic(const NcclPath& path) const {
     if (const auto fault = nccl_port_fault(settings_, *path.nic, *path.port)) return *fault;
@@ -98,24 +121,27 @@ class GpuPrediction {
   Judgement judge_side_device(const PairState& pair) const {
     if (rules_.dmabuf_off)
       return {UsesGdr::unknown, "it picks Data Direct, which needs dma-buf, and NCCL_DMABUF_ENABLE turns that off"};
-    if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(facts_, pair, Route::data_direct);
+    if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(facts_, pair, rules_, Route::data_direct);
     if (data_direct_refused(node_, gpu_))
       return {UsesGdr::no, "it picks Data Direct, which the GPU driver will refuse", {Code::data_direct_blocked}};
-    Judgement result = judge_chosen_route(facts_, pair, Route::dmabuf);
+    Judgement result = judge_chosen_route(facts_, pair, rules_, Route::dmabuf);
     if (result.uses_gdr == UsesGdr::yes) result.reason = "by Data Direct";
     return result;
   }
 
   // Of the NICs that tie, NCCL takes those whose side device serves this GPU. Else those that were tried speak for all.
-  Judgement judge_nearest_nics() const {
+  std::vector<NcclPath> likely_paths() const {
     const auto was_tried = [&](const NcclPath& path) { return pairs_.at(path.nic)->selected; };
     const auto has_side_device = [&](const NcclPath& path) {
       return path.data_direct && pairs_.at(path.nic)->routes[Route::data_direct].offered();
     };
     std::vector<NcclPath> paths = filter(nearest_, has_side_device);
     if (paths.empty()) paths = filter(nearest_, was_tried);
-    if (paths.empty()) paths = nearest_;
-    return combine(collect(paths, [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
+    return paths.empty() ? nearest_ : paths;
+  }
+
+  Judgement judge_nearest_nics() const {
+    return combine(collect(likely_paths(), [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
   }
 
   std::optional<Judgement> distance_unseen() const {
@@ -248,6 +274,17 @@ std::optional<Judgement> nccl_sends_need_nvlink(const Facts& facts, const NcclSe
   if (!predates_ampere(facts.node, gpu) || alone_or_linked || settings.number("NCCL_NET_GDR_READ") > 0)
     return std::nullopt;
   return Judgement{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
+}
+
+Judgement with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
+                               const std::string& device, const Judgement& measured) {
+  if (device.empty() || uses_efa(facts)) return measured;
+  // NCCL adds "_dma" to the name of a NIC that it reaches by Data Direct.
+  const std::string used = device.substr(0, device.find("_dma"));
+  std::vector<Judgement> parts{measured};
+  const PairStates usable = usable_pairs(facts, gpu);
+  append(parts, GpuPrediction(facts, settings, gpu, usable).judge_nics_besides(used));
+  return combine(parts, "NIC");
 }
 
 Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {

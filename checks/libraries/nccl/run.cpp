@@ -14,7 +14,7 @@ namespace {
 // The rank that says most: one that failed, else one that got as far as choosing.
 const NcclRank& telling_rank(const NcclTrial& trial) {
   const auto weight = [](const NcclRank& rank) {
-    return std::tuple(rank.log.registration_refused, rank.attempt.wrong_bytes > 0, rank.attempt.failure.failed(),
+    return std::tuple(rank.attempt.wrong_bytes > 0, rank.log.registration_refused, rank.attempt.failure.failed(),
                       !rank.log.first_error.empty(), rank.log.sends_by_gdr.has_value(), !rank.log.network.empty());
   };
   return *std::ranges::max_element(trial.ranks, {}, weight);
@@ -23,6 +23,8 @@ const NcclRank& telling_rank(const NcclTrial& trial) {
 bool both_compared(const NcclTrial& trial) {
   return std::ranges::all_of(trial.ranks, [](const NcclRank& rank) { return rank.attempt.compared; });
 }
+
+bool ran_to_its_end(const NcclTrial& trial) { return both_compared(trial) && !trial.interruption; }
 
 // NCCL's first error, and what it usually means.
 std::string explained_error(const NcclLog& log) {
@@ -58,8 +60,8 @@ std::string why_nccl_was_not_started(const Facts& facts, const NcclSettings& set
 std::string why_nccl_did_not_choose(const NcclTrial& trial) {
   const LibraryAttempt& attempt = telling_rank(trial).attempt;
   const bool refused_second = !attempt.has_context && attempt.failure.code == cuda_result::device_unavailable;
-  return refused_second ? "the GPU is in exclusive compute mode, and two ranks need two processes"
-                        : what_stopped_it(trial);
+  if (refused_second) return "the GPU is in exclusive compute mode, and two ranks need two processes";
+  return ran_to_its_end(trial) ? "its log does not say which way the bytes took" : what_stopped_it(trial);
 }
 
 // One GPU's run, beside what was predicted for it.
@@ -68,15 +70,16 @@ class NcclRunJudge {
   NcclRunJudge(const Facts& facts, const Gpu& gpu, const NcclTrial& trial, const Judgement& predicted)
       : facts_(facts), gpu_(gpu), trial_(trial), log_(telling_rank(trial).log), predicted_(predicted) {}
 
-  bool made_a_choice() const {
-    return on_sockets() || log_.found_no_network || log_.sends_by_gdr || log_.receives_by_gdr;
+  bool has_a_result() const {
+    const bool made_a_choice = on_sockets() || log_.found_no_network || log_.sends_by_gdr || log_.receives_by_gdr;
+    return made_a_choice || has_wrong_bytes();
   }
 
   Judgement judge(const NcclSettings& settings) {
-    if (telling_rank(trial_).attempt.wrong_bytes > 0) return wrong_bytes();
+    if (has_wrong_bytes()) return wrong_bytes();
     if (const auto deed = what_it_did_without_gdr()) return without_gdr(UsesGdr::no, *deed);
     if (log_.sends_by_gdr == false) return without_gdr(UsesGdr::partly, "NCCL used GDR only to receive");
-    if (!both_compared(trial_)) return unfinished();
+    if (!ran_to_its_end(trial_)) return unfinished();
     const Judgement yes{UsesGdr::yes, say("NCCL moved GPU memory through {} with GDR", device())};
     // Each rank had one GPU, and a job has several.
     return nccl_sends_need_nvlink(facts_, settings, gpu_).value_or(yes);
@@ -89,6 +92,7 @@ class NcclRunJudge {
   const std::vector<Finding>& findings() const { return findings_; }
 
  private:
+  bool has_wrong_bytes() const { return telling_rank(trial_).attempt.wrong_bytes > 0; }
   bool on_sockets() const { return lower(log_.network) == "socket"; }
   std::string device() const { return log_.device.empty() ? "its NIC" : log_.device; }
 
@@ -124,7 +128,7 @@ class NcclRunJudge {
 
   Judgement unfinished() const {
     const std::string reason = say("NCCL chose GDR through {}, and then {}", device(), what_stopped_it(trial_));
-    if (predicted_.uses_gdr != UsesGdr::no)
+    if (!was_predicted())
       return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
     Judgement result = predicted_;
     result.reason = say("{}; {}", reason, predicted_.reason);
@@ -152,8 +156,11 @@ class NcclRunJudge {
 void check_nccl_run(const Facts& facts, CheckResult& out) {
   const Consumer& consumer = facts.consumer(Feature::nccl);
   if (consumer.basis == Basis::measured) out.summary = consumer.summary();
-  if (!consumer.why_not_run.empty()) out.summary += say("{}{}", out.summary.empty() ? "" : "; ", consumer.why_not_run);
+  const std::string& obstacle = consumer.why_not_run;
+  if (!obstacle.empty() && obstacle != consumer.reason)
+    out.summary += say("{}{}", out.summary.empty() ? "" : "; ", obstacle);
   if (out.summary.empty()) out.skipped = facts.live() ? "not asked for (--prove nccl)" : "no driver was called";
+  if (out.summary.empty() && !obstacle.empty()) out.skipped = "NCCL could not be run";
   for (const Finding& finding : consumer.run_findings) out.add(finding);
 }
 
@@ -169,16 +176,20 @@ Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const st
     const auto trial = facts.trials.libraries.nccl.find(gpu.pci);
     if (trial == facts.trials.libraries.nccl.end()) {
       obstacles.push_back(why_nccl_was_not_started(facts, settings, gpu));
+      parts[i] = in_doubt(parts[i], obstacles.back());
       continue;
     }
     NcclRunJudge judge(facts, gpu, trial->second, predictions[i]);
-    if (!judge.made_a_choice()) {
+    if (!judge.has_a_result()) {
       obstacles.push_back(why_nccl_did_not_choose(trial->second));
+      parts[i] = in_doubt(parts[i], obstacles.back());
       continue;
     }
     parts[i] = judge.judge(settings);
     runs.push_back(judge.describe(parts[i].uses_gdr));
     append(findings, judge.findings());
+    if (parts[i].uses_gdr == UsesGdr::yes)
+      parts[i] = with_other_nccl_nics(facts, settings, gpu, runs.back().nic, parts[i]);
   }
 
   Consumer consumer = consumer_from(combine(parts, "GPU"));
@@ -187,6 +198,7 @@ Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const st
   if (!obstacles.empty()) {
     const std::string where = runs.empty() ? "" : say(" on {} of {}", obstacles.size(), counted(parts.size(), "GPU"));
     consumer.why_not_run = say("NCCL could not be run{}: {}", where, obstacles[0]);
+    if (has(obstacles, consumer.reason)) consumer.reason = consumer.why_not_run;
   }
   consumer.basis = runs.empty() ? Basis::predicted : Basis::measured;
   consumer.runs = std::move(runs);

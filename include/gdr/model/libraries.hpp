@@ -32,7 +32,7 @@ inline constexpr std::array library_table{
                          "NCCL_NET_GDR_LEVEL NCCL_NET_GDR_READ NCCL_NET_GDR_C2C NCCL_IB_DISABLE NCCL_IB_HCA "
                          "NCCL_IB_DATA_DIRECT NCCL_IB_MERGE_VFS NCCL_IB_GID_INDEX NCCL_IB_ADDR_FAMILY "
                          "NCCL_IB_ADDR_RANGE NCCL_IB_ROCE_VERSION_NUM NCCL_IB_PKEY NCCL_IB_SL NCCL_IB_TC "
-                         "OFI_NCCL_DISABLE_DMABUF",
+                         "NCCL_CUMEM_ENABLE OFI_NCCL_DISABLE_DMABUF",
             .private_variables = "NCCL_COMM_ID",
             .settings_files = nccl_settings_files,
             .plugins = nccl_plugin_names},
@@ -40,7 +40,7 @@ inline constexpr std::array library_table{
             .variables = "UCX_CONFIG_DIR UCX_IB_GPU_DIRECT_RDMA UCX_CUDA_COPY_DMABUF UCX_TLS UCX_NET_DEVICES",
             .settings_files = ucx_settings_files},
     Library{.variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF "
-                         "NVSHMEM_HCA_LIST"},
+                         "NVSHMEM_HCA_LIST NVSHMEM_DISABLE_CUDA_VMM"},
     Library{.variables = "FI_HMEM FI_HMEM_DISABLE_P2P FI_HMEM_CUDA_USE_DMABUF FI_EFA_USE_DEVICE_RDMA"},
     Library{.soname = soname::gdrcopy},
     Library{.soname = soname::verbs, .variables = "MLX5_SCATTER_TO_CQE"},
@@ -50,7 +50,7 @@ inline constexpr std::array library_table{
 };
 
 // Some library has the name in that one of its lists.
-constexpr bool is_declared(std::string_view name, std::string_view Library::* list) {
+constexpr bool is_declared(std::string_view name, std::string_view Library::*list) {
   for (const Library& library : library_table) {
     for (std::string_view rest = library.*list; !rest.empty();) {
       const std::string_view word = rest.substr(0, rest.find(' '));

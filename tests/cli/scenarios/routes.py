@@ -244,6 +244,13 @@ LIVE = [
         for way in ("to-gpu", "from-gpu")
     ),
     S(
+        "corrupt-ignored-on-one-route",
+        "unknown data-corrupt",
+        stage=faults("transfer=corrupt,route=peermem"),
+        args=("--ignore", "data-corrupt"),
+        advises="Keep jobs off",
+    ),
+    S(
         "corrupt-ignored",
         "unknown data-corrupt",
         stage=faults("transfer=corrupt,route=gpu"),
