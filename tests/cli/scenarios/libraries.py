@@ -1,12 +1,15 @@
 from .common import ACS, DGX, PROPRIETARY, S, USER, XE
 
+DATA_DIRECT_ACS = {"all": "001d", "0008:02:05.0": "0019", "0008:02:00.0": "0015", "0008:00:00.0": "001c"}
+
 FROM_FILES = [
     *(
         S(
             f"side-device-override-{value}-in-files-{version}",
             "likely-ready" + warning,
-            {"driver_version": version, "params": {"GrdmaPciTopoCheckOverride": value}},
+            {"driver_version": version, "params": {"GrdmaPciTopoCheckOverride": value}, "acs": DATA_DIRECT_ACS},
             machine="gb300-data-direct",
+            args=("--gpu", "0"),
         )
         for version, value, warning in (
             ("575.64.05", "2", ""),
