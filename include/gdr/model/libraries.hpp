@@ -50,7 +50,7 @@ inline constexpr std::array library_table{
 };
 
 // Some library has the name in that one of its lists.
-constexpr bool is_declared(std::string_view name, std::string_view Library::*list) {
+constexpr bool is_declared(std::string_view name, std::string_view Library::* list) {
   for (const Library& library : library_table) {
     for (std::string_view rest = library.*list; !rest.empty();) {
       const std::string_view word = rest.substr(0, rest.find(' '));

@@ -131,6 +131,8 @@ void apply(QueuePair& qp, const Change& change) {
   if (mask & IBV_QP_ACCESS_FLAGS) now.qp_access_flags = wanted.qp_access_flags;
   if (mask & IBV_QP_SQ_PSN) now.sq_psn = wanted.sq_psn & sequence_bits;
   if (mask & IBV_QP_QKEY) now.qkey = wanted.qkey;
+  if (mask & IBV_QP_TIMEOUT) now.timeout = wanted.timeout;
+  if (mask & IBV_QP_RETRY_CNT) now.retry_cnt = wanted.retry_cnt;
   if (wanted.qp_state == IBV_QPS_RTR) qp.address = own_address(qp);
   if (wanted.qp_state == IBV_QPS_RESET) reset(qp);
   qp.qp_base.state = wanted.qp_state;
