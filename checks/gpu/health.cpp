@@ -1,5 +1,7 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/order.hpp"
+#include "gdr/checks/kernel_log.hpp"
+#include "gdr/model/gpu_recovery.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -20,10 +22,45 @@ Finding gpu_has_failed(const Facts& facts, const Gpu& gpu) {
   return finding;
 }
 
+Fix reset_of(const Gpu& gpu) {
+  return {.steps = {"# Drain the node. Then reboot it, or reset the GPU and note that in the kernel log.",
+                    "# A reset needs an idle GPU, and on some boards also resets those linked to it:",
+                    held_back(say("sudo nvidia-smi --gpu-reset -i {0} && echo '{1}{0}' | sudo tee /dev/kmsg", gpu.pci,
+                                  reset_note)),
+                    "# Replace the GPU if the error returns."}};
+}
+
+// The GPU may still move bytes. NVIDIA asks for the remedy all the same.
+Finding gpu_awaits_remedy(const Gpu& gpu, const std::vector<UnmetRequest>& requests) {
+  const auto asks_for_reboot = [](const UnmetRequest& request) { return request.meaning.remedy == Remedy::reboot; };
+  const bool reboot = std::ranges::any_of(requests, asks_for_reboot);
+  const std::string_view remedy = reboot ? "reboot" : "reset";
+  const auto cause = std::ranges::find(requests, false, &UnmetRequest::is_summary);
+  const UnmetRequest& told = cause == requests.end() ? requests.front() : *cause;
+  return {.code = Code::gpu_error,
+          .status = Status::fail,
+          .subjects = {gpu.pci},
+          .message = say("The driver logged an Xid that calls for a {}, and the kernel log shows none since. {}",
+                         remedy, told.meaning.hint),
+          .evidence = collect(requests, [](const UnmetRequest& request) { return quote_of(request.line); }),
+          .fix = reboot ? Fix{.reboot = true} : reset_of(gpu),
+          .headline = say("an Xid calls for a {}", remedy)};
+}
+
 void check_gpu_health(const Facts& facts, CheckResult& out) {
+  // When one GPU needs a reboot, the driver says so of all. The one at fault comes first, to be the root cause.
+  std::vector<Finding> without_own_fault;
   for (const Gpu* gpu : facts.plan.gpus) {
-    if (cuda_fault(facts, *gpu) == Code::gpu_error) out.add(gpu_has_failed(facts, *gpu));
+    const std::vector<UnmetRequest> requests = unmet_requests(facts.node.kernel_log, gpu->pci);
+    if (cuda_fault(facts, *gpu) == Code::gpu_error) {
+      out.add(gpu_has_failed(facts, *gpu));
+    } else if (!std::ranges::all_of(requests, &UnmetRequest::is_summary)) {
+      out.add(gpu_awaits_remedy(*gpu, requests));
+    } else if (!requests.empty()) {
+      without_own_fault.push_back(gpu_awaits_remedy(*gpu, requests));
+    }
   }
+  for (const Finding& finding : without_own_fault) out.add(finding);
 }
 
 }  // namespace

@@ -28,11 +28,6 @@ std::string when_logged(const KernelLine& line) {
   return counted(static_cast<std::size_t>(line.seconds_after_boot / unit.first), unit.second) + " after boot";
 }
 
-Evidence quote_of(const KernelLine& line) {
-  const std::string repeats = line.count > 1 ? say(", the last of {}", line.count) : "";
-  return {say("kernel log, {}{}", when_logged(line), repeats), line.text};
-}
-
 // The PCI addresses of a finding's subjects, which are addresses and NIC names.
 Strings subject_addresses(const Node& node, const Finding& finding) {
   Strings addresses = filter(finding.subjects, [](const std::string& subject) { return parse_pci_address(subject); });
@@ -61,8 +56,19 @@ bool line_explains(const Node& node, const KernelLine& line, const Meaning& mean
 // Reports show only the first pieces of evidence, so the kernel's lines come right after the finding's own first.
 void add_quotes(Finding& finding, std::vector<Evidence> quotes) {
   constexpr std::size_t most_quotes = 4;
+  std::erase_if(quotes, [&](const Evidence& quote) { return has(finding.evidence, quote); });
   quotes.resize(std::min(quotes.size(), most_quotes));
   finding.evidence.insert(finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1), quotes.begin(), quotes.end());
+}
+
+// The failed call cannot show this cause, so the finding's own fix looks elsewhere.
+void learn_of_missing_keys(const KernelLine& line, const Meaning& meaning, Finding& finding) {
+  const bool out_of_keys = contains(line.text, "CREATE_MKEY") && contains(line.text, "no resources");
+  if (!out_of_keys || !has(meaning.causes, finding.code) || contains(finding.message, meaning.hint)) return;
+  finding.message += say(" {}", meaning.hint);
+  finding.fix = {.steps = {"# See what is registered, and by which processes:", "rdma resource show",
+                           "sudo rdma resource show mr",
+                           "# If no running job holds the keys, drain the node and reboot it."}};
 }
 
 bool jobs_use(const Plan& plan, const Nic& nic) {
@@ -111,8 +117,11 @@ void report_fault(const LoggedDevice& device, const KernelLine& line, const Mean
 // The findings come from weigh_kernel_log, since they depend on what all other checks have found.
 void check_log_was_read(const Facts& facts, CheckResult& out) {
   const KernelLog& log = facts.node.kernel_log;
-  if (log.known()) return;
-  out.skipped = log.gap() == Gap::denied ? "only root can read the kernel log" : "the kernel log is not available";
+  if (!log.known()) {
+    out.skipped = log.gap() == Gap::denied ? "only root can read the kernel log" : "the kernel log is not available";
+  } else if (std::ranges::count(*log, unreadable_log_line, &KernelLine::text) > 0) {
+    out.skipped = "the kernel log has lines that are not records of /dev/kmsg";
+  }
 }
 
 }  // namespace
@@ -137,6 +146,11 @@ const Check nic_log{
 
 namespace gdr {
 
+Evidence quote_of(const KernelLine& line) {
+  const std::string repeats = line.count > 1 ? say(", the last of {}", line.count) : "";
+  return {say("kernel log, {}{}", checks::when_logged(line), repeats), line.text};
+}
+
 void weigh_kernel_log(const Facts& facts, std::vector<Finding>& findings) {
   using namespace checks;
   std::vector<std::vector<Evidence>> quotes(findings.size());
@@ -148,6 +162,7 @@ void weigh_kernel_log(const Facts& facts, std::vector<Finding>& findings) {
     for (std::size_t i = 0; i < findings.size(); ++i) {
       if (!line_explains(facts.node, line, message->meaning, findings[i])) continue;
       quotes[i].push_back(quote_of(line));
+      learn_of_missing_keys(line, message->meaning, findings[i]);
       accounted_for = accounted_for || findings[i].status >= Status::warn;
     }
     const bool is_fault = message->rule->is_device_fault && message->meaning.weight == Weight::error;

@@ -4,6 +4,7 @@
 #include "gdr/base/messages.hpp"
 #include "gdr/base/numbers.hpp"
 #include "gdr/base/quoting.hpp"
+#include "gdr/model/gpu_recovery.hpp"
 #include "model/reader.hpp"
 
 namespace gdr {
@@ -11,27 +12,28 @@ namespace {
 
 constexpr std::string_view after_sequence = "after ";
 
-// Whether the text starts like the shape, in which x stands for a hexadecimal digit.
-bool starts_in_shape(std::string_view text, std::string_view shape) {
-  const auto fits = [](char c, char wanted) {
-    return wanted == 'x' ? std::isxdigit(static_cast<unsigned char>(c)) != 0 : c == wanted;
-  };
-  return text.size() >= shape.size() && std::ranges::equal(text.substr(0, shape.size()), shape, fits);
+struct Record {
+  std::int64_t priority = 0;
+  std::int64_t sequence = 0;
+  std::int64_t microseconds = 0;
+  std::string_view text;
+};
+
+std::optional<Record> parse_record(std::string_view line) {
+  const auto [header, text] = cut(line, ';');
+  const auto [first, after_first] = cut(header, ',');
+  const auto [second, after_second] = cut(after_first, ',');
+  const auto priority = parse_integer(first);
+  const auto sequence = parse_integer(second);
+  const auto microseconds = parse_integer(cut(after_second, ',').first);
+  if (!priority || !sequence || !microseconds || !contains(line, ";")) return std::nullopt;
+  return Record{.priority = *priority, .sequence = *sequence, .microseconds = *microseconds, .text = text};
 }
 
-// The last address counts: an IOMMU or a root port names itself first, and then the device that it reports.
-std::string pci_device_in(std::string_view text) {
-  std::string_view device;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    // An Xid has no function, and Intel's IOMMU gives no domain.
-    for (const std::string_view shape : {"xxxx:xx:xx.x", "xxxx:xx:xx", "xx:xx.x"}) {
-      if (!starts_in_shape(text.substr(at), shape)) continue;
-      device = text.substr(at, shape.size());
-      at += shape.size();
-      break;
-    }
-  }
-  return lower(device);
+// A record may be followed by lines such as " SUBSYSTEM=pci".
+bool is_property(std::string_view line) {
+  const std::size_t end_of_name = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", 1);
+  return line.starts_with(' ') && end_of_name != line.npos && line[end_of_name] == '=';
 }
 
 // Replaces what stands between each label and the next of the `ends`.
@@ -46,6 +48,8 @@ std::string with_values_hidden(std::string text, std::string_view label, std::st
 // Without the names of programs, and without kernel addresses.
 std::string public_part(std::string_view text) {
   constexpr std::size_t longest_line = 300;
+  // The rest of that line says who built the driver, and where.
+  if (text.starts_with(driver_was_loaded)) return std::string(driver_was_loaded);
   std::string line = printable(replace_all(std::string(text.substr(0, longest_line)), "\\x0a", " "));
   line = with_values_hidden(line, "name=", ",");
   line = with_values_hidden(line, "client '", "'");
@@ -81,37 +85,54 @@ KernelLogExcerpt::KernelLogExcerpt(std::string_view key) {
 void KernelLogExcerpt::add(std::string_view records) {
   while (!records.empty()) {
     const auto [record, rest] = cut(records, '\n');
-    add_record(record);
+    add_record(without_bom(record));
     records = rest;
   }
 }
 
-void KernelLogExcerpt::add_record(std::string_view record) {
+void KernelLogExcerpt::add_record(std::string_view line) {
   constexpr std::int64_t first_user_priority = 8;  // from here on a program wrote the line, and may have made it up
   constexpr std::int64_t microseconds_per_second = 1'000'000;
-  constexpr std::size_t most_kept = 256;
-  const auto [header, text] = cut(record, ';');
-  const Version numbers = record.starts_with(' ') ? Version{} : numbers_in(header);
-  if (numbers.size() < 3) return;
-  const std::int64_t sequence = numbers[1];
+  if (trim(line).empty() || is_property(line)) return;
+  const std::optional<Record> record = parse_record(line);
+  if (!record) {
+    ++unreadable_;
+    return;
+  }
+  const auto [priority, sequence, microseconds, text] = *record;
   last_sequence_ = std::max(last_sequence_, sequence);
-  if (numbers[0] >= first_user_priority || sequence <= skipped_to_) return;
+  if (sequence <= skipped_to_ || (priority >= first_user_priority && !text.starts_with(reset_note))) return;
 
+  const std::int64_t seconds = microseconds / microseconds_per_second;
+  if (tells_of_recovery(text)) {
+    keep(text.starts_with(reset_note) ? "reset" : "recovery", text, sequence, seconds);
+    return;
+  }
   const std::optional<LogMessage> message = recognise(text);
   if (!message || message->program != Program::kernel || message->meaning.causes.empty()) return;
-  const std::string kind = say("{} {} {}", message->rule->pattern, message->meaning.hint, pci_device_in(text));
-  const auto earlier = kept_.find(kind);
-  if (earlier == kept_.end() && kept_.size() >= most_kept) return;
-  const std::int64_t count = earlier == kept_.end() ? 1 : earlier->second.line.count + 1;
-  kept_[kind] = {
-      .sequence = sequence,
-      .line = {.text = public_part(text), .seconds_after_boot = numbers[2] / microseconds_per_second, .count = count}};
+  keep(say("{} {}", message->rule->pattern, message->meaning.hint), text, sequence, seconds);
+}
+
+// Each kind has its own limit, so that a flood of one cannot hide another.
+void KernelLogExcerpt::keep(const std::string& kind, std::string_view text, std::int64_t sequence,
+                            std::int64_t seconds) {
+  constexpr std::size_t most_devices = 256;
+  std::map<std::string, Kept>& by_device = kept_[kind];
+  const std::string device = pci_device_in(text);
+  const auto earlier = by_device.find(device);
+  if (earlier == by_device.end() && by_device.size() >= most_devices) return;
+  const std::int64_t count = earlier == by_device.end() ? 1 : earlier->second.line.count + 1;
+  by_device[device] = {.sequence = sequence,
+                       .line = {.text = public_part(text), .seconds_after_boot = seconds, .count = count}};
 }
 
 std::string KernelLogExcerpt::text() const {
   std::multimap<std::int64_t, const KernelLine*> by_sequence;
-  for (const auto& [kind, kept] : kept_) by_sequence.emplace(kept.sequence, &kept.line);
+  for (const auto& [kind, by_device] : kept_) {
+    for (const auto& [device, kept] : by_device) by_sequence.emplace(kept.sequence, &kept.line);
+  }
   std::string text = std::to_string(last_sequence_);
+  if (unreadable_ > 0) text += say("\n0 {} {}", unreadable_, unreadable_log_line);
   for (const auto& [sequence, line] : by_sequence)
     text += say("\n{} {} {}", line->seconds_after_boot, line->count, line->text);
   return text;

@@ -11,7 +11,8 @@ class Reader;
 
 constexpr std::string_view kernel_log_path = "/dev/kmsg";
 
-// Reduces the kernel's log to what a recording keeps: the lines that a rule knows, without what is private in them.
+// Reduces the kernel's log to what a recording keeps: the lines that a rule knows or that tell of a GPU's
+// recovery, without what is private in them.
 class KernelLogExcerpt {
  public:
   // The question's key is the log's path, or "after N" for the records that follow the one with that sequence number.
@@ -28,11 +29,13 @@ class KernelLogExcerpt {
     KernelLine line;
   };
 
-  void add_record(std::string_view record);
+  void add_record(std::string_view line);
+  void keep(const std::string& kind, std::string_view text, std::int64_t sequence, std::int64_t seconds);
 
   std::int64_t skipped_to_ = -1;
   std::int64_t last_sequence_ = -1;
-  std::map<std::string, Kept> kept_;  // by rule, meaning and device
+  std::int64_t unreadable_ = 0;
+  std::map<std::string, std::map<std::string, Kept>> kept_;  // by kind of message, and then by device
 };
 
 // The lines that came during the proof are first, and then the latest.

@@ -33,6 +33,9 @@ struct Logging : Healthy {
   std::string xid(int number) {
     return say("NVRM: Xid (PCI:{}): {}, pid=7, name=x, text", gpu().pci.substr(0, 10), number);
   }
+  std::string action(std::string_view from, std::string_view to) {
+    return say("NVRM: Xid (PCI:{}): 154, GPU recovery action changed from {} to {}", gpu().pci.substr(0, 10), from, to);
+  }
   static std::string dmar(const std::string& device) {
     return say("DMAR: [DMA Write NO_PASID] Request device [{}] fault addr 0x1000", device.substr(5));
   }
@@ -55,7 +58,7 @@ TEST_CASE("kernel log: kernel addresses are never kept") {
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: a fault of a GPU that works now is a warning") {
-  log({xid(119)});
+  log({xid(74)});
   CHECK(answer() == "ready +kernel-log-errors");
   CHECK(finding(Code::kernel_log_errors).subjects == Strings{gpu().pci});
   CHECK(finding(Code::kernel_log_errors).evidence.at(0).source == "kernel log, 1 second after boot");
@@ -70,6 +73,9 @@ TEST_CASE_METHOD(Logging, "kernel log: a fault of a bridge names the device belo
 TEST_CASE_METHOD(Logging, "kernel log: a job's own faults, other devices and corrected errors raise nothing") {
   log({xid(13), xid(31), xid(63), xid(94), dmar("0000:02:00.0"), "NVRM: API mismatch: the client has the version 1",
        say("mlx5_core {}: PCIe Bus Error: severity=Corrected", nic().pci),
+       xid(109), action("0x0 (None)", "0x3 (Drain P2P)"),
+       say("mlx5_core {}: mlx5_cmd_out_err:835:(pid 7): ACCESS_REG(0x805) op_mod(0x1) failed, status bad operation(0x2), "
+           "syndrome (0x1), err(-22)", nic().pci),
        say("mlx5_core {}: CREATE_MKEY(0x200) op_mod(0x0) failed", nic().pci)});
   CHECK(answer() == "ready");
 }
@@ -86,14 +92,14 @@ TEST_CASE_METHOD(Logging, "kernel log: a line is evidence on the finding that it
 
 TEST_CASE_METHOD(Logging, "kernel log: any fault that comes during a failed transfer belongs to it") {
   fail_transfers();
-  log({}, {xid(119)});
+  log({}, {xid(74)});
   CHECK(answer() == "not-ready transfer-failed");
   CHECK(contains(finding(Code::transfer_failed).evidence.at(1).value, "Xid"));
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: an older fault of another kind stays a finding of its own") {
   fail_transfers();
-  log({xid(119)});
+  log({xid(74)});
   CHECK(answer() == "not-ready transfer-failed +kernel-log-errors");
 }
 
@@ -101,13 +107,77 @@ TEST_CASE_METHOD(Logging, "kernel log: damaged lines stay text, and never fail a
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc*): the test must repeat
   Strings lines;
   for (int i = 0; i < 500; ++i) {
-    std::string line = i % 2 == 0 ? xid(79) : dmar(nic().pci);
+    std::string line = i % 2 == 0 ? xid(13) : dmar(nic().pci);
     for (int damage = 0; damage < 3; ++damage) line[random() % line.size()] = static_cast<char>(random());
     lines.push_back(line.substr(0, line.size() - random() % 20));
   }
   log(lines);
   for (const KernelLine& line : *node.kernel_log) CHECK(printable(line.text) == line.text);
   CHECK(answer().starts_with("ready +kernel-log-errors"));
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: an Xid that calls for a reboot or a reset fails the node") {
+  bool reboot = false;
+  SECTION("off the bus") { log({xid(79)}), reboot = true; }
+  SECTION("by the catalogue") { log({xid(119)}); }
+  SECTION("during the run") { log({}, {xid(48)}); }
+  SECTION("reset") { log({action("0x0 (None)", "0x1 (GPU Reset Required)")}); }
+  SECTION("reboot") { log({action("0x0 (None)", "0x2 (Node Reboot Required)")}), reboot = true; }
+  SECTION("drain and reset") { log({action("0x0 (None)", "0x4 (Drain and Reset)")}); }
+  SECTION("again after a recovery") { log({xid(95), action("0x1 (GPU Reset Required)", "0x0 (None)"), xid(95)}); }
+  SECTION("after the driver was loaded") { log({"NVRM: loading NVIDIA UNIX x86_64 Kernel Module", xid(95)}); }
+  SECTION("another GPU was reset") { log({xid(95), "gdr-doctor: reset 0000:02:00.0"}); }
+  SECTION("a reset is not enough") { log({xid(79), "gdr-doctor: reset " + gpu().pci}), reboot = true; }
+  CHECK(answer() == "not-ready gpu-error");
+  CHECK(finding(Code::gpu_error).scope == Scope::node);
+  CHECK(finding(Code::gpu_error).subjects == Strings{gpu().pci});
+  CHECK(finding(Code::gpu_error).evidence.size() == 1);
+  CHECK(finding(Code::gpu_error).fix.reboot == reboot);
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: a GPU that has recovered since gets only a warning") {
+  SECTION("the driver says so") { log({xid(95), action("0x1 (GPU Reset Required)", "0x0 (None)")}); }
+  SECTION("the driver was loaded again") { log({xid(79), "NVRM: loading NVIDIA UNIX Open Kernel Module for x86_64"}); }
+  SECTION("it was reset") { log({xid(119), "gdr-doctor: reset " + gpu().pci}); }
+  CHECK(answer() == "ready +kernel-log-errors");
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: an Xid's words in a program's name fail no node") {
+  log({"a.out[7]: segfault at 0 ip 1 sp 2 error 4 in " + xid(79)});
+  CHECK(answer().starts_with("ready"));
+}
+
+TEST_CASE("kernel log: who built the driver is never kept") {
+  CHECK(excerpt_of_log("4,1,0,-;NVRM: loading NVIDIA UNIX Open Kernel Module  1.2  Release Build  (alice@pc)") ==
+        "1\n0 1 NVRM: loading NVIDIA");
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: a flood of other errors does not hide an Xid 79") {
+  Strings lines;
+  for (int i = 0; i < 600; ++i) lines.push_back(dmar(say("0000:{:02x}:{:02x}.0", 0xe0 + i / 32, i % 32)));
+  lines.push_back(xid(79));
+  log(lines);
+  CHECK(answer() == "not-ready gpu-error");
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: DMAR may write an address with 0x") {
+  log({say("DMAR: [DMA Read NO_PASID] Request device [0x{}:0x{}] fault addr 0x1000 [fault reason 0x06]",
+           nic().pci.substr(5, 2), nic().pci.substr(8))});
+  CHECK(finding(Code::kernel_log_errors).subjects == Strings{nic().name});
+}
+
+TEST_CASE_METHOD(Logging, "kernel log: text that is no record does not pass for a clean log") {
+  Status expected = Status::skip;
+  SECTION("dmesg") { records = "[ 8123.456789] " + xid(79) + "\n"; }
+  SECTION("indented") { records = " " + xid(79) + "\n"; }
+  SECTION("junk among records") { records = "6,0,0,-;Linux\nbuild 1.2.3; x\n"; }
+  SECTION("records, as Windows saves them") {
+    records = "\xef\xbb\xbf" "6,0,0,-,caller=T1;Linux\r\n SUBSYSTEM=pci\r\n\r\n";
+    expected = Status::pass;
+  }
+  log({});
+  const auto lines = filter(report().checks, [](const CheckReport& line) { return line.check->id == "gpu.log"; });
+  CHECK(lines.at(0).status == expected);
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: a closed log changes nothing") {

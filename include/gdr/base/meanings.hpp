@@ -38,11 +38,15 @@ constexpr auto names_of(Weight /*unused*/) {
   return std::to_array<std::string_view>({"error", "peer-error", "follow-on", "notice"});
 }
 
+// What a GPU needs before jobs can use it again, by NVIDIA's catalogue of Xids or by the driver's own word.
+enum class Remedy { none, reset, reboot };
+
 // Without causes, it is no fault of GPUDirect RDMA. The hint then says what it is instead, or is empty if all is well.
 struct Meaning {
   Causes causes;
   std::string_view hint;  // whole sentences that offer causes
   Weight weight = Weight::error;
+  Remedy remedy = Remedy::none;
 };
 
 // The step that gave a number.

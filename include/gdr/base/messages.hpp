@@ -71,6 +71,11 @@ const std::vector<ProgramRule>& message_rules();
 // A line that has none of these, in any case, fits no rule.
 const Strings& message_keywords();
 
+// Whether the text starts like the shape, in which x stands for a hexadecimal digit.
+bool starts_in_shape(std::string_view text, std::string_view shape);
+// The PCI address that a line of the kernel is about, which may lack its domain or its function; or empty.
+std::string pci_device_in(std::string_view line);
+
 // The errno or the completion status that a text in lower case gives by name or in the library's words.
 std::optional<int> errno_named_in(std::string_view text);
 std::optional<int> status_named_in(std::string_view text);

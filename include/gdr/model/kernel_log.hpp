@@ -16,6 +16,9 @@ struct KernelLine {
   bool names(std::string_view pci_address) const { return !device.empty() && contains(pci_address, device); }
 };
 
+// The text of a KernelLine that stands for the lines that were no records.
+constexpr std::string_view unreadable_log_line = "(not a record of /dev/kmsg)";
+
 using KernelLog = Observed<std::vector<KernelLine>>;
 
 }  // namespace gdr

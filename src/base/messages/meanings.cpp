@@ -19,7 +19,9 @@ constexpr Causes unreachable_buffer{acs_redirect, iommu_translating, transfer_fa
 constexpr Causes silent_peer{peer_unreachable,  roce_gid_missing, port_down,
                              roce_mtu_mismatch, port_errors,      pkey_not_default};
 
-constexpr NumberMeaning failed_gpu(int number, std::string_view hint) { return {xid, number, {{gpu_error}, hint}}; }
+constexpr NumberMeaning failed_gpu(int number, Remedy remedy, std::string_view hint) {
+  return {xid, number, {{gpu_error}, hint, Weight::error, remedy}};
+}
 constexpr NumberMeaning doubtful_gpu(int number, std::string_view hint) {
   return {xid, number, {{gpu_error}, hint, Weight::notice}};
 }
@@ -292,17 +294,22 @@ constexpr auto all = std::to_array<NumberMeaning>({
      {{cuda_init_failed, gpu_error},
       "CUDA gives no reason. The nvidia_uvm module may be missing, or the GPU may have failed."}},
 
-    failed_gpu(48, "The GPU's memory had an error that could not be corrected."),
-    failed_gpu(62, "A controller inside the GPU stopped."),
-    failed_gpu(64, "The GPU could not retire a bad part of its memory."),
-    failed_gpu(74, "One of the GPU's NVLinks failed."),
-    failed_gpu(79, "The GPU has fallen off the PCIe bus. Power, heat or a badly seated card may be why."),
-    failed_gpu(95, "The GPU's memory had an error that reached all its programs."),
-    failed_gpu(110, "The GPU reported a security fault."),
-    failed_gpu(119, "The GPU's firmware stopped answering."),
-    failed_gpu(120, "The GPU's firmware crashed."),
-    failed_gpu(140, "The GPU could not recover from an error in its memory."),
-    failed_gpu(143, "The GPU did not start."),
+    failed_gpu(46, Remedy::reset, "The GPU stopped processing."),
+    failed_gpu(48, Remedy::reset, "The GPU's memory had an error that could not be corrected."),
+    failed_gpu(62, Remedy::reset, "A controller inside the GPU stopped."),
+    failed_gpu(64, Remedy::reset, "The GPU could not retire a bad part of its memory."),
+    failed_gpu(74, Remedy::none, "One of the GPU's NVLinks failed."),
+    failed_gpu(79, Remedy::reboot, "The GPU has fallen off the PCIe bus. Power, heat or a badly seated card may be why."),
+    failed_gpu(95, Remedy::reset, "The GPU's memory had an error that reached all its programs."),
+    failed_gpu(110, Remedy::reset, "The GPU reported a security fault."),
+    failed_gpu(119, Remedy::reset, "The GPU's firmware stopped answering."),
+    failed_gpu(120, Remedy::reset, "The GPU's firmware crashed."),
+    failed_gpu(136, Remedy::reset, "One of the GPU's links did not come up."),
+    failed_gpu(140, Remedy::reset, "The GPU could not recover from an error in its memory."),
+    failed_gpu(143, Remedy::reset, "The GPU did not start."),
+    failed_gpu(155, Remedy::reset, "One of the GPU's NVLinks was taken down."),
+    failed_gpu(156, Remedy::reset, "The GPU must retire a faulty part of itself."),
+    failed_gpu(158, Remedy::reset, "An operation inside the GPU never ended."),
     doubtful_gpu(63, "The GPU will retire a bad part of its memory at its next reset."),
     doubtful_gpu(92, "The GPU corrects many errors in its memory."),
     {xid,

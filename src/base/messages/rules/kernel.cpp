@@ -52,7 +52,17 @@ constexpr auto module_rules = std::to_array({
 
 constexpr Causes gpu_not_taken{driver_not_loaded, gpu_error, cuda_init_failed, gpu_hidden};
 
+constexpr Rule driver_asks(std::string_view pattern, Remedy remedy, std::string_view hint) {
+  return device_fault(rule_for(pattern, {{gpu_error}, hint, Weight::error, remedy}));
+}
+
 constexpr auto gpu_driver_rules = std::to_array({
+    // Xid 154. Its other actions, "Drain P2P" and "Recover IMEX Domain", need no reset.
+    harmless("recovery action changed*to 0x0"),
+    driver_asks("recovery action changed*to 0x1", Remedy::reset, "The driver asks for a reset of the GPU."),
+    driver_asks("recovery action changed*to 0x2", Remedy::reboot, "The driver asks for a reboot of the node."),
+    driver_asks("recovery action changed*to 0x4", Remedy::reset,
+                "The driver asks for a reset of the GPU once its jobs have ended."),
     device_fault(by_number("nvrm: xid", xid)),
     device_fault(failure("fallen off the bus", {gpu_error, device_count_low, driver_not_loaded})),
     device_fault(failure("rminitadapter failed", {gpu_error, cuda_init_failed, gpu_hidden, driver_not_loaded})),
@@ -101,9 +111,10 @@ constexpr auto nic_driver_rules = std::to_array({
     by_number("umem get failed", register_pointer),
     by_number("ib_umem_get*failed to get user pages", register_pointer),
     survived(by_number("create qp type*failed", make_queue)),
+    failure("create_mkey(0x200)*no resources", {registration_failed, host_loopback_failed, host_pin_failed},
+            "The NIC has run out of memory keys, of which each registration takes one."),
     failure("create_mkey(0x200)*failed", {registration_failed, vmm_registration_failed},
             "The NIC's firmware refused a registration, which may be too large for it."),
-    device_fault(failure("efa 000*keep alive watchdog timeout", failed_nic, firmware_stalled)),
 });
 
 constexpr Causes blocked_by_iommu{iommu_translating, acs_redirect, transfer_failed, data_corrupt, host_loopback_failed};
