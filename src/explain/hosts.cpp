@@ -63,12 +63,11 @@ std::string_view host_from_nccl(std::string_view line) {
   return "";
 }
 
-// "[node01:4242 :0]" from UCX, "[node01:04242]" from Open MPI, "[pod/name/container]" from kubectl.
+// "[node01:4242 :0]" from UCX, "[node01:04242]" from Open MPI.
 std::string_view host_from_brackets(std::string_view line) {
   constexpr std::size_t open_mpi_pid_digits = 5;
   for (auto at = line.find('['); at != line.npos; at = line.find('[', at + 1)) {
     const std::string_view inside = cut(line.substr(at + 1), ']').first;
-    if (inside.starts_with("pod/")) return cut(inside.substr(4), '/').first;
     const auto [host, rest] = cut(inside, ':');
     const std::size_t digits = leading_digits(rest);
     const bool has_pid = digits >= open_mpi_pid_digits || (digits > 0 && contains(rest, ":"));
@@ -84,6 +83,9 @@ std::string_view word_after(std::string_view line, std::string_view label, std::
   return rest.substr(0, rest.find_first_of(ends));
 }
 
+// "[pod/name/container]"
+std::string_view host_from_kubectl(std::string_view line) { return word_after(line, "[pod/", "/]"); }
+
 // "(Worker pid=4242, ip=192.0.2.1)"
 std::string_view host_from_ray(std::string_view line) {
   const std::string_view address = word_after(line, ", ip=", "),");
@@ -97,6 +99,7 @@ bool is_clock_time(std::string_view word) { return std::ranges::count(word, ':')
 std::string_view host_in_prefix(std::string_view line) {
   std::array<std::string_view, 5> word;
   line = line.substr(0, longest_prefix);
+  if (const std::string_view pod = host_from_kubectl(line); !pod.empty()) return pod;
   for (std::string_view& next : word) std::tie(next, line) = cut(trim(line), ' ');
   const auto is_host = [](std::string_view name) { return looks_like_host(name) && !is_logger_label(name); };
 
@@ -115,7 +118,7 @@ std::string_view host_in_prefix(std::string_view line) {
 
 std::string_view host_in(std::string_view line) {
   line = line.substr(0, longest_prefix);
-  for (const auto find : {host_from_nccl, host_from_brackets, host_in_prefix, host_from_ray}) {
+  for (const auto find : {host_from_nccl, host_from_kubectl, host_from_brackets, host_in_prefix, host_from_ray}) {
     if (const std::string_view host = find(line); !host.empty()) return host;
   }
   return "";

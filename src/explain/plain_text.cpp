@@ -1,13 +1,18 @@
 #include "explain/plain_text.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "gdr/base/numbers.hpp"
 #include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {
 
-// What separates the strings of a JSON list, such as Ansible's stdout_lines.
-constexpr std::string_view between_strings = "\", \"";
+// What stands between two messages on one line: in a list of JSON or Python, such as Ansible's stdout_lines, and where
+// rsyslog or cat -v has spelled out a line's end.
+constexpr auto separators =
+    std::to_array<std::string_view>({R"(", ")", R"(",")", "', '", R"(', ")", R"(", ')", "},{", "}, {", R"("],)", "#012", "#015", "^M"});
 
 // Appends what the escape after a backslash stands for, and returns its length. That is 0 where it is none.
 std::size_t append_unescaped(std::string_view escape, std::string& text) {
@@ -43,13 +48,17 @@ std::string without_json_escapes(std::string_view line) {
 }  // namespace
 
 bool needs_unwrapping(std::string_view text) {
-  return contains(text, "\r") || contains(text, "\x1b") || contains(text, "\\") || contains(text, no_break_space) ||
-         contains(text, between_strings);
+  const auto is_in_text = [&](std::string_view part) { return contains(text, part); };
+  constexpr auto signs = std::to_array<std::string_view>({"\\", "\r", "\x1b", "#033", "^[", no_break_space});
+  return std::ranges::any_of(signs, is_in_text) || std::ranges::any_of(separators, is_in_text);
 }
 
 std::string as_printed(std::string_view line) {
-  const std::string unquoted = without_json_escapes(replace_all(std::string(line), between_strings, "\r"));
-  return replace_all(without_escapes(unquoted), no_break_space, " ");
+  std::string text = without_escapes(without_json_escapes(line));
+  for (const std::string_view separator : separators) {
+    if (contains(text, separator)) text = replace_all(std::move(text), separator, "\r");
+  }
+  return replace_all(std::move(text), no_break_space, " ");
 }
 
 }  // namespace gdr

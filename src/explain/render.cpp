@@ -1,4 +1,5 @@
 #include "explain/next_step.hpp"
+#include "gdr/base/phrases.hpp"
 #include "report/json.hpp"
 #include "report/page.hpp"
 
@@ -30,10 +31,19 @@ std::string match_heading(const Match& match) {
   return text;
 }
 
+std::string device_list(const Match& match) {
+  constexpr std::size_t most_shown = 16;
+  const auto label = [&](const NamedDevice& device) {
+    return match.hosts.size() > 1 && !device.host.empty() ? say("{} on {}", device.pci, device.host) : device.pci;
+  };
+  return some_of(collect(match.devices, label), most_shown);
+}
+
 void introduce_match(Page& page, const Match& match) {
   page.gap();
   page.paragraph("", match_heading(match), Tone::strong);
   if (match.program) page.paragraph("  > ", match.first.text);
+  if (match.devices.size() > 1) page.paragraph("  Devices: ", device_list(match));
   if (!match.hint.empty()) page.paragraph("  ", match.hint);
 }
 
@@ -116,6 +126,9 @@ Json match_json(const Match& match) {
   if (!match.first.file.empty()) item["file"] = match.first.file;
   item["count"] = match.count;
   item["hosts"] = match.hosts;
+  item["devices"] = collect(match.devices, [](const NamedDevice& device) {
+    return Json{{"host", or_null(device.host)}, {"pci", device.pci}};
+  });
   item["kind"] = name_of(match.weight);
   item["program"] = match.program ? Json(name_of(*match.program)) : Json();
   item["text"] = or_null(match.first.text);

@@ -10,10 +10,17 @@ namespace {
 
 constexpr std::size_t longest_peer_name = 255;
 
+// Whether the byte is a later one of a character in UTF-8.
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
 std::string excerpt_around(std::string_view line, std::size_t keyword_at) {
   constexpr std::size_t before = 160;
   constexpr std::size_t longest = 400;
-  return std::string(trim(printable(line.substr(keyword_at - std::min(keyword_at, before), longest))));
+  std::size_t start = keyword_at - std::min(keyword_at, before);
+  std::size_t end = std::min(start + longest, line.size());
+  while (start < keyword_at && continues_character(line[start])) ++start;
+  while (end > keyword_at && end < line.size() && continues_character(line[end])) --end;
+  return std::string(trim(printable(line.substr(start, end - start))));
 }
 
 // Returns false where the code is none of the match's candidates.
@@ -66,6 +73,11 @@ void MessageTally::note_lost_peer(const LoggedLine& line) {
   if (!loss.first.empty() && !lost_peers_.contains(loss) && take_room()) lost_peers_.insert(std::move(loss));
 }
 
+void MessageTally::note_device(Group& group, const LoggedLine& line) {
+  NamedDevice device{.host = std::string(line.host), .pci = pci_device_in(line.text)};
+  if (!device.pci.empty() && !group.devices.contains(device) && take_room()) group.devices.insert(std::move(device));
+}
+
 void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
   const Rule& rule = *message.rule;
   const Meaning& meaning = message.meaning;
@@ -77,6 +89,7 @@ void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
   Group& group = groups_.try_emplace({&rule, meaning.hint}, Group{.message = message}).first->second;
   ++group.count;
   ++messages_;
+  if (message.program == Program::kernel) note_device(group, line);
   if (group.first_by_host.contains(line.host) || !(group.first_by_host.empty() || take_room())) return;
   group.first_by_host.emplace(line.host, Sighting{.file = std::string(line.file),
                                                   .line = line.number,
@@ -115,6 +128,7 @@ std::optional<Match> MessageTally::match_for(const Group& group, std::string_vie
   const Rule& rule = *group.message.rule;
   const Meaning& meaning = group.message.meaning;
   Match match{.count = group.count,
+              .devices = {group.devices.begin(), group.devices.end()},
               .program = group.message.program,
               .weight = meaning.weight,
               .hint = std::string(meaning.hint),

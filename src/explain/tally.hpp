@@ -29,10 +29,12 @@ class MessageTally {
     LogMessage message;
     std::int64_t count = 0;
     ByName<Sighting> first_by_host;
+    std::set<NamedDevice> devices;
   };
 
   void note_sign(Sign sign, const LoggedLine& line);
   void note_lost_peer(const LoggedLine& line);
+  void note_device(Group& group, const LoggedLine& line);
   bool take_room();
   bool shows(std::string_view host, Sign sign) const;
   std::string host_behind(const std::string& peer) const;

@@ -153,6 +153,66 @@ TEST_CASE("a log inside JSON is read as its lines") {
         }) == Strings{"gpu3 peermem-not-loaded", "n2 port-down"});
 }
 
+TEST_CASE("explain: each message of one physical line is seen") {
+  const std::string healthy = "n1:1:2 [0] NCCL INFO Channel 00 via NET/IB/0/GDRDMA";
+  const std::string failed = "n2:1:2 [0] net_ib.cc:1 NCCL WARN Call to ibv_reg_mr failed with error Bad address";
+  for (const char* shape : {R"(["A","B","A"])", R"([{"msg":"A"},{"msg":"B"}])", "['A', 'B']", "A#012B", "A^MB", "A B A",
+                            R"({"out": "[\"A\",\"B\"]"})"}) {
+    CAPTURE(shape);
+    const std::string marked = replace_all(replace_all(shape, "A", "<a>"), "B", "<b>");
+    const Explanation explanation = scan(replace_all(replace_all(marked, "<a>", healthy), "<b>", failed));
+    CHECK(first(explanation) == "peermem-not-loaded");
+    CHECK(explanation.matches.at(0).hosts == Strings{"n2"});
+  }
+}
+
+TEST_CASE("explain: each GPU with an Xid 79 is named") {
+  for (const char* between : {"\n", " "}) {
+    const Explanation explanation = scan(say("Mar  4 10:22:31.5 gpu7 kernel: NVRM: Xid (PCI:0000:18:00): 79, GPU{}"
+                                             "Mar  4 10:22:31.6 gpu7 kernel: NVRM: Xid (PCI:0000:2a:00): 79, GPU", between));
+    CHECK(contains(said(explanation), "Devices: 0000:18:00, 0000:2a:00\n"));
+    CHECK(contains(explanation_json(explanation, {}), R"({"host":"gpu7","pci":"0000:2a:00"})"));
+  }
+  CHECK(scan("10:22:31.123456 NVRM: API mismatch").matches.at(0).devices.empty());
+}
+
+TEST_CASE("explain: spelled-out colour is no part of a host's name") {
+  for (const char* escape : {"#033", "^[", "\\u001b"}) {
+    const std::string line = "@[31mgpu07:1:2 [0] NCCL WARN Call to @[1mibv_reg_mr@[0m failed with error Bad address";
+    CHECK(scan(replace_all(line, "@", escape)).matches.at(0).first.host == "gpu07");
+  }
+}
+
+TEST_CASE("explain: a line that a container runtime has split is joined") {
+  const std::string docker = R"({"log":"gpu7: Couldn't allo","stream":"stderr","time":"2026-03-04T10:22:31Z"}
+{"log":"step 1\n","stream":"stdout","time":"2026-03-04T10:22:31Z"}
+{"log":"cate MR with error=93\n","stream":"stderr","time":"2026-03-04T10:22:31Z"}
+)";
+  const std::string cri = R"(2026-03-04T10:22:31.5Z stderr P gpu7: Couldn't allocate MR with error=9
+2026-03-04T10:22:31.5Z stdout F step 1
+2026-03-04T10:22:31.5Z stderr F 3
+)";
+  for (const std::string& log : {docker, cri, replace_all(cri, "\n", "\r\n"), replace_all(cri, "stderr F", "stderr P")}) {
+    CAPTURE(log);
+    const Explanation explanation = scan("start\n" + log);
+    CHECK(first(explanation) == "dmabuf-kernel-unsupported");
+    CHECK(explanation.matches.at(0).first.line == 2);
+    CHECK(explanation.matches.at(0).first.host == "gpu7");
+  }
+}
+
+TEST_CASE("explain: kubectl's prefix names the host of every message on its line") {
+  CHECK(scan(say("[pod/worker-3/main] 10%\r{}", errno_93)).matches.at(0).first.host == "worker-3");
+}
+
+TEST_CASE("explain: UTF-8 is quoted as it is, and never cut inside a character") {
+  std::string bar;
+  for (int i = 0; i < 100; ++i) bar += "█";
+  const std::string text = scan(say("{0} {1} Größe {0}", bar, errno_93)).matches.at(0).first.text;
+  CHECK(contains(text, "Größe"));
+  CHECK_FALSE(contains(text, "?"));
+}
+
 TEST_CASE("the closing advice names the command that would settle it") {
   CHECK(said(scan(errno_93)).ends_with("  gdr-doctor\n"));
   CHECK(said(scan("Failed status 12: wr_id 0")).ends_with("  gdr-doctor fabric\n"));

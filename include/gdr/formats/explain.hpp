@@ -16,11 +16,20 @@ struct Sighting {
   std::string text;  // the line; or the number, word or check that was asked for
 };
 
+// A device that the kernel names.
+struct NamedDevice {
+  std::string host;
+  std::string pci;
+
+  auto operator<=>(const NamedDevice&) const = default;
+};
+
 // One kind of message with its repeats, or one meaning of what was asked for.
 struct Match {
   Sighting first;
   std::int64_t count = 1;
   Strings hosts;
+  std::vector<NamedDevice> devices;
   std::optional<Program> program;
   Weight weight = Weight::error;
   std::string hint;
@@ -44,6 +53,7 @@ struct Explanation {
 };
 
 class MessageTally;
+struct ContainerRecord;
 
 // Takes logs in pieces of any size, in bounded memory.
 class LogScanner {
@@ -57,15 +67,28 @@ class LogScanner {
   Explanation finish();
 
  private:
+  // A line that a container runtime has cut into several records.
+  struct SplitLine {
+    std::string text;
+    std::int64_t number = 0;  // of its first record
+  };
+
+  void end_file();
   void scan_whole_lines(std::string_view text);
+  void add_record(const ContainerRecord& record);
+  void scan_split_line(SplitLine& line);
   void scan_unfinished_line();
   void scan_line(std::string_view line);
   void scan_message(std::string_view text, std::size_t first, std::size_t last);
+  void scan_window(std::string_view window, std::size_t first, std::size_t last);
+  void count(const LogMessage& message, std::string_view text);
 
   std::unique_ptr<MessageTally> tally_;
   std::string pending_;              // the line whose end has not come yet
   std::size_t already_scanned_ = 0;  // of pending_, where a long line was cut
   std::string prefix_host_;          // what the start of the current line names, if that line holds several messages
+  SplitLine split_stdout_;
+  SplitLine split_stderr_;
   std::string file_;
   std::int64_t line_ = 1;
 };
