@@ -11,8 +11,8 @@ namespace {
 
 // What stands between two messages on one line: in a list of JSON or Python, such as Ansible's stdout_lines, and where
 // rsyslog or cat -v has spelled out a line's end.
-constexpr auto separators =
-    std::to_array<std::string_view>({R"(", ")", R"(",")", "', '", R"(', ")", R"(", ')", "},{", "}, {", R"("],)", "#012", "#015", "^M"});
+constexpr auto separators = std::to_array<std::string_view>(
+    {R"(", ")", R"(",")", "', '", R"(', ")", R"(", ')", "},{", "}, {", R"("],)", "#012", "#015", "^M"});
 
 // Appends what the escape after a backslash stands for, and returns its length. That is 0 where it is none.
 std::size_t append_unescaped(std::string_view escape, std::string& text) {

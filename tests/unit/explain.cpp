@@ -168,8 +168,10 @@ TEST_CASE("explain: each message of one physical line is seen") {
 
 TEST_CASE("explain: each GPU with an Xid 79 is named") {
   for (const char* between : {"\n", " "}) {
-    const Explanation explanation = scan(say("Mar  4 10:22:31.5 gpu7 kernel: NVRM: Xid (PCI:0000:18:00): 79, GPU{}"
-                                             "Mar  4 10:22:31.6 gpu7 kernel: NVRM: Xid (PCI:0000:2a:00): 79, GPU", between));
+    const Explanation explanation =
+        scan(say("Mar  4 10:22:31.5 gpu7 kernel: NVRM: Xid (PCI:0000:18:00): 79, GPU{}"
+                 "Mar  4 10:22:31.6 gpu7 kernel: NVRM: Xid (PCI:0000:2a:00): 79, GPU",
+                 between));
     CHECK(contains(said(explanation), "Devices: 0000:18:00, 0000:2a:00\n"));
     CHECK(contains(explanation_json(explanation, {}), R"({"host":"gpu7","pci":"0000:2a:00"})"));
   }
@@ -192,7 +194,8 @@ TEST_CASE("explain: a line that a container runtime has split is joined") {
 2026-03-04T10:22:31.5Z stdout F step 1
 2026-03-04T10:22:31.5Z stderr F 3
 )";
-  for (const std::string& log : {docker, cri, replace_all(cri, "\n", "\r\n"), replace_all(cri, "stderr F", "stderr P")}) {
+  for (const std::string& log :
+       {docker, cri, replace_all(cri, "\n", "\r\n"), replace_all(cri, "stderr F", "stderr P")}) {
     CAPTURE(log);
     const Explanation explanation = scan("start\n" + log);
     CHECK(first(explanation) == "dmabuf-kernel-unsupported");

@@ -72,10 +72,12 @@ TEST_CASE_METHOD(Logging, "kernel log: a fault of a bridge names the device belo
 
 TEST_CASE_METHOD(Logging, "kernel log: a job's own faults, other devices and corrected errors raise nothing") {
   log({xid(13), xid(31), xid(63), xid(94), dmar("0000:02:00.0"), "NVRM: API mismatch: the client has the version 1",
-       say("mlx5_core {}: PCIe Bus Error: severity=Corrected", nic().pci),
-       xid(109), action("0x0 (None)", "0x3 (Drain P2P)"),
-       say("mlx5_core {}: mlx5_cmd_out_err:835:(pid 7): ACCESS_REG(0x805) op_mod(0x1) failed, status bad operation(0x2), "
-           "syndrome (0x1), err(-22)", nic().pci),
+       say("mlx5_core {}: PCIe Bus Error: severity=Corrected", nic().pci), xid(109),
+       action("0x0 (None)", "0x3 (Drain P2P)"),
+       say("mlx5_core {}: mlx5_cmd_out_err:835:(pid 7): ACCESS_REG(0x805) op_mod(0x1) failed, status bad "
+           "operation(0x2), "
+           "syndrome (0x1), err(-22)",
+           nic().pci),
        say("mlx5_core {}: CREATE_MKEY(0x200) op_mod(0x0) failed", nic().pci)});
   CHECK(answer() == "ready");
 }
@@ -172,7 +174,9 @@ TEST_CASE_METHOD(Logging, "kernel log: text that is no record does not pass for 
   SECTION("indented") { records = " " + xid(79) + "\n"; }
   SECTION("junk among records") { records = "6,0,0,-;Linux\nbuild 1.2.3; x\n"; }
   SECTION("records, as Windows saves them") {
-    records = "\xef\xbb\xbf" "6,0,0,-,caller=T1;Linux\r\n SUBSYSTEM=pci\r\n\r\n";
+    records =
+        "\xef\xbb\xbf"
+        "6,0,0,-,caller=T1;Linux\r\n SUBSYSTEM=pci\r\n\r\n";
     expected = Status::pass;
   }
   log({});

@@ -1,7 +1,9 @@
 #include "gdr/base/messages.hpp"
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "catch.hpp"
 #include "gdr/formats/explain.hpp"
@@ -17,17 +19,65 @@ std::string reading_of(const std::string& line) {
   return explanation.unrelated_error ? "unrelated" : "nothing";
 }
 
+const Rule* rule_of(std::string_view line) {
+  const std::optional<LogMessage> message = recognise(line);
+  return message ? message->rule : nullptr;
+}
+
+// A row of a file in tests/messages, whose README gives the columns.
+struct Sample {
+  std::string file;
+  std::string reading;
+  std::string line;
+  std::string near_miss;
+  std::string reading_of_near_miss;
+};
+
+std::vector<Sample> samples() {
+  std::vector<Sample> all;
+  for (const auto& file : std::filesystem::directory_iterator(GDR_TESTS_DIR "/messages")) {
+    if (file.path().extension() != ".tsv") continue;
+    std::ifstream table(file.path());
+    for (std::string row; std::getline(table, row);) {
+      Strings columns = split(row, "\t");
+      if (columns.empty() || row.starts_with('#')) continue;
+      columns.resize(4);
+      all.push_back({.file = file.path().stem(),
+                     .reading = columns[0],
+                     .line = columns[1],
+                     .near_miss = columns[2],
+                     .reading_of_near_miss = columns[3].empty() ? "nothing" : columns[3]});
+    }
+  }
+  return all;
+}
+
+std::string file_of(Program program) { return replace_all(lower(name_of(program)), " ", "-"); }
+
 }  // namespace
 
-TEST_CASE("messages: real wordings get their likeliest cause, and healthy lines none") {
-  std::ifstream table(GDR_TESTS_DIR "/messages/lines.tsv");
-  REQUIRE(table);
-  for (std::string row; std::getline(table, row);) {
-    if (row.empty() || row.starts_with('#')) continue;
-    const auto [expected, line] = cut(row, '\t');
-    CAPTURE(row);
-    CHECK(reading_of(std::string(line)) == expected);
+TEST_CASE("messages: each line gets its likeliest cause, and its near miss fits another rule or none") {
+  for (const Sample& sample : samples()) {
+    CAPTURE(sample.file, sample.line, sample.near_miss);
+    CHECK(reading_of(sample.line) == sample.reading);
+    if (sample.near_miss.empty()) continue;
+    CHECK(reading_of(sample.near_miss) == sample.reading_of_near_miss);
+    CHECK(rule_of(sample.near_miss) != rule_of(sample.line));
   }
+}
+
+// Each keyword is the start of a rule, so this covers the keywords too.
+TEST_CASE("messages: each rule has a line and a near miss in its program's file") {
+  std::set<std::pair<std::string, const Rule*>> covered;
+  for (const Sample& sample : samples()) {
+    if (!sample.near_miss.empty()) covered.emplace(sample.file, rule_of(sample.line));
+  }
+  Strings without_sample;
+  for (const auto& [program, rule] : message_rules()) {
+    if (!covered.contains({file_of(program), rule}))
+      without_sample.push_back(say("{}.tsv: {}", file_of(program), rule->pattern));
+  }
+  CHECK(without_sample == Strings{});
 }
 
 TEST_CASE("messages: no rule is hidden by another, in either case and wherever it starts") {

@@ -18,7 +18,7 @@ constexpr auto libfabric_rules = std::to_array({
     peer_failure("unresponsive receiver", {peer_unreachable}, fell_silent),
     peer_failure("the peer of address*unresponsive", {peer_unreachable}, fell_silent),
     peer_failure("bad queue pair (qp) number", {peer_unreachable}, fell_silent),
-    peer_failure("invalid destination queue pair", {peer_unreachable}, fell_silent),
+    peer_failure("invalid receiver queue pair", {peer_unreachable}, fell_silent),
     peer_failure("no valid address handle at remote side", {peer_unreachable}, fell_silent),
     peer_failure("ibv_create_ah failed with einval", {peer_unreachable},
                  "EFA refused the peer's address. The two hosts may be in different availability zones."),

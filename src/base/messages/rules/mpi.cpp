@@ -13,7 +13,7 @@ constexpr auto open_mpi_rules = std::to_array({
     peer_failure("\"receiver not ready\" retry count", {transfer_failed, peer_unreachable},
                  "The peer answered, and was not ready to receive. Its process may be stuck."),
     failure("allocate some locked memory", {memlock_low}),
-    notice("are configured to only*allow registering part", {memlock_low}),
+    notice("openfabrics subsystem is configured to only", {memlock_low}),
     notice("there are no active ports detected", {port_down}),
     notice("no openfabrics connection schemes reported", {roce_gid_missing, port_down},
            "openib gives up on this port. That is harmless if the job uses UCX or NCCL."),

@@ -38,7 +38,7 @@ constexpr auto nvshmem_rules = std::to_array({
     failure("not find user specified hca name", no_such_device, name_may_be_wrong),
     failure("no active ib device found", no_device),
     failure("unable to dlopen libibverbs", {verbs_library_missing}),
-    by_number("get_device_list failed", list_devices),
+    by_number(" get_device_list failed", list_devices),
     failure("failed in ib_roce_get_version_num", {roce_gid_missing},
             "A container may see GID entries that belong to others."),
     by_number("unable to create ah", connect),
