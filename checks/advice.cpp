@@ -72,6 +72,11 @@ Strings add_kernel_argument(const Node& node, const std::string& argument) {
   }
 }
 
+Strings find_inactive_nic_steps() {
+  return {"rdma link", "# For a port that is down, check the cable, the transceiver and the switch port.",
+          "# A card that is not listed needs a power cycle; if it stays away, reseat or replace it."};
+}
+
 Finding not_seen(const std::string& what, const Evidence& gap) {
   return {.code = Code::not_observed,
           .status = Status::unknown,

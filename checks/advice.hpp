@@ -20,6 +20,9 @@ Strings load_module(const Node& node, const std::string& name);
 // Adds to what the site has set, and takes effect at the next boot.
 Strings add_kernel_argument(const Node& node, const std::string& argument);
 
+// For a node with fewer active NICs than it should have.
+Strings find_inactive_nic_steps();
+
 // A library is the image's business in a container, and the node's otherwise.
 inline Scope library_scope(const Node& node) { return node.platform.container ? Scope::process : Scope::node; }
 

@@ -154,7 +154,8 @@ void check_cuda_starts(const Facts& facts, CheckResult& out) {
   for (const Gpu* gpu : facts.plan.gpus) {
     const CudaTrial& cuda = facts.trials.gpu(gpu->pci).cuda;
     const auto fault = facts.live() ? cuda_fault(facts, *gpu) : fault_in_files(facts.node);
-    if (fault && has(cuda_starts.codes, *fault)) out.add(cuda_finding(facts, *gpu, *fault));
+    const bool explained_by_its_node = fault == Code::gpu_hidden && gpu->node.closed() && has_some_gpu_node(facts.node);
+    if (fault && has(cuda_starts.codes, *fault) && !explained_by_its_node) out.add(cuda_finding(facts, *gpu, *fault));
     if (cuda.allocated && !fault) ++working;
     version = cuda.version.value_or(version);
   }

@@ -1,6 +1,7 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/order.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -35,6 +36,20 @@ Finding fewer_gpus_than_expected(const Node& node, std::size_t expected) {
           .headline = say("only {} on the bus", figures)};
 }
 
+// How many GPUs their board was made with, where that is more than are there. A virtual machine may have been given
+// any part of a board, so only one GPU short of the whole counts there.
+std::optional<std::size_t> full_board(const Node& node) {
+  constexpr std::size_t small_board = 4;
+  constexpr std::size_t large_board = 8;
+  const auto on_board = static_cast<std::size_t>(
+      std::ranges::count_if(node.gpus, [&](const Gpu& gpu) { return is_on_a_board(node, gpu); }));
+  if (on_board == 0 || on_board >= large_board) return std::nullopt;
+  if (node.platform.virtual_machine) return on_board == large_board - 1 ? std::optional(large_board) : std::nullopt;
+  const bool has_nvswitches = node.nvswitches > 0 || (!node.nvswitch_ports.empty() && has_blackwell_board(node));
+  if (has_nvswitches || on_board > small_board) return large_board;
+  return on_board == small_board - 1 ? std::optional(small_board) : std::nullopt;
+}
+
 void check_gpu_present(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   out.nothing_left = node.gpus.empty();
@@ -54,9 +69,8 @@ void check_gpu_present(const Facts& facts, CheckResult& out) {
              .message = "No GPU is on the PCI bus.",
              .evidence = {{node.bus_identified.source(), "no NVIDIA 3D or VGA controller"}}});
   }
-  if (!node.gpus.empty() && node.gpus.size() < facts.policy.expect_gpus) {
-    out.add(fewer_gpus_than_expected(node, *facts.policy.expect_gpus));
-  }
+  const auto expected = facts.policy.expect_gpus ? facts.policy.expect_gpus : full_board(node);
+  if (!node.gpus.empty() && node.gpus.size() < expected) out.add(fewer_gpus_than_expected(node, *expected));
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ void check_nic_access(const Facts& facts, CheckResult& out) {
   const Nics open = filter(plan.candidates, [](const Nic* nic) { return !nic->node.closed(); });
   const bool withheld_matter = withheld_nics_matter(plan);
   const bool some_refused = std::ranges::any_of(plan.candidates, [](const Nic* nic) { return nic->node.refusal != 0; });
-  const LossWeights weights(plan, what_is_left(open));
+  const LossWeights weights(plan, open);
   ClosedNics closed;
   add_refused_calls(facts, closed);
   std::size_t withheld = 0;
@@ -149,7 +149,7 @@ void check_nic_access(const Facts& facts, CheckResult& out) {
     if (weight) closed.add(*nic, nic->node.refusal, *weight, {nic->node.path, nic->node.describe()});
   }
   closed.report(facts.node, out);
-  out.nothing_left = open.empty();
+  out.nothing_left = weights.no_rail_left();
   if (withheld > 0 && !open.empty()) out.summary = say("{} given to this process", open.size());
 }
 

@@ -27,8 +27,7 @@ void check_nic_count(const Facts& facts, CheckResult& out) {
            .message = say("Only {} of {} expected NICs {} active.", active.size(), *facts.policy.expect_nics,
                           active.size() == 1 ? "is" : "are"),
            .evidence = {{facts.node.nics_listed.source(), "active: " + some_of(nic_names(active), 16)}},
-           .fix = {{"rdma link", "# For a port that is down, check the cable, the transceiver and the switch port.",
-                    "# A card that is not listed needs a power cycle; if it stays away, reseat or replace it."}},
+           .fix = {find_inactive_nic_steps()},
            .headline = say("{} of {} NICs active", active.size(), *facts.policy.expect_nics)});
 }
 

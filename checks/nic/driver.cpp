@@ -78,6 +78,10 @@ bool would_be_rail(const Node& node, const std::vector<Pair>& default_pairs, con
   });
 }
 
+bool is_dead_rail(const Plan& plan, const std::string& address) {
+  return std::ranges::any_of(plan.missing_rails, [&](const MissingRail& gap) { return has(gap.undriven, address); });
+}
+
 // The second function of a bonded card has no device of its own, so cards are told apart by slot.
 Strings without_rdma_device(const Node& node, const Strings& cards) {
   std::set<std::string> served;
@@ -98,11 +102,16 @@ void report_cards_beside_nics(const Facts& facts, CheckResult& out) {
   const std::vector<Pair> pairs = facts.plan.default_pairs();
   for (const std::string& address : without_rdma_device(node, node.rdma_cards)) {
     const PciFunction& card = node.function(address);
-    out.add(card_without_device(node, card, would_be_rail(node, pairs, card) ? Status::warn : Status::info));
+    const Status beside_enough_rails = would_be_rail(node, pairs, card) ? Status::warn : Status::info;
+    out.add(card_without_device(node, card, is_dead_rail(facts.plan, address) ? Status::fail : beside_enough_rails));
   }
   for (const std::string& address : without_rdma_device(node, node.optional_rdma_cards)) {
     const PciFunction& card = node.function(address);
-    if (would_be_rail(node, pairs, card)) out.add(card_without_device(node, card, Status::warn));
+    if (is_dead_rail(facts.plan, address)) {
+      out.add(card_without_device(node, card, Status::fail));
+    } else if (would_be_rail(node, pairs, card)) {
+      out.add(card_without_device(node, card, Status::warn));
+    }
   }
 }
 

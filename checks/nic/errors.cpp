@@ -13,7 +13,7 @@ void check_nic_errors(const Facts& facts, CheckResult& out) {
     if (!is_working_rail(facts.plan, *nic)) continue;
     const Counters& counters = nic->best_port()->counters;
     if (!counters.empty()) out.skipped.clear();
-    const Excess excess = find_excess(counters, port_counter_limits);
+    const Excess excess = find_excess(counters, port_counter_limits, facts.node.platform.days_up);
     if (excess.phrases.empty()) continue;
     out.add({.code = Code::port_errors,
              .status = Status::warn,

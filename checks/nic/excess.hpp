@@ -14,6 +14,6 @@ struct Excess {
   std::vector<Evidence> evidence;
   bool rising = false;
 };
-Excess find_excess(const Counters& counters, std::span<const CounterLimit> limits);
+Excess find_excess(const Counters& counters, std::span<const CounterLimit> limits, std::optional<double> days_up);
 
 }  // namespace gdr::checks

@@ -45,6 +45,21 @@ Finding without_gid(const Node& node, const Nic& nic, Status status) {
   return finding;
 }
 
+// The card itself carries no RDMA in this mode, so there is nothing to fix, and nothing to test without a function.
+Finding only_a_representor(const Nic& nic, Status weight) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .scope = Scope::process,
+          .subjects = {nic.name},
+          .message =
+              "The card is in switchdev mode, where jobs use its virtual functions. This process has none of "
+              "them, so the card was not tested.",
+          .evidence = {{nic.best_port()->gids.source(), "no GID table, as is normal in switchdev mode"}},
+          .fix = {{"# Run gdr-doctor in a pod or container that has one of the card's virtual functions."}},
+          .secondary = weight != Status::fail,
+          .headline = "the NICs are in switchdev mode; test in a pod"};
+}
+
 bool has_gids(const Nic* nic) {
   const Port* port = nic->best_port();
   return port && port->gids.known() && !port->gids->empty();
@@ -77,10 +92,14 @@ void check_nic_gids(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   const auto on_ethernet = [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); };
   if (std::ranges::none_of(plan.openable, on_ethernet)) out.skipped = "no port uses RoCE";
-  const LossWeights weights(plan, what_is_left(plan.usable));
+  const LossWeights weights(plan, plan.usable);
   for (const Nic* nic : plan.openable) {
     const auto weight = weights.of(*nic);
-    if (weight && on_ethernet(nic) && nic->best_port()->lacks_gid()) out.add(without_gid(facts.node, *nic, *weight));
+    if (!weight || !on_ethernet(nic) || !nic->best_port()->lacks_gid()) continue;
+    const bool switchdev = nic->best_port()->switchdev;
+    // Where jobs have one of its functions, the card's own port is as it should be.
+    if (switchdev && !plan.is_rail(*nic)) continue;
+    out.add(switchdev ? only_a_representor(*nic, *weight) : without_gid(facts.node, *nic, *weight));
   }
   for (const Nics& twins : comparable_rails(plan)) report_lost_addresses(facts, twins, out);
 }
@@ -92,7 +111,7 @@ const Check nic_gids{
     .area = "nics",
     .title = "RoCE ports have an address",
     .needs = {"nic.access"},
-    .codes = {Code::roce_gid_missing},
+    .codes = {Code::roce_gid_missing, Code::not_observed},
     .run = check_nic_gids,
 };
 

@@ -66,8 +66,9 @@ void report_providers(const Facts& facts, CheckResult& out) {
   const Nics unserved = facts.live()
                             ? without_provider(facts.trials, given)
                             : filter(given, [&](const Nic* nic) { return provider_file_missing(facts.node, *nic); });
-  out.nothing_left = unserved.size() == given.size();
-  const LossWeights weights(facts.plan, out.nothing_left ? LossWeights::Left::none : LossWeights::Left::some);
+  const Nics served = filter(given, [&](const Nic* nic) { return !std::ranges::binary_search(unserved, nic); });
+  const LossWeights weights(facts.plan, served);
+  out.nothing_left = weights.no_rail_left();
   for (const Nic* nic : unserved) {
     const auto weight = weights.of(*nic);
     if (!weight) continue;

@@ -7,16 +7,6 @@
 namespace gdr::checks {
 namespace {
 
-bool differs_only_in_link_layer(const Node& node, const Nic& nic, const Nic& rail) {
-  const Port* port = nic.best_port();
-  const Port* rails_port = rail.best_port();
-  if (!port || !rails_port || nic.board_id.empty()) return false;
-  const bool same_card =
-      node.function(nic.pci).device == node.function(rail.pci).device && nic.board_id == rail.board_id;
-  return same_card &&
-         ((port->ethernet() && rails_port->infiniband()) || (port->infiniband() && rails_port->ethernet()));
-}
-
 bool is_beside_any(const Node& node, const Nic& nic, const std::vector<const Gpu*>& gpus) {
   return std::ranges::any_of(
       gpus, [&](const Gpu* gpu) { return shares_switch(distance(node.function(gpu->pci), node.function(nic.pci))); });
@@ -30,7 +20,7 @@ Nics odd_cards(const Facts& facts, const Nics& twins) {
   for (const Nic* rail : twins) cards.insert(rail->card);
   const auto all_gpus = collect(node.gpus, [](const Gpu& gpu) { return &gpu; });
   const Nics odd = filter(facts.plan.candidates, [&](const Nic* nic) {
-    return !nic->is_virtual() && !cards.contains(nic->card) && differs_only_in_link_layer(node, *nic, *twins[0]) &&
+    return !nic->is_virtual() && !cards.contains(nic->card) && is_rail_on_other_link_layer(node, *nic, *twins[0]) &&
            is_beside_any(node, *nic, all_gpus);
   });
   const std::size_t rail_cards = cards.size();

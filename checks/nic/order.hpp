@@ -13,6 +13,7 @@ extern const Check nic_library;
 extern const Check nic_ports;
 extern const Check nic_gids;
 extern const Check nic_link_layer;
+extern const Check nic_rail_count;
 extern const Check nic_count;
 extern const Check nic_rate;
 extern const Check nic_errors;
@@ -23,9 +24,9 @@ extern const Check nic_support;
 extern const Check memlock;
 
 inline constexpr std::array nic_order{
-    &nic_present, &nic_driver,    &nic_scope,      &nic_uverbs,  &nic_access, &nic_library,
-    &nic_ports,   &nic_gids,      &nic_link_layer, &nic_count,   &nic_rate,   &nic_errors,
-    &nic_mtu,     &nic_partition, &nic_stack,      &nic_support, &memlock,
+    &nic_present, &nic_driver, &nic_scope,      &nic_uverbs,     &nic_access,  &nic_library,
+    &nic_ports,   &nic_gids,   &nic_link_layer, &nic_rail_count, &nic_count,   &nic_rate,
+    &nic_errors,  &nic_mtu,    &nic_partition,  &nic_stack,      &nic_support, &memlock,
 };
 
 }  // namespace gdr::checks

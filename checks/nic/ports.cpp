@@ -2,6 +2,7 @@
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/base/phrases.hpp"
 #include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
@@ -43,24 +44,40 @@ Finding port_not_active(const Nic& nic, const Port& port, Status status, bool in
     finding.fix.steps = {"# Check the cable, the transceiver and the switch port, until this says ACTIVE:",
                          "rdma link"};
   }
-  finding.headline = say("{} is not active", nic.name);
-  if (status == Status::warn) finding.message += " Jobs are expected to use it, and will be slower or fail without it.";
+  finding.headline = say("{} is down", nic.name);
+  if (status >= Status::warn) finding.message += " Jobs are expected to use it, and will be slower or fail without it.";
   if (status == Status::info) finding.message += " Jobs are not expected to use it.";
   return finding;
 }
 
+// One line for all of them, since people read no other.
+std::string dead_rails_headline(const Plan& plan, const Nics& dead) {
+  const std::size_t rails = plan.all_rails.size();
+  const auto down = static_cast<std::size_t>(std::ranges::count_if(plan.all_rails, &Nic::down));
+  if (rails == 1) return say("{} is down", dead.front()->name);
+  if (down == rails) return say("all {} rails are down", rails);
+  if (dead.size() == 1) return say("{} is down, {} of {} rails left", dead.front()->name, rails - down, rails);
+  return say("{} of {} rails are down: {}", down, rails, some_of(nic_names(dead)));
+}
+
 void check_nic_ports(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
-  const LossWeights weights(plan, what_is_left(plan.usable));
+  const LossWeights weights(plan, plan.usable);
+  const Nics dead = dead_rails(plan);
+  const std::string headline = dead.empty() ? "" : dead_rails_headline(plan, dead);
+  const bool rails_fail = dead_rails_fail(facts);
   const bool infiniband_active = std::ranges::any_of(facts.node.nics, [](const Nic& nic) {
     return std::ranges::any_of(nic.ports, [](const Port& port) { return port.infiniband() && port.active(); });
   });
   for (const Nic* nic : plan.openable) {
-    const auto weight = weights.of(*nic);
+    auto weight = weights.of(*nic);
+    if (weight == Status::warn && rails_fail) weight = Status::fail;
     for (const Port& port : nic->ports) {
       if (!weight || !port.down()) continue;
       const bool spare = !nic->down() && !has(plan.named_ports, &port);
-      out.add(port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active));
+      Finding finding = port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active);
+      if (std::ranges::binary_search(dead, nic)) finding.headline = headline;
+      out.add(finding);
     }
   }
 }

@@ -53,6 +53,8 @@ std::string describe_nics(const Facts& facts) {
   Strings parts = collect(
       products, [&](const std::string& product) { return describe_product(facts.plan, product, by_product[product]); });
   if (idle_functions > 0) parts.push_back(counted(idle_functions, "virtual function"));
+  if (!facts.node.nvswitch_ports.empty())
+    parts.push_back(counted(facts.node.nvswitch_ports.size(), "NVSwitch management port"));
   return join(parts, "; ");
 }
 
@@ -64,7 +66,13 @@ void check_nic_present(const Facts& facts, CheckResult& out) {
   out.summary = describe_nics(facts);
   if (!out.nothing_left) return;
   const bool bus_seen = node.bus_identified.is(true) && node.every_id_read;
-  if (node.nics_listed.known() || (listing_seen && bus_seen)) {
+  if (!node.nvswitch_ports.empty()) {
+    out.add({.code = Code::no_rdma_nic,
+             .status = Status::fail,
+             .message = "This node has no RDMA-capable NIC. Its only RDMA ports manage the NVSwitches, and reach no "
+                        "other host.",
+             .evidence = {{node.nics_listed.source(), "only " + some_of(node.nvswitch_ports, 4)}}});
+  } else if (node.nics_listed.known() || (listing_seen && bus_seen)) {
     out.add({.code = Code::no_rdma_nic,
              .status = Status::fail,
              .message = "This node has no RDMA-capable NIC.",

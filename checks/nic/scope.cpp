@@ -22,7 +22,7 @@ void check_nic_scope(const Facts& facts, CheckResult& out) {
            .status = Status::fail,
            .scope = Scope::process,
            .subjects = plan.missing_nics,
-           .message = say("--nic names {}, which is not among this node's RDMA devices.", some_of(plan.missing_nics)),
+           .message = say("--nic names {}, which is not among this node's NICs.", some_of(plan.missing_nics)),
            .evidence = {{facts.node.nics_listed.source(),
                          some_of(collect(facts.node.nics, [](const Nic& nic) { return nic.name; }), 16)}},
            .headline = say("this node has no {}", some_of(plan.missing_nics, 1))});

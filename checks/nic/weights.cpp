@@ -2,16 +2,35 @@
 
 namespace gdr::checks {
 
-LossWeights::LossWeights(const Plan& plan, Left left)
-    : plan_(plan),
-      left_(left),
-      rail_to_blame_(std::ranges::any_of(plan.openable, [&](const Nic* nic) { return plan.is_rail(*nic); })) {}
+LossWeights::LossWeights(const Plan& plan, const Nics& remaining)
+    : plan_(plan), no_rail_left_(std::ranges::none_of(remaining, [&](const Nic* nic) { return plan.is_rail(*nic); })) {}
 
 std::optional<Status> LossWeights::of(const Nic& nic) const {
   const bool rail = plan_.is_rail(nic);
-  if (left_ == Left::none && (rail || !rail_to_blame_)) return Status::fail;
+  if (rail && no_rail_left_) return Status::fail;
   if (plan_.is_rail_in_scope(nic)) return Status::warn;
   return rail || nic.is_virtual() ? std::nullopt : std::optional(Status::info);
+}
+
+bool dead_rails_fail(const Facts& facts) {
+  const Policy& policy = facts.policy;
+  const Nics& rails = facts.plan.all_rails;
+  const Nics down = filter(rails, [](const Nic* nic) { return nic->down(); });
+  const std::size_t left = rails.size() - down.size();
+  if (policy.expect_rails) return left < *policy.expect_rails;
+  if (!policy.nics.empty() || policy.expect_rate || policy.expect_bandwidth) return true;
+  const auto was_in_use = [](const Port& port) { return port.has_cable() || port.carried_traffic; };
+  const auto has_died = [&](const Nic* nic) { return std::ranges::any_of(nic->ports, was_in_use); };
+  return !looks_built_that_way(left, rails.size()) || std::ranges::any_of(down, has_died);
+}
+
+Nics dead_rails(const Plan& plan) {
+  return filter(plan.rails,
+                [&](const Nic* nic) { return nic->down() && std::ranges::binary_search(plan.openable, nic); });
+}
+
+Nics ignored_dead_rails(const Facts& facts) {
+  return has(facts.policy.ignored, Code::port_down) && dead_rails_fail(facts) ? dead_rails(facts.plan) : Nics{};
 }
 
 bool is_working_rail(const Plan& plan, const Nic& nic) {

@@ -56,7 +56,7 @@ Strings risk_of_clearing(const Node& node) {
   return {};
 }
 
-Fix acs_fix(const Node& node, const Strings& bridges) {
+Fix acs_fix(const Node& node, const Strings& bridges, Status status) {
   if (node.platform.virtual_machine) {
     return {{"# A virtual machine needs ACS on. Ask the host's admin to enable ATS in the NIC",
              "# and direct translated peer-to-peer on the switch ports above both devices."}};
@@ -66,6 +66,8 @@ Fix acs_fix(const Node& node, const Strings& bridges) {
              "sudo rdma_topo check"}};
   }
   Strings steps = risk_of_clearing(node);
+  if (steps.empty() && status != Status::fail)
+    steps = {"# No transfer has failed. Only if the site can do without that protection:"};
   const std::string command = clear_redirect_command(bridges);
   steps.push_back(steps.empty() ? command : held_back(command));
   steps.emplace_back(
@@ -79,7 +81,7 @@ Finding with_bridges(const Node& node, const Strings& bridges, Finding finding) 
     finding.evidence.push_back({"ACS control of " + bridge, say("{:#06x}", *node.function(bridge).acs_control)});
   }
   finding.confidence = Confidence::suspected;
-  finding.fix = acs_fix(node, bridges);
+  finding.fix = acs_fix(node, bridges, finding.status);
   return finding;
 }
 

@@ -17,21 +17,23 @@ Nics nics_beside(const Node& node, const Gpu& gpu) {
   return beside;
 }
 
+// The GPU's own rail is dead or gone, which has a finding of its own.
+bool has_lost_its_rail(const Plan& plan, const Gpu& gpu) {
+  const Nics lost = plan.lost_rails(gpu);
+  const auto is_affected = [&](const MissingRail& gap) { return has(gap.gpus, &gpu); };
+  return (!lost.empty() && !plan.is_withheld(*lost[0])) || std::ranges::any_of(plan.missing_rails, is_affected);
+}
+
 // Only where the GPU has no better NIC is the layout to blame, and only then is NCCL's limit worth widening.
 void explain_distance(const Facts& facts, const Gpu& gpu, Finding& finding) {
   const Plan& plan = facts.plan;
   const Nics lost = plan.lost_rails(gpu);
   const Nics beside = nics_beside(facts.node, gpu);
   const Nics left_out = filter(beside, [&](const Nic* nic) { return !std::ranges::binary_search(plan.nics, nic); });
-  if (!lost.empty() && plan.is_withheld(*lost[0])) {
+  if (!lost.empty()) {
     finding.scope = Scope::process;
     finding.message = "This process was not given the GPU's own NIC, so the GPU reaches another through the CPU.";
     finding.fix.steps = {say("# Give the job {} together with {}.", some_of(nic_names(lost)), gpu_label(gpu))};
-  } else if (!lost.empty()) {
-    finding.message = "The GPU's own NIC cannot be used, so the GPU reaches another through the CPU.";
-    finding.fix.steps = {
-        say("# Mend {}, which has a finding of its own. The layout is fine.", some_of(nic_names(lost)))};
-    finding.secondary = true;
   } else if (!left_out.empty()) {
     finding.message = "--nic leaves out the NICs on the GPU's own PCIe switch, so it reaches another through the CPU.";
     finding.fix.steps = {say("# Add {} to --nic, if jobs may use it.", some_of(nic_names(left_out)))};
@@ -91,7 +93,12 @@ void check_path_distance(const Facts& facts, CheckResult& out) {
     const auto row = plan.pairs_of(*gpu);
     const auto far = filter(std::vector(row.begin(), row.end()),
                             [](const Pair& pair) { return pair.is_default && pair.distance >= Distance::phb; });
-    if (!far.empty()) out.add(far_gpu(facts, *gpu, far));
+    if (far.empty()) continue;
+    if (has_lost_its_rail(plan, *gpu)) {
+      out.skipped = "a GPU has lost its rail";
+    } else {
+      out.add(far_gpu(facts, *gpu, far));
+    }
   }
   if (!out.findings.empty()) return;
   out.summary = coherent ? "the GPUs are linked directly to the CPU, so distance does not matter"

@@ -36,7 +36,7 @@ void check_path_errors(const Facts& facts, CheckResult& out) {
       const Counters& counters = facts.node.function(address).errors;
       if (counters.empty() || !seen.insert(address).second) continue;
       out.skipped.clear();
-      const Excess excess = find_excess(counters, pcie_counter_limits);
+      const Excess excess = find_excess(counters, pcie_counter_limits, facts.node.platform.days_up);
       if (!excess.phrases.empty()) out.add(counts_errors(pair, address, excess));
     }
   }

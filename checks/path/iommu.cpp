@@ -43,6 +43,12 @@ Finding with_iommu_group(const Node& node, const Nic& nic, Finding finding) {
   finding.confidence = Confidence::suspected;
   finding.evidence.push_back({type.source(), *type});
   finding.fix = iommu_fix(node);
+  Strings& steps = finding.fix.steps;
+  if (finding.status != Status::fail && !std::ranges::all_of(steps, is_comment)) {
+    steps = all_held_back(steps);
+    steps.insert(steps.begin(),
+                 "# Translation keeps devices out of other memory. If the site can do without that protection:");
+  }
   return finding;
 }
 

@@ -1,5 +1,6 @@
 // The timed transfers: against host memory on the same NIC, against the rail's twins, and against --expect-bandwidth.
 #include "checks/advice.hpp"
+#include "checks/nic/weights.hpp"
 #include "checks/proof/order.hpp"
 #include "gdr/base/phrases.hpp"
 
@@ -7,6 +8,8 @@ namespace gdr::checks {
 namespace {
 
 constexpr double well_under_twins = 0.6;
+// A short run, a busy port or a far GPU gives much less than the path allows, so only far less counts.
+constexpr double far_under_path = 0.1;
 
 struct Timing {
   const Pair* pair = nullptr;
@@ -51,6 +54,33 @@ void report_slower_twins(const std::vector<Timing>& timings, CheckResult& out) {
   }
 }
 
+// The lesser of the port's rate and that of its PCIe link, in Gb/s. 0 where the port shows no rate.
+double path_rate(const Node& node, const Nic& nic) {
+  const double port = nic.best_port() ? nic.best_port()->gigabits.value_or(0) : 0;
+  const double link = node.function(nic.uplink()).link.bandwidth() / 10.0;
+  return link > 0 ? std::min(port, link) : port;
+}
+
+Finding rail_moves_nothing(const Nic& nic, double expected) {
+  return {.code = Code::bandwidth_low,
+          .status = Status::fail,
+          .subjects = {nic.name},
+          .message = say("The rail cannot move anything to another host, and {:g} Gb/s is expected.", expected),
+          .evidence = {{"port of " + nic.name, nic.down() ? "down" : "without an address"}},
+          .fix = {find_inactive_nic_steps()},
+          .headline = say("{} moves nothing", nic.name)};
+}
+
+// A rail without a link is in no pair, so it has no rate that could fall short.
+void report_untimed_rails(const Facts& facts, double expected, CheckResult& out) {
+  for (const Nic* nic : ignored_dead_rails(facts)) out.add(rail_moves_nothing(*nic, expected));
+  for (const Nic* nic : facts.plan.rails) {
+    const Port* port = nic->best_port();
+    const bool lacks_address = port && port->lacks_gid() && !port->switchdev;
+    if (lacks_address && !facts.plan.is_withheld(*nic)) out.add(rail_moves_nothing(*nic, expected));
+  }
+}
+
 Finding not_timed(const Pair& pair) {
   return {.code = Code::not_observed,
           .status = Status::unknown,
@@ -61,6 +91,7 @@ Finding not_timed(const Pair& pair) {
 
 void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
   const std::optional<double> expected = facts.policy.expect_bandwidth;
+  if (expected) report_untimed_rails(facts, *expected, out);
   std::size_t timed = 0;
   std::map<const Nic*, Timing> best_by_nic;  // of the pairs that raised no finding of their own
   for (const PairState& pair : facts.pairs) {
@@ -76,6 +107,10 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
     } else if (timing.gpu_rate() < timing.host_rate() / 2) {
       out.add(low_bandwidth(timing, Status::warn,
                             "GPU memory moves at under half the rate of host memory on the same NIC."));
+    } else if (const double allowed = path_rate(facts.node, *pair.nic); timing.gpu_rate() < far_under_path * allowed) {
+      out.add(low_bandwidth(
+          timing, Status::warn,
+          say("GPU memory moves at under a tenth of the {:g} Gb/s that the port and its PCIe link allow.", allowed)));
     } else if (timing.gpu_rate() > best_by_nic[pair.nic].gpu_rate()) {
       best_by_nic[pair.nic] = timing;
     }

@@ -52,7 +52,7 @@ void word_efa_note(Finding& finding) {
   finding.fix.steps = {"# Let the instance's security group admit all traffic from and to itself, as jobs need too."};
 }
 
-// With no rail usable, a lesser NIC is what jobs have. Under --all-pairs, the site has asked about it.
+// An earlier release's capture may have a lesser NIC in a default pair. Under --all-pairs, the site has asked about it.
 void weigh_lesser_nic(const Facts& facts, const Nic& nic, const Attempt& host, Finding& finding) {
   const auto pairs = filter(facts.plan.pairs, [&](const Pair& pair) { return pair.nic == &nic && pair.selected; });
   if (std::ranges::any_of(pairs, &Pair::is_default)) return;

@@ -44,7 +44,7 @@ std::optional<Code> run_checks(Report& report) {
 // The checks go on without a link, since registration needs none. Jobs cannot.
 std::optional<Code> fault_that_leaves_no_link(const Report& report) {
   const Plan& plan = report.facts->plan;
-  if (!plan.usable.empty()) return std::nullopt;
+  if (std::ranges::any_of(plan.usable, [&](const Nic* nic) { return plan.is_rail(*nic); })) return std::nullopt;
   const auto is_nic = [&](const std::string& subject) {
     return std::ranges::any_of(plan.nics, [&](const Nic* nic) { return nic->name == subject; });
   };

@@ -51,9 +51,36 @@ std::string summary_of(const Facts& facts, const Finding& finding) {
   std::string line = with_ending(code, own_words ? Strings{finding.headline, usual} : Strings{usual});
   if (!finding.fix.short_command.empty()) return with_ending(line, {"; run " + finding.fix.short_command});
   if (finding.scope != Scope::node) return line;
+  const bool names_its_devices = !finding.subjects.empty() && has(split(line, " ,:"), finding.subjects.front());
+  if (names_its_devices && finding.code == Code::port_down) return line;
   const Strings phrases =
       filter(device_phrases(facts, finding), [&](const std::string& phrase) { return !contains(line, phrase); });
   return with_ending(line, collect(phrases, [](const std::string& phrase) { return say(" ({})", phrase); }));
+}
+
+// "mlx5_3 +3 down", for rails that only warn.
+std::string dead_rails_caveat(const Report& report) {
+  Strings dead;
+  for (const Finding& finding : report.findings) {
+    if (finding.code == Code::port_down && finding.status == Status::warn) append(dead, finding.subjects);
+  }
+  if (dead.empty()) return "";
+  const std::string share = say("{} of {} rails down", dead.size(), report.facts->plan.all_rails.size());
+  if (!is_shell_safe(dead[0])) return share;
+  return dead.size() == 1 ? say("{} is down", dead[0]) : say("{} ({} +{})", share, dead[0], dead.size() - 1);
+}
+
+// The libraries that will not use what the node can do.
+std::string libraries_caveat(const Facts& facts) {
+  for (const UsesGdr answer : {UsesGdr::no, UsesGdr::partly}) {
+    Strings titles;
+    for (const Consumer& library : facts.consumers) {
+      if (library.wanted && library.uses_gdr == answer) titles.emplace_back(library.title);
+    }
+    if (titles.empty()) continue;
+    return say("{} {}", join(titles, ", "), answer == UsesGdr::no ? "will not use GDR" : "partly without GDR");
+  }
+  return "";
 }
 
 }  // namespace
@@ -68,10 +95,17 @@ std::string summarise(const Report& report) {
   const char* gap = facts.live() ? "transfer not proven" : "no transfer tried";
   std::string line = report.verdict == Verdict::ready ? say("ready: bytes compared on {}", gpus)
                                                       : say("likely-ready: {}, {}", gpus, gap);
-  if (warnings.empty()) return line;
-  const std::string more = warnings.size() > 1 ? say(" +{}", warnings.size() - 1) : "";
+  for (const std::string& caveat : caveats_of_a_pass(report)) line = with_ending(line, {"; " + caveat});
+  const auto others = filter(warnings, [](const Finding& finding) { return finding.code != Code::port_down; });
+  if (others.empty()) return line;
+  const std::string more = others.size() > 1 ? say(" +{}", others.size() - 1) : "";
   return with_ending(line,
-                     {say("; warn {}{}", name_of(warnings[0].code), more), "; " + counted(warnings.size(), "warning")});
+                     {say("; warn {}{}", name_of(others[0].code), more), "; " + counted(others.size(), "warning")});
+}
+
+Strings caveats_of_a_pass(const Report& report) {
+  return filter(Strings{dead_rails_caveat(report), libraries_caveat(*report.facts)},
+                [](const std::string& caveat) { return !caveat.empty(); });
 }
 
 }  // namespace gdr

@@ -39,6 +39,8 @@ std::string excerpt_file(std::string_view path, std::string_view text) {
   if (path == "/proc/modules") return without_addresses(text);
   if (path == "/proc/cpuinfo") return first_cpu(text);
   if (path == "/proc/version" || path == "/proc/driver/nvidia/version") return without_builder(text);
+  if (path.ends_with("/vpd"))
+    return std::string(contains(text, nvswitch_management_mark) ? nvswitch_management_mark : "");
   if (path == "/proc/cmdline") {
     return keep(words(text), " ", [](const std::string& word) {
       return contains(word, "iommu") || word.starts_with("pci=") || contains(cut(word, '=').first, "blacklist");

@@ -13,6 +13,11 @@ constexpr int late_turing_ids = 0x21;  // the high byte
 constexpr std::array gh200_ids{0x2342, 0x2348};
 constexpr std::array gb200_and_gb300_ids{0x2941, 0x31c2};
 
+constexpr int first_blackwell_id = 0x2900;
+// The SXM forms of A100, A800, H100, H800, H20, H200, B200 and B300.
+constexpr std::array hgx_ids{0x20b0, 0x20b2, 0x20b3, 0x20bd, 0x20f3, 0x2324, 0x2329,
+                             0x232c, 0x2330, 0x2335, 0x2339, 0x2901, 0x2909, 0x3182};
+
 bool name_has_word(const Gpu& gpu, std::string_view word) { return has(words(gpu.name), word); }
 
 }  // namespace
@@ -47,9 +52,25 @@ bool is_coherent(const Node& node, const Gpu& gpu) {
   return gh200 || is_rack_scale(node, gpu) || (node.platform.power9 && contains(gpu.name, "SXM2"));
 }
 
+bool is_on_a_board(const Node& node, const Gpu& gpu) {
+  const bool by_id = gpu.vendor == GpuVendor::nvidia && has(hgx_ids, node.function(gpu.pci).device);
+  const bool by_name = contains(gpu.name, "SXM") && !predates_ampere(node, gpu);
+  return by_id || by_name || is_rack_scale(node, gpu);
+}
+
+bool has_blackwell_board(const Node& node) {
+  return std::ranges::any_of(node.gpus, [&](const Gpu& gpu) {
+    return node.function(gpu.pci).device >= first_blackwell_id && is_on_a_board(node, gpu) && !is_coherent(node, gpu);
+  });
+}
+
 bool may_run_fabric_manager(const Node& node) {
   constexpr std::size_t fewest_gpus = 4;
   return node.gpus.size() >= fewest_gpus && !is_coherent(node, node.gpus.front());
+}
+
+bool has_some_gpu_node(const Node& node) {
+  return std::ranges::any_of(node.gpus, [](const Gpu& gpu) { return gpu.node.status.known(); });
 }
 
 bool bound_to_nvidia(const Node& node, const Gpu& gpu) {

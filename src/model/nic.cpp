@@ -16,6 +16,11 @@ int steps_from_working(const Port& port) {
 bool Port::ethernet() const { return lower(link_layer) == "ethernet"; }
 bool Port::infiniband() const { return lower(link_layer) == "infiniband"; }
 
+bool Port::has_cable() const {
+  const bool has_link = state.known() && !state.is("DOWN");
+  return has_link || is_one_of(physical_state, {"LINKUP", "LINKERRORRECOVERY", "PORTCONFIGURATIONTRAINING"});
+}
+
 std::optional<int> Port::rdma_mtu() const {
   constexpr int headers = 96;  // as the kernel's iboe_get_mtu counts them
   constexpr int smallest = 256;

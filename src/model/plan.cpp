@@ -60,17 +60,26 @@ void follow_recorded_plan(Row row, const Strings& names, const Nics& pool) {
 
 void choose_rails(const Node& node, const Policy& policy, Plan& plan) {
   const bool named = !policy.nics.empty();
-  const Nics distinct = named ? plan.candidates : one_per_uplink(plan);
-  // Registration needs no link, so it is tried even where every port is down.
-  const Nics& within_reach = plan.usable.empty() ? plan.openable : plan.usable;
-  plan.probed = filter(distinct, [&](const Nic* nic) { return is_among(within_reach, nic); });
+  const Nics distinct = named ? plan.candidates : one_per_uplink(node, plan);
   plan.all_rails = named ? distinct : find_rails(node, distinct);
   plan.twin_sets = sort_into_twins(node, plan.all_rails);
+  // Registration needs no link, so it is tried even where every rail is down.
+  const bool has_usable_rail =
+      std::ranges::any_of(plan.all_rails, [&](const Nic* nic) { return plan.is_usable(*nic); });
+  const Nics& within_reach = has_usable_rail ? plan.usable : plan.openable;
+  plan.probed = filter(distinct, [&](const Nic* nic) { return is_among(within_reach, nic); });
+}
+
+// The site's word overrules the guess.
+std::vector<MissingRail> missing_rails_in_scope(const Node& node, const Policy& policy, const Plan& plan) {
+  if (!policy.nics.empty() || policy.expect_rails) return {};
+  const auto in_scope = [&](const Gpu* gpu) { return has(plan.gpus, gpu); };
+  return filter(find_missing_rails(node, plan.all_rails),
+                [&](const MissingRail& gap) { return std::ranges::any_of(gap.gpus, in_scope); });
 }
 
 void choose_pairs(const Trials& trials, const Policy& policy, Plan& plan) {
-  Nics pool = filter(plan.probed, [&](const Nic* nic) { return plan.is_rail(*nic); });
-  if (pool.empty()) pool = plan.probed;
+  const Nics pool = filter(plan.probed, [&](const Nic* nic) { return plan.is_rail(*nic); });
   std::vector<std::vector<Pair*>> choices;
   choices.reserve(plan.gpus.size());
   for (std::size_t i = 0; i < plan.gpus.size(); ++i) choices.push_back(nearest_in_row(row_of(plan, i), pool));
@@ -110,6 +119,7 @@ Plan make_plan(const Node& node, const Trials& trials, const Policy& policy) {
   choose_pairs(trials, policy, plan);
   const bool gpus_narrow_it = policy.nics.empty() && !plan.gpus.empty() && plan.gpus.size() < node.gpus.size();
   plan.rails = gpus_narrow_it ? rails_serving_scope(plan) : plan.all_rails;
+  plan.missing_rails = missing_rails_in_scope(node, policy, plan);
   return plan;
 }
 
@@ -138,6 +148,10 @@ Nics Plan::twins_of(const Nic& nic) const {
 
 Nics Plan::controls_for(const Nic& nic) const {
   return filter(twins_of(nic), [&](const Nic* twin) { return is_usable(*twin); });
+}
+
+Nics Plan::active_rails() const {
+  return filter(all_rails, [](const Nic* nic) { return nic->best_port() && nic->best_port()->active(); });
 }
 
 Nics Plan::lost_rails(const Gpu& gpu) const {

@@ -5,15 +5,11 @@
 #include <tuple>
 
 #include "gdr/base/algorithms.hpp"
+#include "gdr/model/nccl.hpp"
+#include "model/bays.hpp"
 
 namespace gdr {
 namespace {
-
-// A virtual function has ids and a link of its own, which say nothing about its card.
-const PciFunction& card_function(const Node& node, const Nic& nic) {
-  const PciFunction& parent = node.function(nic.physical_function);
-  return parent.vendor != 0 ? parent : node.function(nic.pci);
-}
 
 // Empty where the files do not show it.
 std::string model_of(const Node& node, const Nic& nic) {
@@ -121,11 +117,102 @@ std::vector<Nics> group_nics(const Nics& nics, KeyOf key_of) {
   return groups;
 }
 
+// The product: cards of one model come with one or two ports, and with several board ids.
+class Boards {
+ public:
+  explicit Boards(const Node& node) {
+    std::map<std::string_view, std::set<std::string_view>> ports;
+    for (const Nic& nic : node.nics) ports[nic.card].insert(nic.uplink());
+    for (const Nic& nic : node.nics) boards_.emplace(nic.card, say("{} {}", nic.board_id, ports.at(nic.card).size()));
+  }
+
+  const std::string& of(const Nic& nic) const { return boards_.at(nic.card); }
+
+  std::map<std::string, std::size_t> count_cards(const Nics& nics) const {
+    std::set<std::string_view> cards;
+    std::map<std::string, std::size_t> counts;
+    for (const Nic* nic : nics) {
+      if (cards.insert(nic->card).second) ++counts[of(*nic)];
+    }
+    return counts;
+  }
+
+ private:
+  std::map<std::string_view, std::string> boards_;  // by card
+};
+
+// Front-end cards may be of the rails' model, and so may a rail's replacement, both with another board. A board is of
+// the front end if some GPUs have it in addition to their full share of the commonest board.
+Nics without_front_end_boards(const Node& node, const Nics& nics) {
+  const Boards boards(node);
+  const auto cards = boards.count_cards(nics);
+  if (cards.size() < 2) return nics;
+  const auto& [commonest, most_cards] =
+      *std::ranges::max_element(cards, {}, [](const auto& entry) { return entry.second; });
+
+  const Bays bays(node);
+  std::map<std::string, std::set<std::string_view>> common_cards;  // by bay
+  for (const Nic* nic : nics) {
+    if (boards.of(*nic) == commonest) common_cards[bays.of(nic->pci)].insert(nic->card);
+  }
+  const std::size_t usual = most_common(collect(common_cards, [](const auto& bay) { return bay.second.size(); }));
+  const auto has_full_share = [&](const std::string& bay) {
+    const std::size_t count = common_cards[bay].size();
+    const std::size_t gpus = bays.gpus().contains(bay) ? bays.gpus().at(bay).size() : node.gpus.size();
+    return count >= usual && (looks_built_that_way(count, gpus) || looks_built_that_way(gpus, count));
+  };
+
+  std::set<std::string> front_end;
+  for (const Nic* nic : nics) {
+    const std::string board = boards.of(*nic);
+    const bool board_seen = !nic->board_id.empty();
+    if (board_seen && cards.at(board) < most_cards && has_full_share(bays.of(nic->pci))) front_end.insert(board);
+  }
+  return filter(nics, [&](const Nic* nic) { return !front_end.contains(boards.of(*nic)); });
+}
+
+// The libraries' lists of devices.
+class JobsChoice {
+ public:
+  explicit JobsChoice(const Node& node) : nccl_(node) {
+    for (const auto& list : {node.settings.variable("UCX_NET_DEVICES"), node.settings.variable("NVSHMEM_HCA_LIST")}) {
+      if (list && !list->starts_with('^')) append(listed_, split(*list, ",:= "));
+    }
+  }
+
+  int lists_that_name(const Nic& nic) const {
+    const bool by_nccl = nccl_.find("NCCL_IB_HCA") && nccl_port(nccl_, nic) != nullptr;
+    return static_cast<int>(std::ranges::count(listed_, nic.name)) + (by_nccl ? 1 : 0);
+  }
+
+ private:
+  NcclSettings nccl_;
+  Strings listed_;
+};
+
 }  // namespace
 
-Nics one_per_uplink(const Plan& plan) {
+const PciFunction& card_function(const Node& node, const Nic& nic) {
+  const PciFunction& parent = node.function(nic.physical_function);
+  return parent.vendor != 0 ? parent : node.function(nic.pci);
+}
+
+bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& rail) {
+  const Port* port = nic.best_port();
+  const Port* rails_port = rail.best_port();
+  if (!port || !rails_port || nic.board_id.empty()) return false;
+  const bool same_board = nic.board_id == rail.board_id && model_of(node, nic) == model_of(node, rail);
+  const bool other_layer =
+      (port->ethernet() && rails_port->infiniband()) || (port->infiniband() && rails_port->ethernet());
+  return same_board && other_layer;
+}
+
+Nics one_per_uplink(const Node& node, const Plan& plan) {
+  const JobsChoice jobs_choice(node);
   const auto drawbacks = [&](const Nic* nic) {
-    return std::tuple(!plan.is_usable(*nic), !std::ranges::binary_search(plan.openable, nic), nic->is_virtual());
+    const bool openable = std::ranges::binary_search(plan.openable, nic);
+    const int times_named = openable ? jobs_choice.lists_that_name(*nic) : 0;
+    return std::tuple(-times_named, !plan.is_usable(*nic), !openable, nic->is_virtual());
   };
   Nics chosen;
   for (const Nics& functions : group_nics(plan.candidates, [](const Nic& nic) { return nic.uplink(); })) {
@@ -139,7 +226,7 @@ Nics find_rails(const Node& node, const Nics& nics) {
   Nics nearest = without_spare_ports(node, nearest_to_any_gpu(node, nics));
   const auto best = best_kinds(node, nearest);
   if (best.empty()) return nearest;
-  return filter(nearest, [&](const Nic* nic) {
+  const Nics of_best_kind = filter(nearest, [&](const Nic* nic) {
     const std::string kind = kind_of(node, *nic);
     if (kind.empty()) return true;  // what was not seen does not count against it
     const auto found = best.find(kind);
@@ -147,12 +234,21 @@ Nics find_rails(const Node& node, const Nics& nics) {
     // A card with RoCE turned off is a broken rail only where the GPUs are short of one.
     return !is_without_roce(nic) || found->second < node.gpus.size();
   });
+  return without_front_end_boards(node, of_best_kind);
 }
 
 std::vector<Nics> sort_into_twins(const Node& node, const Nics& rails) {
+  const Boards boards(node);
+  const auto cards = boards.count_cards(rails);
+  if (cards.empty()) return {};
+  const std::string& commonest =
+      std::ranges::max_element(cards, {}, [](const auto& entry) { return entry.second; })->first;
   return group_nics(rails, [&](const Nic& nic) {
     const std::string kind = kind_of(node, nic);
-    return kind.empty() ? "only " + nic.name : kind;
+    if (kind.empty()) return "only " + nic.name;
+    // The only card of its board is a replacement, and is compared with the cards that it stands among.
+    const std::string board = cards.at(boards.of(nic)) > 1 ? boards.of(nic) : commonest;
+    return say("{} {}", kind, cut(board, ' ').first);
   });
 }
 

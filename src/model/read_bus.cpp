@@ -12,6 +12,7 @@ constexpr int data_direct_device = 0x2100;
 constexpr int class_vga = 0x0300;
 constexpr int class_3d = 0x0302;
 constexpr int class_display = 0x0380;
+constexpr int class_other_bridge = 0x0680;
 constexpr int class_accelerator = 0x1200;
 constexpr int class_old_infiniband = 0x0c06;
 constexpr int base_class_network = 0x02;
@@ -81,6 +82,8 @@ class Census {
       if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
     } else if (may_be_gpu) {
       gpus_.push_back(address);
+    } else if (vendor == vendor_nvidia && pci_class == class_other_bridge) {
+      ++node_.nvswitches;
     } else if (is_gpu_class(pci_class) && is_foreign_gpu(vendor, pci_class, device)) {
       node_.foreign_gpus.push_back(address);
       if (vendor == vendor_amd && pci_class != class_vga) node_.amd_gpus.push_back(address);

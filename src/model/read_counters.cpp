@@ -61,9 +61,25 @@ std::vector<int> read_partition_keys(const Reader& reader, const std::string& fo
   return keys;
 }
 
+// A port that has lost its link keeps its counts.
+bool has_carried_traffic(const Reader& reader, const std::string& folder, const Nic& nic, const Port& port) {
+  const auto above_zero = [&](const std::string& path) {
+    const std::string count = reader.text(path, Kind::counter).value_or("");
+    return !count.empty() && count[0] >= '1' && count[0] <= '9';
+  };
+  Strings paths{folder + "/counters/port_xmit_data", folder + "/counters/port_rcv_data",
+                folder + "/counters/link_downed"};
+  // On Ethernet, those count RDMA alone.
+  if (port.ethernet() && nic.interfaces.size() == 1) {
+    paths.push_back(say("/sys/class/net/{}/statistics/rx_packets", nic.interfaces[0]));
+  }
+  return std::ranges::count_if(paths, above_zero) > 0;
+}
+
 void read_port_health(const Reader& reader, Mode mode, const Nic& nic, Port& port) {
   const std::string folder = say("{}/ports/{}", nic_folder(nic.name), port.number);
   port.counters = read_counter_files(reader, mode, folder + "/counters", port_counter_limits);
+  if (port.down()) port.carried_traffic = has_carried_traffic(reader, folder, nic, port);
   if (!port.infiniband() || !port.active()) return;
   port.subnet_manager = reader.text(folder + "/sm_lid", Kind::counter).then(parse_16_bits).optional();
   port.partition_keys = read_partition_keys(reader, folder);

@@ -56,6 +56,7 @@ void read_driver(const Reader& reader, Node& node) {
   }
   node.driver.parameters = reader.text("/proc/driver/nvidia/params").then(parse_colon_table);
   node.driver.control = read_device_node(reader, node, "/dev/nvidiactl");
+  node.driver.makes_missing_nodes = reader.exists("/usr/bin/nvidia-modprobe");
   node.driver.dkms_sources = read_dkms_sources(reader);
 }
 

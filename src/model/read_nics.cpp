@@ -112,10 +112,14 @@ Nic read_nic(const Reader& reader, Node& node, const std::string& name) {
   nic.family = driver.family;
   nic.provider = driver.provider;
   if (nic.family == NicFamily::efa) nic.efa_peer_client = read_efa_peer_client(reader, folder + "/device");
-  for (const std::string& number : reader.list(folder + "/ports").value_or({})) {
-    nic.ports.push_back(read_port(reader, node.mode, nic, say("{}/ports/{}", folder, number)));
-  }
   return nic;
+}
+
+void read_ports(const Reader& reader, Mode mode, Nic& nic) {
+  const std::string folder = nic_folder(nic.name) + "/ports";
+  for (const std::string& number : reader.list(folder).value_or({})) {
+    nic.ports.push_back(read_port(reader, mode, nic, say("{}/{}", folder, number)));
+  }
 }
 
 bool nic_comes_first(const Nic& a, const Nic& b) {
@@ -153,6 +157,8 @@ void read_nics(const Reader& reader, Node& node) {
   node.nics_listed = names.then([](const Strings&) { return std::optional(true); });
   for (const std::string& name : names.value_or({})) node.nics.push_back(read_nic(reader, node, name));
   std::ranges::sort(node.nics, nic_comes_first);
+  set_nvswitch_ports_aside(reader, node);
+  for (Nic& nic : node.nics) read_ports(reader, node.mode, nic);
   read_verbs_nodes(reader, node);
   if (node.mode != Mode::sysroot) node.stack.providers = reader.list("/etc/libibverbs.d");
 }

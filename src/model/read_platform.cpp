@@ -43,6 +43,13 @@ std::optional<std::string> first_word(const std::string& text) {
   return all.empty() ? std::nullopt : std::optional(all[0]);
 }
 
+std::optional<double> parse_days_up(const std::string& uptime) {
+  constexpr double seconds_a_day = 86'400;
+  const auto seconds = parse_integer(cut(uptime, '.').first);
+  if (!seconds) return std::nullopt;
+  return static_cast<double>(*seconds) / seconds_a_day;
+}
+
 std::string read_host_name(const Reader& reader) {
   const Answer running = reader.text("/proc/sys/kernel/hostname").then(first_word);
   return running.known() ? *running : reader.text("/etc/hostname").then(first_word).value_or("");
@@ -103,6 +110,7 @@ void read_platform(const Reader& reader, Node& node) {
   platform.kernel = read_kernel_release(reader);
   platform.next_kernel = find_next_kernel(reader, platform.kernel);
   platform.command_line = words(reader.text("/proc/cmdline").value_or(""));
+  platform.days_up = reader.text("/proc/uptime").then(parse_days_up).optional();
   read_distribution(reader, platform);
   read_machine(reader, platform);
   platform.container = in_container(reader, node);

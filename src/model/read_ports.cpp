@@ -32,12 +32,9 @@ Gid::Kind gid_kind(const in6_addr& gid) {
 }
 
 Observed<std::vector<Gid>> read_gids(const Reader& reader, const std::string& port, Strings indices) {
-  // A table has hundreds of entries, and those of one network namespace lie together.
-  constexpr int unused_run_that_ends_it = 8;
   std::ranges::sort(indices, natural_less);
   std::vector<Gid> gids;
   bool complete = true;
-  int unused = 0;
   for (const std::string& index : indices) {
     const Answer text = reader.text(say("{}/gids/{}", port, index));
     const auto address = text.then(parse_gid);
@@ -48,9 +45,6 @@ Observed<std::vector<Gid>> read_gids(const Reader& reader, const std::string& po
                       .version = contains(type, "v2") ? 2 : 1,
                       .kind = gid_kind(*address),
                       .address = *text});
-      unused = 0;
-    } else if (!gids.empty() && ++unused == unused_run_that_ends_it) {
-      break;
     }
   }
   // An entry that could not be read may hold the address that the others lack.
@@ -72,12 +66,28 @@ void read_interface(const Reader& reader, const std::string& folder, const Nic& 
   if (mtu > 0 && mtu <= largest_mtu) port.mtu = static_cast<int>(mtu);
 }
 
+// The driver gives a card a switch id in every mode. Only in switchdev mode does a representor of a function share it.
+bool in_switchdev_mode(const Reader& reader, const std::string& interface) {
+  const auto attribute = [&](const std::string& name, const char* file) {
+    return reader.text(say("/sys/class/net/{}/{}", name, file));
+  };
+  if (attribute(interface, "compat/devlink/mode").is("switchdev")) return true;
+  const std::string switch_id = attribute(interface, "phys_switch_id").value_or("");
+  if (switch_id.empty()) return false;
+  return std::ranges::any_of(reader.list("/sys/class/net").value_or({}), [&](const std::string& other) {
+    if (!attribute(other, "phys_switch_id").is(switch_id)) return false;
+    return contains(attribute(other, "phys_port_name").value_or(""), "pf");
+  });
+}
+
 void read_roce(const Reader& reader, Mode mode, const std::string& folder, const Nic& nic, Port& port) {
   const auto table = reader.list(folder + "/gids");
   // A copied tree may simply lack the folder.
-  port.roce_off = table.is(Strings{}) || (table.absent() && mode != Mode::sysroot);
-  if (port.roce_off) {
+  if (table.is(Strings{}) || (table.absent() && mode != Mode::sysroot)) {
     port.gids = {std::vector<Gid>{}, table.source()};
+    port.switchdev =
+        std::ranges::any_of(nic.interfaces, [&](const std::string& name) { return in_switchdev_mode(reader, name); });
+    port.roce_off = !port.switchdev;
   } else if (table.known()) {
     port.gids = read_gids(reader, folder, *table);
   }

@@ -56,6 +56,8 @@ void read_counters(const Reader& reader, Node& node);
 void read_modules(const Reader& reader, Node& node);
 void read_settings(const Reader& reader, Node& node);
 
+// Takes the ports that manage NVSwitches out of the NICs and cards. It must run before any port is read.
+void set_nvswitch_ports_aside(const Reader& reader, Node& node);
 // Adds the function, and the bridges above it, to the tree.
 const PciFunction& read_function(const Reader& reader, Node& node, const std::string& address);
 // 0 where it cannot be read.

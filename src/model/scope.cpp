@@ -2,6 +2,7 @@
 #include "model/scope.hpp"
 
 #include <cerrno>
+#include <functional>
 #include <set>
 
 #include "gdr/base/algorithms.hpp"
@@ -28,9 +29,14 @@ Gpus given_gpus(const Node& node) {
   if (control.refusal != 0 || (control.closed() && node.platform.container)) return {};
   // NVIDIA's container runtime leaves the other GPUs out of /proc/driver/nvidia/gpus.
   const bool listing_is_narrowed = node.platform.container && std::ranges::any_of(node.gpus, &Gpu::known_to_driver);
-  return filter(all,
-                [&](const Gpu* gpu) { return !gpu->node.closed() && (gpu->known_to_driver || !listing_is_narrowed); });
+  Gpus open = filter(
+      all, [&](const Gpu* gpu) { return !gpu->node.closed() && (gpu->known_to_driver || !listing_is_narrowed); });
+  if (open.empty() || node.platform.container) return open;
+  // On a host, only a cgroup withholds a GPU. One whose node is missing or closed by its mode keeps its index.
+  return filter(all, [](const Gpu* gpu) { return gpu->node.refusal != EPERM; });
 }
+
+bool is_denied(const Gpu* gpu) { return gpu->node.refusal == EACCES; }
 
 // As in CUDA, a UUID may be cut short while it stays unique.
 const Gpu* find_gpu(const Gpus& gpus, const std::string& word) {
@@ -101,13 +107,17 @@ void choose_gpus(const Node& node, const Trials& trials, const Policy& policy, P
   plan.devices_withheld = node.platform.container || plan.indexed_gpus.size() < node.gpus.size();
   const bool seen_by_cuda = std::ranges::count(node.gpus, GpuVendor::amd, &Gpu::vendor) == 0;
   plan.narrowed_by_variable = policy.gpus.empty() && seen_by_cuda && node.settings.variable("CUDA_VISIBLE_DEVICES");
+  // CUDA does not count the GPUs that it may not open.
+  const Gpus visible_to_cuda = filter(plan.indexed_gpus, std::not_fn(is_denied));
   if (policy.gpus.empty() && !plan.narrowed_by_variable) {
-    plan.gpus = plan.indexed_gpus;
+    plan.gpus = visible_to_cuda;
+    plan.denied_gpus = filter(plan.indexed_gpus, is_denied);
     return;
   }
+  const Gpus& numbered = plan.narrowed_by_variable ? visible_to_cuda : plan.indexed_gpus;
   for (const std::string& word : gpu_selectors(node, policy)) {
     const auto parent = trials.mig_parents.find(word);
-    const Gpu* gpu = find_gpu(plan.indexed_gpus, parent == trials.mig_parents.end() ? word : parent->second);
+    const Gpu* gpu = find_gpu(numbered, parent == trials.mig_parents.end() ? word : parent->second);
     if (gpu) {
       add_once(plan.gpus, gpu);
       if (is_instance(word)) plan.instances.emplace(gpu->pci, word);

@@ -81,6 +81,7 @@ Json policy_json(const Policy& policy) {
           {"nccl_library", or_null(policy.nccl_library)},
           {"expect_gpus", or_null(policy.expect_gpus)},
           {"expect_nics", or_null(policy.expect_nics)},
+          {"expect_rails", or_null(policy.expect_rails)},
           {"expect_rate", or_null(policy.expect_rate)},
           {"expect_bandwidth", or_null(policy.expect_bandwidth)},
           {"ignore", names_json(policy.ignored)},

@@ -159,9 +159,10 @@ std::string conclusion_of_a_pass(const Report& report) {
   const std::size_t in_scope = facts.plan.gpus.size();
   const std::string gpus =
       in_scope < on_node ? say("the {} checked, of {}", counted(in_scope, "GPU"), on_node) : counted(in_scope, "GPU");
-  const std::string text = report.verdict == Verdict::ready
-                               ? say("GPUDirect RDMA works on {}", gpus)
-                               : say("nothing stands in the way of GPUDirect RDMA on {}, but {}", gpus, report.caveat);
+  std::string text = report.verdict == Verdict::ready
+                         ? say("GPUDirect RDMA works on {}", gpus)
+                         : say("nothing stands in the way of GPUDirect RDMA on {}, but {}", gpus, report.caveat);
+  for (const std::string& caveat : caveats_of_a_pass(report)) text += "; " + caveat;
   const std::size_t warnings = count_warnings(report);
   return warnings == 0 ? text : say("{}; see {} above", text, counted(warnings, "warning"));
 }

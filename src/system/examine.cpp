@@ -20,7 +20,8 @@ PassRules rules_for(Pass pass, const Policy& policy) {
   // A library can be run only once this pass has found it.
   const Priority software = policy.proved.empty() ? Priority::background : Priority::normal;
   switch (pass) {
-    case Pass::layout: return {.patience = timeout / 4, .resumes = true};
+    case Pass::layout:
+    case Pass::settings: return {.patience = timeout / 4, .resumes = true};
     case Pass::registers: return {.patience = timeout / 4, .priority = Priority::background, .resumes = true};
     // Unpacking a large module takes seconds.
     case Pass::software: return {.patience = timeout / 2, .priority = software, .resumes = true};
@@ -40,8 +41,14 @@ class Examiner {
   Recording run() {
     start_pass(Pass::layout);
     while (is_reading(Pass::layout)) wait();
-    const Node node = read_node(recording_);
-    if (choose_user(node) && has_time()) read_and_prove(node);
+    Node node = read_node(recording_);
+    if (!choose_user(node) || !has_time()) return std::move(recording_);
+    start_pass(Pass::settings);
+    if (std::ranges::any_of(node.nics, &Nic::is_virtual)) {
+      while (is_reading(Pass::settings)) wait();
+      node = read_node(recording_);
+    }
+    read_and_prove(node);
     return std::move(recording_);
   }
 
@@ -61,7 +68,11 @@ class Examiner {
       }
     };
     prover.advance();
-    for (const Pass pass : {Pass::counters, Pass::kernel_log, Pass::registers, Pass::software}) start_pass(pass);
+    for (const Pass pass : {Pass::counters, Pass::kernel_log, Pass::registers}) start_pass(pass);
+    // The settings name plugins and a topology file.
+    prove_until([&] { return !is_reading(Pass::settings); });
+    start_pass(Pass::software);
+    software_started_ = true;
     if (examination_.mode == Mode::live) {
       prove_until(
           [&] { return prover.has_moved_bytes() && !is_reading(Pass::counters) && !is_reading(Pass::kernel_log); });
@@ -116,7 +127,8 @@ class Examiner {
 
   // Which libraries are installed is known once the pass over the software has ended.
   void pass_on_libraries(Prover& prover) {
-    if (examination_.mode != Mode::live || is_reading(Pass::software) || node_with_libraries_) return;
+    const bool software_read = software_started_ && !is_reading(Pass::software);
+    if (examination_.mode != Mode::live || !software_read || node_with_libraries_) return;
     const Node& node = node_with_libraries_.emplace(read_node(recording_));
     prover.learn_libraries(node);
     if (!has_time() || !has_unversioned_libraries(node)) return;
@@ -135,6 +147,7 @@ class Examiner {
   Supervisor supervisor_;
   std::optional<Account> user_;
   std::map<Pass, Reading> readings_;
+  bool software_started_ = false;
   std::optional<Node> node_with_libraries_;
 };
 

@@ -28,11 +28,13 @@ def look(command):
     return json.loads(subprocess.run(command, shell=True, stdout=subprocess.PIPE).stdout)
 
 
-def try_fix(name, code, command=GDR, then=":"):
+def try_fix(name, code, command=GDR, then=":", accept_risk=False):
     """`command` prints the report. `then` is run after the fix, and what it prints is kept."""
     started = time.monotonic()
     before = look(command)
     steps = [step for finding in before["findings"] if finding["code"] == code for step in finding["fix"]["steps"]]
+    if accept_risk:
+        steps = [step.removeprefix("#   ") for step in steps]
     text = "".join(f"{step}\n" for step in steps)
     pasted = subprocess.run(["bash"], input=text, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     trial = {"code": code, "before": before, "steps": text, "status": pasted.returncode, "output": pasted.stdout}
@@ -78,7 +80,7 @@ def acs():
     read_bits = f"setpci -s {GPU_PORT} ECAP_ACS+6.w -s {NIC_PORT} ECAP_ACS+6.w"
     try_fix("acs-while-translating", "acs-redirect", f"{GDR} --passive", then=read_bits)
     shell(f"echo identity >/sys/bus/pci/devices/{NIC}/iommu_group/type")
-    try_fix("acs", "acs-redirect", f"{GDR} --passive", then=read_bits)
+    try_fix("acs", "acs-redirect", f"{GDR} --passive", then=read_bits, accept_risk=True)
 
 
 def gdrdrv_node():

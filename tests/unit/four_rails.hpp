@@ -56,6 +56,12 @@ struct FourRails : Healthy {
     return added;
   }
 
+  void unplug(const std::string& name) {
+    const std::string address = named(name).pci;
+    std::erase(node.rdma_cards, address);
+    std::erase_if(node.nics, [&](const Nic& each) { return each.pci == address; });
+  }
+
   Plan plan() const { return make_plan(node, trials, policy); }
   static std::string names(const Nics& nics) {
     return join(collect(nics, [](const Nic* each) { return each->name; }), " ");
@@ -83,6 +89,7 @@ struct FourRails : Healthy {
     Nic& new_nic = node.nics.emplace_back(one.nics.at(0));
     new_nic.name = say("mlx5_{}", domain);
     new_nic.pci = moved(new_nic.pci);
+    node.rdma_cards.push_back(new_nic.pci);
     new_nic.card = moved(new_nic.card);
     new_nic.node.path = say("/dev/infiniband/uverbs{}", domain);
   }

@@ -28,12 +28,17 @@ struct WithDataDirect : FourRails {
 
 TEST_CASE_METHOD(FourRails, "paths: only the redirecting bits are cleared, and only where that is safe") {
   bridge_above_nic().acs_control = 0x1d;
+  CHECK(commands(Code::acs_redirect).empty());
+  node.mode = Mode::live;
+  trials = read_trials(recording());
+  fail_transfers();
   CHECK(commands(Code::acs_redirect) == "sudo setpci -s 0000:17:01.0 ECAP_ACS+6.w=0000:002c");
   function("mlx5_0").iommu_type = std::string("DMA-FQ");
   CHECK(commands(Code::acs_redirect).empty());
   function("mlx5_0").iommu_type = std::string("identity");
   function("mlx5_3").driver = std::string("vfio-pci");
   CHECK(commands(Code::acs_redirect).empty());
+  be_passive();
   node.platform.virtual_machine = true;
   CHECK(finding(Code::acs_redirect).status == Status::info);
   CHECK(!contains(fix(Code::acs_redirect), "setpci"));
@@ -42,10 +47,10 @@ TEST_CASE_METHOD(FourRails, "paths: only the redirecting bits are cleared, and o
 TEST_CASE_METHOD(FourRails, "paths: iommu=pt is not added twice, nor against the site's choice") {
   function("mlx5_0").iommu_type = std::string("DMA");
   node.platform.command_line = {};
-  CHECK(contains(commands(Code::iommu_translating), "iommu=pt"));
+  CHECK(contains(fix(Code::iommu_translating), "update-grub"));
   for (const char* argument : {"iommu=pt", "iommu.passthrough=0"}) {
     node.platform.command_line = {argument};
-    CHECK(commands(Code::iommu_translating).empty());
+    CHECK(!contains(fix(Code::iommu_translating), "update-grub"));
   }
 }
 

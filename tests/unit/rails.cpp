@@ -32,19 +32,19 @@ TEST_CASE_METHOD(FourRails, "rails: a down cable is the cause, and neither the l
   add_front_end("mlx5_0", "mlx5_front");
   take_down("mlx5_0");
   CHECK(!contains(default_nics(), "mlx5_front"));
-  CHECK(answer() == "likely-ready +port-down +topology-far");
+  CHECK(answer() == "not-ready port-down");
+  CHECK(report().summary == "port-down: mlx5_0 is down, 3 of 4 rails left");
   CHECK(contains(fix(Code::port_down), "cable"));
-  CHECK(contains(fix(Code::topology_far), "Mend mlx5_0"));
-  CHECK(!contains(fix(Code::topology_far), "NCCL_NET_GDR_LEVEL"));
 }
 
-TEST_CASE_METHOD(FourRails, "rails: with every rail down, a front-end port stands in under a warning") {
+TEST_CASE_METHOD(FourRails, "rails: with every rail down, no front-end port stands in") {
   add_front_end("mlx5_0", "mlx5_front");
   for (const char* name : {"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"}) take_down(name);
-  CHECK(default_nics() == "mlx5_front mlx5_front mlx5_front mlx5_front");
-  CHECK(finding(Code::port_down).status == Status::warn);
-  port("mlx5_front").gids = std::vector<Gid>{};
+  CHECK(default_nics() == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
   CHECK(answer() == "not-ready port-down");
+  CHECK(report().summary.starts_with("port-down: all 4 rails are down"));
+  policy.ignored = {Code::port_down};
+  CHECK(report().verdict == Verdict::unknown);
 }
 
 TEST_CASE_METHOD(FourRails, "rails: among equal cards the more numerous kind wins, then InfiniBand") {
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(FourRails, "rails: among equal cards the more numerous kind win
 TEST_CASE_METHOD(FourRails, "rails: a second port is spare only if it is down on every twin card") {
   add_second_ports();
   for (const char* name : {"mlx5_second_0", "mlx5_second_1", "mlx5_second_2"}) take_down(name);
-  CHECK(answer() == "likely-ready +port-down");
+  CHECK(answer() == "not-ready port-down");
   take_down("mlx5_second_3");
   CHECK(answer() == "likely-ready");
   take_down("mlx5_1");
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(FourRails, "rails: a card with RoCE off is a broken rail only w
   CHECK(answer() == "likely-ready");
   node.nics.pop_back();
   turn_roce_off("mlx5_2");
-  CHECK(answer() == "likely-ready +roce-gid-missing +topology-far");
+  CHECK(answer() == "likely-ready +roce-gid-missing");
   CHECK(contains(fix(Code::roce_gid_missing), "enable_roce"));
   CHECK(commands(Code::roce_gid_missing).empty());
 }
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(FourRails, "rails: what a container was not given is no fault w
   for (const char* name : {"mlx5_1", "mlx5_2", "mlx5_3"}) named(name).node.status = Gap::absent;
   CHECK(answer() == "likely-ready");
   named("mlx5_0").node.status = Gap::absent;
-  CHECK(answer() == "likely-ready +uverbs-node-missing");
+  CHECK(answer() == "not-ready uverbs-node-missing");
   CHECK(contains(fix(Code::uverbs_node_missing), "--device"));
 }
 
@@ -153,7 +153,7 @@ TEST_CASE_METHOD(FourRails, "rails: --nic names them, also with a port") {
   CHECK(contains(fix(Code::device_missing), "--nic"));
   named("mlx5_1").ports.push_back({.number = 2, .state = std::string("DOWN")});
   policy.gpus = {"1"};
-  CHECK(answer() == "likely-ready +port-down");
+  CHECK(answer() == "not-ready port-down");
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a far NIC is not blamed on the layout where --nic left the near one out") {

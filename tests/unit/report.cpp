@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Printed, "text: a faulty rail is named in its row") {
   be_passive();
   add_twin().ports[0].state = std::string("DOWN");
   const std::string row = row_of(brief(), "port-down");
-  CHECK(row.starts_with("WARN"));
+  CHECK(row.starts_with("FAIL"));
   CHECK(contains(row, "mlx5_1"));
 }
 
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(Printed, "prometheus: a series for each rail, pair and subject"
   CHECK(has(lines, R"(gdr_doctor_rail_up{nic="mlx5_1"} 0)"));
   CHECK(has(lines, R"(gdr_doctor_rail_rate_bytes_per_second{nic="mlx5_0"} 50000000000)"));
   CHECK(has(lines, R"(gdr_doctor_rail_errors_total{nic="mlx5_0",counter="link_downed"} 2)"));
-  CHECK(has(lines, R"(gdr_doctor_finding{code="port-down",status="warn",scope="node",subject="mlx5_1"} 1)"));
+  CHECK(has(lines, R"(gdr_doctor_finding{code="port-down",status="fail",scope="node",subject="mlx5_1"} 1)"));
   CHECK(
       has(lines, say(R"(gdr_doctor_pair_route{{gpu="{}",nic="mlx5_0",route="dmabuf",status="works"}} 1)", gpu().pci)));
 }

@@ -77,10 +77,10 @@ TEST_CASE_METHOD(Healthy, "in a container, the node's fix belongs on the host an
   CHECK(!contains(fix(Code::driver_proprietary), "apt-get"));
 }
 
-TEST_CASE_METHOD(Healthy, "bandwidth is judged against host memory, not against a rate") {
-  pair_trial().bandwidth = {.to_gpu = 2000, .from_gpu = 1000, .host = 2000};
+TEST_CASE_METHOD(Healthy, "bandwidth is judged against host memory") {
+  pair_trial().bandwidth = {.to_gpu = 200000, .from_gpu = 100000, .host = 200000};
   CHECK(answer() == "ready");
-  pair_trial().bandwidth->from_gpu = 999;
+  pair_trial().bandwidth->from_gpu = 99999;
   CHECK(answer() == "ready +bandwidth-low");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -39,6 +40,15 @@ auto collect(const Range& range, Function function) {
   std::vector<std::decay_t<decltype(function(*std::begin(range)))>> results;
   std::transform(std::begin(range), std::end(range), std::back_inserter(results), function);
   return results;
+}
+
+// The value that most have, and the greatest of those that tie. There must be at least one.
+template <class Value>
+Value most_common(const std::vector<Value>& values) {
+  std::map<Value, int> counts;
+  for (const Value& value : values) ++counts[value];
+  const auto count_then_value = [](const auto& entry) { return std::pair(entry.second, entry.first); };
+  return std::ranges::max_element(counts, {}, count_then_value)->first;
 }
 
 // An enum that is printed or parsed has `names_of(Enum)`: its names, in the order of its values.

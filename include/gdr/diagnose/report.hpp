@@ -36,6 +36,9 @@ struct Report {
 Report diagnose(Node node, Trials trials, Policy policy);
 Report diagnose(const Recording& recording, Policy policy);
 
+// What the last line of a pass must add: a rail that is down, and a library that will not use GDR.
+Strings caveats_of_a_pass(const Report& report);
+
 std::string_view tool_version();
 
 }  // namespace gdr

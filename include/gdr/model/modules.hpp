@@ -58,7 +58,8 @@ struct Driver {
   std::optional<Flavour> flavour_on_disk;
   Observed<std::map<std::string, std::string>> parameters;
   DeviceNode control;
-  Strings dkms_sources;  // such as nvidia/570.124.06
+  bool makes_missing_nodes = false;  // nvidia-modprobe is installed, which CUDA runs to make a GPU's device node
+  Strings dkms_sources;              // such as nvidia/570.124.06
 };
 
 struct RdmaStack {

@@ -25,10 +25,12 @@ struct Port {
   std::string link_layer;
   std::optional<double> gigabits;
   Counters counters;
+  bool carried_traffic = false;  // since boot; read only of a port that is down
 
   // RoCE only.
   Observed<std::vector<Gid>> gids;  // best first
-  bool roce_off = false;            // the port has no GID table at all
+  bool roce_off = false;            // the port has no GID table, because RoCE is turned off
+  bool switchdev = false;           // it has none by design, and jobs use its virtual functions
   std::string interface;            // the one that its best GID belongs to
   std::optional<int> mtu;           // of that interface
 
@@ -40,6 +42,8 @@ struct Port {
   bool infiniband() const;
   bool active() const { return state.is("ACTIVE"); }
   bool down() const { return state.known() && !active(); }
+  // Something answers at the other end, whether or not the port is active.
+  bool has_cable() const;
   bool lacks_gid() const { return active() && gids.known() && gids->empty(); }
   // The largest RDMA packet that fits the interface's MTU: 256 to 4096 bytes.
   std::optional<int> rdma_mtu() const;

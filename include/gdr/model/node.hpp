@@ -26,9 +26,11 @@ struct Node {
   Strings rdma_cards;             // cards that exist for RDMA
   Strings optional_rdma_cards;    // Ethernet cards that can also do it
   Strings data_direct_functions;
-  std::vector<Gpu> gpus;  // by PCI address
+  std::size_t nvswitches = 0;  // on the PCI bus, as they are before Blackwell
+  std::vector<Gpu> gpus;       // by PCI address
   Observed<bool> nics_listed;
-  std::vector<Nic> nics;  // by PCI address, then by name
+  std::vector<Nic> nics;   // by PCI address, then by name
+  Strings nvswitch_ports;  // RDMA devices that manage the NVSwitches; they reach no other host, and are not in `nics`
   std::map<std::string, Module, std::less<>> modules;
   Driver driver;
   RdmaStack stack;

@@ -16,11 +16,26 @@ struct Pair {
   bool selected = false;    // to be proven
 };
 
+// GPUs beside which there are fewer cards of the rails' kind than beside the others, in no regular pattern.
+struct MissingRail {
+  std::vector<const Gpu*> gpus;
+  std::size_t functions = 0;  // PCI functions of such cards
+  std::size_t usual_functions = 0;
+  Strings undriven;  // functions that would fill the gap, if they had an RDMA device
+};
+
+// Nodes are also sold and cabled with half or a quarter of their rails.
+constexpr bool looks_built_that_way(std::size_t rails_left, std::size_t whole) {
+  return rails_left > 0 && whole % rails_left == 0;
+}
+
 // Which devices are in scope and which pairs to prove. It points into the Node that it was made from, and every list
 // of devices is in the node's order.
 struct Plan {
   std::vector<const Gpu*> indexed_gpus;  // as nvidia-smi numbers them here
   std::vector<const Gpu*> gpus;
+  std::vector<const Gpu*>
+      denied_gpus;  // left out of `gpus`, because the mode of their device nodes keeps this user out
   Strings missing_gpus;
   Strings missing_nics;
   Strings unplaced_instances;
@@ -33,12 +48,14 @@ struct Plan {
   Nics candidates;                       // those that can do GDR, or all if none can
   Nics openable;                         // of the candidates
   Nics usable;                           // of the openable: with a link and an address
-  Nics probed;  // the usable, or else the openable, without virtual functions whose card can be tried
+  Nics probed;  // the usable (or, without a usable rail, the openable), without virtual functions whose card can be
+                // tried
 
   // Rails are the NICs that jobs are expected to use, whether or not their ports are up.
-  Nics all_rails;               // of the whole node
-  Nics rails;                   // those that serve the GPUs in scope
-  std::vector<Nics> twin_sets;  // all_rails, by model and link layer
+  Nics all_rails;                          // of the whole node
+  Nics rails;                              // those that serve the GPUs in scope
+  std::vector<Nics> twin_sets;             // all_rails, by board and link layer
+  std::vector<MissingRail> missing_rails;  // of the GPUs in scope; none where the site names or counts its rails
 
   std::vector<Pair> pairs;  // every GPU x NIC in scope, GPU by GPU
 
@@ -57,6 +74,8 @@ struct Plan {
   Nics controls_for(const Nic& nic) const;
   // The rails that are nearer to the GPU than its default NICs, and cannot be used.
   Nics lost_rails(const Gpu& gpu) const;
+  // Of the whole node.
+  Nics active_rails() const;
 };
 
 Plan make_plan(const Node& node, const Trials& trials, const Policy& policy);
@@ -66,6 +85,9 @@ Strings named_instances(const Node& node, const Policy& policy);
 
 // The NICs that can be opened and that libibverbs left out when it listed its devices.
 Nics without_provider(const Trials& trials, const Nics& nics);
+
+// It is of the rail's board, and set to the other of InfiniBand and Ethernet.
+bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& rail);
 
 // The twin sets, split so that only like is compared with like: where cards have several ports, a site may cable the
 // first and the second of each to different networks.

@@ -29,9 +29,20 @@ enum class Kind {
   trial,
 };
 
-// One worker answers all questions of a pass. The layout comes first, and is enough to plan by. The next four are
-// slow, and run side by side while CUDA starts. The two "after" passes run once the proof has moved its bytes.
-enum class Pass { layout, registers, software, counters, kernel_log, counters_after, kernel_log_after, proof };
+// One worker answers all questions of a pass. The layout comes first, and is enough to plan by, unless the job's
+// settings may name a virtual function. The next four are slow, and run side by side while CUDA starts. The two "after"
+// passes run once the proof has moved its bytes.
+enum class Pass {
+  layout,
+  settings,
+  registers,
+  software,
+  counters,
+  kernel_log,
+  counters_after,
+  kernel_log_after,
+  proof
+};
 
 // With --user, whose ids the worker has. Only root can read registers; libraries must be seen as the job sees them.
 enum class Asker { caller, job_user };
@@ -67,7 +78,7 @@ inline constexpr auto question_kinds = std::to_array<KindRules>({
     {Kind::pci_name, "pci-name", Pass::software, Asker::job_user, Redaction::none},
     {Kind::module, "module", Pass::software, Asker::job_user, Redaction::none},
     {Kind::library, "library", Pass::software, Asker::job_user, Redaction::users_file},
-    {Kind::settings, "settings", Pass::software, Asker::job_user, Redaction::users_file},
+    {Kind::settings, "settings", Pass::settings, Asker::job_user, Redaction::users_file},
     {Kind::topology_file, "topology-file", Pass::software, Asker::job_user, Redaction::users_file},
     {Kind::counter, "counter", Pass::counters, Asker::caller, Redaction::none},
     {Kind::counter_after, "counter-after", Pass::counters_after, Asker::caller, Redaction::none},

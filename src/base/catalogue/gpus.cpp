@@ -16,7 +16,8 @@ std::span<const CodeEntry> gpu_codes() {
        "lspci shows accelerators of another vendor.",
        "# Use that vendor's own tools, or perftest built with its support."},
       {device_count_low, "device-count-low", "fail", "fewer devices than expected",
-       "There are fewer GPUs on the bus than --expect-gpus, or fewer active NICs than --expect-nics.",
+       "A GPU is missing from its board, or a NIC from beside its GPU. Or there are fewer than --expect-gpus, "
+       "--expect-rails or --expect-nics ask for.",
        "Compare lspci and rdma link with a healthy node of the same kind.",
        "# For a device that has left the bus, drain the node and turn its power off and on.\n"
        "# For a port that is down, check the cable and the switch."},

@@ -55,8 +55,8 @@ std::span<const CodeEntry> nic_codes() {
        "In /sys/module, ib_core, ib_uverbs, mlx5_core and mlx5_ib differ in taint, or in srcversion from modinfo.",
        "# Rebuild the initramfs (update-initramfs -u, or dracut -f), and reboot."},
       {port_down, "port-down", "fail, warn or info", "an RDMA port is not active",
-       "A port is not ACTIVE. That fails the node if no other port can be used, and is a warning on a rail, which is a "
-       "NIC that jobs are expected to use. Spare ports may be down.",
+       "A port is not ACTIVE. That fails the node if the port is a rail, which is a NIC that jobs are expected to use. "
+       "It only warns where the node looks cabled that way. Spare ports may be down.",
        "rdma link shows the state: INIT means that no subnet manager has configured it, POLLING no cable or peer.",
        "rdma link\n"
        "# Check the cable, the transceiver and the switch port. On InfiniBand, ask the fabric's admin about the\n"

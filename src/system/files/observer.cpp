@@ -26,7 +26,7 @@ class Machine {
   Answer answer(Kind kind, const std::string& key) {
     switch (kind) {
       case Kind::file: return file(key);
-      case Kind::list: return tree_.list(key);
+      case Kind::list: return key.ends_with("/gids") ? gids_in_use(key) : tree_.list(key);
       case Kind::path: return tree_.resolve(key);
       case Kind::status: return tree_.status(key);
       case Kind::access: return std::to_string(refusal(key));
@@ -59,6 +59,18 @@ class Machine {
     if (path == "/proc/cpuinfo") return first_processor(path);
     const Answer text = tree_.read(path);
     return text.known() ? Answer(excerpt_file(path, *text)) : text;
+  }
+
+  // A GID table has hundreds of entries, with gaps, and few are in use. The first is always listed, so that only a port
+  // without a table gives an empty list.
+  Answer gids_in_use(const std::string& folder) {
+    const auto is_worth_listing = [&](const std::string& index) {
+      const Answer entry = tree_.read(say("{}/{}", folder, index));
+      return index == "0" || !trim(entry.value_or("")).ends_with(":0000:0000:0000:0000");
+    };
+    return tree_.list(folder).then([&](const std::string& indices) {
+      return std::optional(join(filter(split(indices, "\n"), is_worth_listing), "\n"));
+    });
   }
 
   // The kernel asks each CPU for its clock, so reading all of a large machine's is slow.

@@ -1,0 +1,66 @@
+// Rails whose card has left the bus, and the number of active rails against --expect-rails.
+#include "checks/advice.hpp"
+#include "checks/nic/order.hpp"
+#include "gdr/base/phrases.hpp"
+
+namespace gdr::checks {
+namespace {
+
+Finding card_gone(const Plan& plan, const MissingRail& gap) {
+  const Strings labels = collect(gap.gpus, [](const Gpu* gpu) { return say("GPU{}", gpu->index); });
+  return {
+      .code = Code::device_count_low,
+      .status = Status::fail,
+      .confidence = Confidence::suspected,
+      .subjects = pci_addresses(gap.gpus),
+      .message =
+          "A NIC that jobs use is missing: these GPUs have fewer than the node's design gives them. Its "
+          "card has most likely fallen off the PCI bus.",
+      .evidence = {{"PCI functions of the rails' model beside " + some_of(labels),
+                    say("{}, where {} would be regular", gap.functions, gap.usual_functions)}},
+      .fix = {.steps = {"# Drain the node and turn its power off and on. If the card stays away, reseat or replace it.",
+                        "# If the node was built this way, say so in /etc/gdr-doctor.conf:",
+                        held_back(say("expect-rails = {}", plan.active_rails().size()))},
+              .reboot = true,
+              .steps_mention_reboot = true},
+      .headline = say("a NIC is gone, {} left", counted(plan.active_rails().size(), "rail"))};
+}
+
+Finding fewer_rails_than_expected(const Facts& facts, std::size_t expected) {
+  const Nics active = facts.plan.active_rails();
+  const Nics down = filter(facts.plan.all_rails, [](const Nic* nic) { return nic->down(); });
+  if (facts.plan.all_rails.size() - down.size() >= expected) {
+    return not_seen("The state of every rail",
+                    Evidence{facts.node.nics_listed.source(), "a port's state is unreadable"});
+  }
+  return {.code = Code::device_count_low,
+          .status = Status::fail,
+          .subjects = nic_names(down),
+          .message = say("Only {} of {} expected rails {} active.", active.size(), expected,
+                         active.size() == 1 ? "is" : "are"),
+          .evidence = {{facts.node.nics_listed.source(), "active rails: " + some_of(nic_names(active), 16)}},
+          .fix = {find_inactive_nic_steps()},
+          .headline = say("{} of {} rails active", active.size(), expected)};
+}
+
+void check_nic_rail_count(const Facts& facts, CheckResult& out) {
+  for (const MissingRail& gap : facts.plan.missing_rails) {
+    // A card that is there without its driver has a finding of its own.
+    if (gap.undriven.empty()) out.add(card_gone(facts.plan, gap));
+  }
+  const auto expected = facts.policy.expect_rails;
+  if (facts.plan.active_rails().size() < expected) out.add(fewer_rails_than_expected(facts, *expected));
+}
+
+}  // namespace
+
+const Check nic_rail_count{
+    .id = "nic.rails",
+    .area = "nics",
+    .title = "No rail is missing",
+    .needs = {"nic.scope"},
+    .codes = {Code::device_count_low, Code::not_observed},
+    .run = check_nic_rail_count,
+};
+
+}  // namespace gdr::checks
