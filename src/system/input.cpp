@@ -1,16 +1,29 @@
 #include <fcntl.h>
 
 #include <cstring>
+#include <set>
 
 #include "gdr/base/errors.hpp"
 #include "gdr/base/phrases.hpp"
 #include "gdr/base/sizes.hpp"
 #include "gdr/system/system.hpp"
 #include "system/handles.hpp"
+#include "system/input_files.hpp"
 
 namespace gdr {
 
 namespace {
+
+std::set<std::pair<dev_t, ino_t>>& input_files() {
+  static std::set<std::pair<dev_t, ino_t>> files;
+  return files;
+}
+
+// A terminal or a pipe loses nothing by being written to.
+void remember_input(const Fd& file) {
+  struct stat status{};
+  if (fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode)) input_files().emplace(status.st_dev, status.st_ino);
+}
 
 // Such a file would be read as text that holds nothing, which looks like a clean result.
 void refuse_other_than_text(const std::string& name, std::string_view start) {
@@ -38,6 +51,13 @@ void refuse_other_than_text(const std::string& name, std::string_view start) {
 
 }  // namespace
 
+bool is_input_file(const struct stat& file) { return input_files().contains({file.st_dev, file.st_ino}); }
+
+void allow_replacing(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) input_files().erase({status.st_dev, status.st_ino});
+}
+
 void read_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
   const std::string name = path == "-" ? "standard input" : path;
   bool at_start = true;
@@ -48,6 +68,7 @@ void read_pieces(const std::string& path, const std::function<void(std::string_v
     return true;
   };
   const Fd file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file) remember_input(file);
   const int error = file ? read_all(file.get(), 128 * KiB, take_text) : errno;
   if (error != 0) throw Refusal(Exit::bad_input, say("{}: {}", name, std::strerror(error)));
 }

@@ -14,6 +14,7 @@
 #include "gdr/base/limits.hpp"
 #include "gdr/system/system.hpp"
 #include "system/handles.hpp"
+#include "system/input_files.hpp"
 
 namespace gdr {
 namespace {
@@ -21,8 +22,12 @@ namespace {
 // Why a file cannot be written.
 struct WriteFailed {
   int error = 0;
-  std::string link;  // that root would have had to follow
+  std::string reason;  // in place of an error number
 };
+
+WriteFailed link_not_followed(const std::string& name) {
+  return {.reason = name + " is a symbolic link, which root does not follow"};
+}
 
 void require_done(bool done) {
   if (!done) throw WriteFailed{.error = errno};
@@ -50,7 +55,7 @@ Fd open_folder_as_root(int start, std::string_view path, int links_left) {
     if (!S_ISLNK(status.st_mode)) {
       folder = std::move(entry);
     } else if (status.st_uid != 0 || links_left == 0) {
-      throw WriteFailed{.link = name};
+      throw link_not_followed(name);
     } else if (is_in_proc(folder)) {
       folder = open_at(folder.get(), name, O_PATH);
     } else {
@@ -70,7 +75,8 @@ class OutputFile {
     folder_ = as_root_ ? open_folder_as_root(AT_FDCWD, folder, limits::symbolic_links)
                        : open_at(AT_FDCWD, folder + ".", O_PATH);
     exists_ = fstatat(folder_.get(), name_.c_str(), &old_, as_root_ ? AT_SYMLINK_NOFOLLOW : 0) == 0;
-    if (exists_ && S_ISLNK(old_.st_mode)) throw WriteFailed{.link = name_};
+    if (exists_ && S_ISLNK(old_.st_mode)) throw link_not_followed(name_);
+    if (exists_ && is_input_file(old_)) throw WriteFailed{.reason = "it is an input of this run; give -o another file"};
   }
 
   void write(std::string_view text) const {
@@ -146,8 +152,7 @@ void write_output(const std::string& path, std::string_view text) {
       OutputFile(path_to_write(path)).write(text);
     }
   } catch (const WriteFailed& failure) {
-    const std::string why = failure.link.empty() ? std::strerror(failure.error)
-                                                 : failure.link + " is a symbolic link, which root does not follow";
+    const std::string why = failure.reason.empty() ? std::strerror(failure.error) : failure.reason;
     throw Refusal(Exit::cannot_write, say("cannot write {}: {}", to_standard_output ? "standard output" : path, why));
   }
 }

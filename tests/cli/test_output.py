@@ -57,6 +57,39 @@ def test_a_file_is_replaced_whole_and_keeps_its_mode(scratch):
     assert os.listdir(scratch) == ["report"]
 
 
+@pytest.mark.files
+@pytest.mark.parametrize(
+    "words, kind",
+    [
+        ("--from in -o in", "capture"),
+        ("capture --from in -o ./hard-link", "capture"),
+        ("topo --from symlink -o in", "capture"),
+        ("--from - -o in", "capture"),
+        ("--from capture --config in -o in", "config"),
+        ("explain --log in -o in", "log"),
+        ("fleet report --hosts in -o in", "hosts"),
+        ("fleet . -o in", "report"),
+        ("diff report in -o in", "report"),
+    ],
+)
+def test_never_over_an_input(scratch, words, kind):
+    texts = {
+        "capture": HEALTHY[1].read_text(),
+        "report": (CAPTURES.parent / "formats/report-1.json").read_text(),
+        "config": "expect-gpus = 1\n",
+        "log": "ibv_reg_mr failed\n",
+        "hosts": "n1\n",
+    }
+    for name, text in (texts | {"in": texts[kind]}).items():
+        (scratch / name).write_text(text)
+    (scratch / "symlink").symlink_to("in")
+    os.link(scratch / "in", scratch / "hard-link")
+    with (scratch / "in").open() as file:
+        result = run(*words.split(), cwd=scratch, stdin=file)
+    assert result.returncode == 74 and "is an input" in result.stderr
+    assert {(scratch / name).read_text() for name in ("in", "hard-link")} == {texts[kind]}
+
+
 def test_a_full_disk_leaves_the_old_file(staged):
     script = "mount -t tmpfs -o size=4k none /mnt; cd /mnt; echo old >r; $GDR --json -o r; echo $? $(ls -A) $(cat r)"
     assert staged().shell(script).stdout == "74 r old\n"

@@ -42,9 +42,11 @@ class Watchdog {
 // These take "-" for standard input, and throw a Refusal that names the file.
 void read_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
 std::string read_input(const std::string& path, std::int64_t limit);
+// For a file that was read and proved to be no input, but this command's earlier output.
+void allow_replacing(const std::string& path);
 
 // A regular file is replaced atomically; a device or a mount point is written in place. Empty or "-" is standard
-// output. Throws a Refusal.
+// output. Throws a Refusal, also for a file that was read as an input.
 void write_output(const std::string& path, std::string_view text);
 
 }  // namespace gdr
