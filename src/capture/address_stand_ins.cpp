@@ -36,6 +36,8 @@ bool starts_with_uuid(std::string_view text) {
   return text.size() >= uuid_shape.size() && std::equal(uuid_shape.begin(), uuid_shape.end(), text.begin(), fits);
 }
 
+bool is_uuid_stand_in(std::string_view uuid) { return uuid.ends_with(uuid_shape.substr(8)); }
+
 std::size_t AddressStandIns::number_for(std::string_view original) {
   return numbers_.emplace(lower(original), numbers_.size() + 1).first->second;
 }

@@ -25,5 +25,6 @@ class AddressStandIns {
 };
 
 bool starts_with_uuid(std::string_view text);
+bool is_uuid_stand_in(std::string_view uuid);
 
 }  // namespace gdr

@@ -9,15 +9,21 @@ bool is_letter_at(std::string_view text, std::size_t index) {
   return index < text.size() && std::isalpha(static_cast<unsigned char>(text[index])) != 0;
 }
 
-// A short name may well be part of another word by chance, so it counts only where no letter adjoins it.
+bool joins_words_at(std::string_view text, std::size_t index) {
+  if (index >= text.size()) return false;
+  return std::isalnum(static_cast<unsigned char>(text[index])) != 0 || text[index] == '_' || text[index] == '-';
+}
+
+// A short name or a plain word may be part of another by chance, as core is of mlx5_core, so it counts only alone.
 std::string replace_name(const std::string& text, const std::string& name, std::string_view stand_in) {
   constexpr std::size_t shortest_unmistakable = 5;
   if (name.size() < 2) return text;
+  const bool unmistakable = name.size() >= shortest_unmistakable && name.find_first_of("0123456789-.") != name.npos;
   std::string result;
   std::size_t done = 0;
   for (auto at = text.find(name); at != text.npos; at = text.find(name, at + name.size())) {
-    const bool stands_alone = !is_letter_at(text, at - 1) && !is_letter_at(text, at + name.size());
-    if (!stands_alone && name.size() < shortest_unmistakable) continue;
+    const bool stands_alone = !joins_words_at(text, at - 1) && !joins_words_at(text, at + name.size());
+    if (!stands_alone && !unmistakable) continue;
     result.append(text, done, at - done).append(stand_in);
     done = at + name.size();
   }
@@ -31,35 +37,18 @@ bool is_common_name(std::string_view part) {
     if (part.starts_with(product) && is_version(part.substr(product.size()))) return true;
   }
   const bool is_library = part.starts_with("lib") && contains(part, ".so");
-  return is_library || is_one_of(part, {"~",
-                                        "home",
-                                        "etc",
-                                        "usr",
-                                        "local",
-                                        "opt",
-                                        "run",
-                                        "var",
-                                        "tmp",
-                                        "bin",
-                                        "stubs",
-                                        "compat",
-                                        "targets",
-                                        "nvidia",
-                                        "driver",
-                                        "torch",
-                                        "site-packages",
-                                        "dist-packages",
-                                        "x86_64-linux-gnu",
-                                        "aarch64-linux-gnu",
-                                        "ucx.conf",
-                                        "nccl.conf",
-                                        ".nccl.conf"});
+  static const Strings common = words(
+      "~ home etc usr local opt run var tmp dev shm share bin libexec stubs compat targets nvidia driver torch "
+      "site-packages dist-packages x86_64-linux-gnu aarch64-linux-gnu x86_64-linux sbsa-linux amazon efa ofi-nccl "
+      "aws-ofi-nccl hpcx mellanox rocm libibverbs libibverbs.d ucx.conf nccl.conf .nccl.conf nvidia-topologyd "
+      "virtualTopology.xml");
+  return is_library || has(common, part);
 }
 
-bool is_system_path(std::string_view path) {
-  const Strings parts = split(path, "/");
-  if (!path.starts_with('/') || parts.empty() || has(parts, "home")) return false;
-  return is_one_of(parts[0], {"usr", "lib", "lib64", "opt", "etc", "run", "var", "sys", "proc", "dev"});
+// The kernel chooses the names there. Anywhere else, even under /opt or /usr, a folder may be named after a project.
+bool is_kernel_path(std::string_view path) {
+  const bool is_device = path.starts_with("/dev/") && !path.starts_with("/dev/shm/");
+  return is_device || path.starts_with("/sys/") || path.starts_with("/proc/");
 }
 
 // Applies `replace` to each piece between the separators, which stay as they are.
@@ -77,10 +66,17 @@ std::string replace_pieces(std::string_view text, std::string_view separators, R
 
 }  // namespace
 
-std::string NameStandIns::without_host(const std::string& text) const {
+NameStandIns NameStandIns::without_plain_words() const {
+  NameStandIns copy = *this;
+  copy.replaces_short_name_ = false;
+  return copy;
+}
+
+std::string NameStandIns::without_host(std::string text) const {
   // A newline holds the place, since the short name could be part of the stand-in.
-  const std::string short_name(cut(host_, '.').first);
-  return replace_all(replace_name(replace_name(text, host_, "\n"), short_name, "\n"), "\n", host_stand_in);
+  if (contains(host_, ".")) text = replace_name(text, host_, "\n");
+  if (replaces_short_name_) text = replace_name(text, std::string(cut(host_, '.').first), "\n");
+  return replace_all(text, "\n", host_stand_in);
 }
 
 std::string NameStandIns::without_users(std::string text) const {
@@ -89,12 +85,13 @@ std::string NameStandIns::without_users(std::string text) const {
 }
 
 std::string NameStandIns::for_path(std::string_view path) {
-  const bool keeps_folders = is_system_path(path);
+  const bool keeps_folders = is_kernel_path(path);
   return replace_pieces(path, "/", [&](const std::string& part) {
     if (is_common_name(part)) return part;
     if (keeps_folders) return without_host(without_users(part));
     const std::size_t number = numbers_.emplace(part, numbers_.size() + 1).first->second;
-    return say("redacted-{}", number);
+    // That word marks the libcuda of a forward-compatibility package.
+    return say("redacted-{}{}", number, contains(part, "compat") ? "-compat" : "");
   });
 }
 
@@ -112,7 +109,10 @@ std::string NameStandIns::in_value(std::string_view value) {
 
 std::string NameStandIns::in_text(std::string_view text) {
   return replace_pieces(text, "= \n\r\t:\"'()[]", [&](const std::string& piece) {
-    return piece.starts_with('/') ? for_path(piece) : without_host(piece);
+    if (piece.starts_with('/')) return for_path(piece);
+    const std::size_t before_path = std::min(piece.find(",/"), piece.size());
+    const std::string head = without_host(piece.substr(0, before_path));
+    return before_path == piece.size() ? head : head + "," + for_path(piece.substr(before_path + 1));
   });
 }
 

@@ -14,7 +14,10 @@ class NameStandIns {
  public:
   NameStandIns(std::string host, Strings users) : host_(std::move(host)), users_(std::move(users)) {}
 
-  // Anyone's name may be part of a folder's, so outside the system's own folders only common names are kept.
+  // The same, but in messages it replaces the host's name only where its domain follows.
+  NameStandIns without_plain_words() const;
+
+  // Anyone's name may be part of a folder's, so outside /sys, /proc and /dev only common names are kept.
   std::string for_path(std::string_view path);
   // The value of a setting: each path in it, also a relative one.
   std::string in_value(std::string_view value);
@@ -22,10 +25,11 @@ class NameStandIns {
   std::string in_text(std::string_view text);
 
  private:
-  std::string without_host(const std::string& text) const;
+  std::string without_host(std::string text) const;
   std::string without_users(std::string text) const;
 
   std::string host_;
+  bool replaces_short_name_ = true;
   Strings users_;
   std::map<std::string, std::size_t> numbers_;
 };

@@ -4,6 +4,7 @@
 #include "capture/name_stand_ins.hpp"
 #include "gdr/base/fields.hpp"
 #include "gdr/base/numbers.hpp"
+#include "gdr/diagnose/report.hpp"
 #include "gdr/formats/capture.hpp"
 #include "gdr/model/node.hpp"
 
@@ -17,9 +18,22 @@ Strings names_of_users(const Node& node, const std::string& home, Strings names)
   return names;
 }
 
+// In an Xid's "name=PROGRAM, ", the kernel log's reader hides the name up to its first comma. The name may go on.
+std::string without_rest_of_program_names(std::string text) {
+  constexpr std::string_view hidden = "name=...";
+  constexpr std::size_t longest_program_name = 15;
+  for (auto at = text.find(hidden); at != text.npos; at = text.find(hidden, at + 1)) {
+    const std::size_t start = at + hidden.size();
+    const std::string_view rest = cut(std::string_view(text).substr(start), '\n').first;
+    const std::size_t end = rest.rfind(", ", longest_program_name);
+    text.erase(start, end == rest.npos ? std::min(rest.size(), longest_program_name) : end);
+  }
+  return text;
+}
+
 class Redactor {
  public:
-  Redactor(const Node& node, Strings users) : node_(node), names_(node.platform.host, std::move(users)) {}
+  Redactor(const Node& node, NameStandIns names) : node_(node), names_(std::move(names)) {}
 
   std::string key(Kind kind, const std::string& text) {
     const bool names_users_file = rules_of(kind).redaction == Redaction::users_file;
@@ -42,7 +56,7 @@ class Redactor {
       case Redaction::account: return account(text);
       case Redaction::environment: return environment(text);
       case Redaction::users_file: return users_file(text);
-      case Redaction::free_text: return names_.in_text(addresses_.in_text(text));
+      case Redaction::free_text: return names_.in_text(addresses_.in_text(without_rest_of_program_names(text)));
       case Redaction::none: break;
     }
     return text;
@@ -112,12 +126,7 @@ class Redactor {
   AddressStandIns addresses_;
 };
 
-}  // namespace
-
-Capture redact(Capture capture, const std::string& home, const Strings& user_names) {
-  if (capture.redacted) return capture;
-  const Node node = read_node(capture.recording);
-  Redactor redactor(node, names_of_users(node, home, user_names));
+Capture with_stand_ins(Capture capture, Redactor redactor) {
   std::map<Recording::Question, Answer> answers;
   for (const auto& [question, answer] : capture.recording.answers) {
     const auto& [kind, key] = question;
@@ -128,6 +137,34 @@ Capture redact(Capture capture, const std::string& home, const Strings& user_nam
   for (auto& [name, value] : capture.policy) value = redactor.option(name, value);
   capture.redacted = true;
   return capture;
+}
+
+// All of the judgement that does not quote a name.
+std::string gist_of_judgement(const Capture& capture) {
+  const Report report = diagnose(capture.recording, parse_policy(capture.policy));
+  std::string gist(name_of(report.verdict));
+  for (const Finding& finding : report.findings)
+    gist += say(" {} {} {}", name_of(finding.code), name_of(finding.status), join(finding.subjects, " "));
+  for (const CheckReport& check : report.checks) gist += name_of(check.status);
+  for (const Consumer& consumer : report.facts->consumers) gist += name_of(consumer.uses_gdr);
+  return gist;
+}
+
+}  // namespace
+
+Capture redact(Capture capture, const std::string& home, const Strings& user_names) {
+  if (capture.redacted) return capture;
+  const Node node = read_node(capture.recording);
+  const NameStandIns all_names(node.platform.host, names_of_users(node, home, user_names));
+  Capture thorough = with_stand_ins(capture, Redactor(node, all_names));
+  // A host may be named after a word that drivers print, such as "bus". Their messages must then keep the word.
+  Capture words_kept = with_stand_ins(std::move(capture), Redactor(node, all_names.without_plain_words()));
+  const auto same_answer = [](const auto& one, const auto& other) {
+    return one.second.optional() == other.second.optional();
+  };
+  if (std::ranges::equal(thorough.recording.answers, words_kept.recording.answers, same_answer)) return thorough;
+  if (gist_of_judgement(thorough) == gist_of_judgement(words_kept)) return thorough;
+  return words_kept;
 }
 
 }  // namespace gdr
