@@ -1,7 +1,9 @@
 #include <stdexcept>
 
+#include "fleet/host_tables.hpp"
 #include "gdr/base/algorithms.hpp"
 #include "gdr/base/numbers.hpp"
+#include "gdr/base/phrases.hpp"
 #include "gdr/formats/hosts.hpp"
 
 namespace gdr {
@@ -114,30 +116,47 @@ std::string_view without_settings(std::string_view text) {
 
 class HostListReader {
  public:
-  explicit HostListReader(std::size_t most) : most_(most) {}
+  // A list on one line has no heading.
+  HostListReader(std::size_t most, bool may_have_heading) : most_(most), may_have_heading_(may_have_heading) {}
 
   void take_line(std::string_view whole) {
     const std::string_view line = trim(cut(whole, '#').first);
-    if (line.starts_with('[') && ipv6_address_in(line).empty()) {
+    if (column_ && !column_->is_only_column()) {
+      // An empty first cell counts, so the row is not trimmed.
+      if (!trim(whole).starts_with('#')) take_items(items_of(column_->cell_of(whole)));
+    } else if (line.starts_with('[') && ipv6_address_in(line).empty()) {
       in_group_settings_ = contains(line, ":vars]") || contains(line, ":children]");
-    } else if (!in_group_settings_ && !line.starts_with("; ") && !is_heading(line)) {
+    } else if (!in_group_settings_ && !line.starts_with("; ") && !take_heading(cut(whole, '#').first)) {
       // A quoted setting may hold commas.
       const bool quotes_a_setting = contains(line, "=\"") || contains(line, "='");
-      for (const std::string& item : items_of(quotes_a_setting ? without_settings(line) : line)) take_item(item);
+      const Strings items = items_of(quotes_a_setting ? without_settings(line) : line);
+      if (!contains(line, "=")) headless_table_.take_row(items);
+      take_items(items);
     }
   }
 
   std::vector<HostEntry> finish() {
     if (hosts_.empty()) throw std::invalid_argument("names no host");
+    if (headless_table_.seen())
+      throw std::invalid_argument(
+          "looks like a table; add a heading with 'host' above the names, or put one on each line");
     return std::move(hosts_);
   }
 
  private:
-  // What sinfo, a spreadsheet or `ansible --list-hosts` puts above the names.
-  bool is_heading(std::string_view line) const {
-    const std::string title = lower(line);
-    return hosts_.empty() && (title.starts_with("hosts (") || is_one_of(title, {"nodelist", "hostnames", "hostname",
-                                                                                "hosts", "host", "nodes", "name"}));
+  // What stands above the heading of a table was its title.
+  bool take_heading(std::string_view line) {
+    if (column_ && !trim(line).empty() && column_->cell_of(line).empty()) return true;
+    if (!may_have_heading_ || contains(line, "=")) return false;
+    const auto column = HostColumn::under_heading(line);
+    if (!column) return false;
+    if (!column->is_only_column()) hosts_.clear();
+    column_ = column;
+    return true;
+  }
+
+  void take_items(const Strings& items) {
+    for (const std::string& item : items) take_item(item);
   }
 
   void take_item(const std::string& item) {
@@ -179,11 +198,19 @@ class HostListReader {
 
   void add(HostEntry entry) {
     if (hosts_.size() >= most_) throw std::invalid_argument(say("takes the list past the limit of {} hosts", most_));
+    name_bytes_ += std::ssize(entry.name);
+    if (name_bytes_ > limits::host_list)
+      throw std::invalid_argument(say("takes the list past the limit of {} of names", size_text(limits::host_list)));
+    if (may_have_heading_ && !numbers_in(entry.name).empty()) may_have_heading_ = false;
     hosts_.push_back(std::move(entry));
   }
 
   std::size_t most_;
+  bool may_have_heading_;  // until a name with a number has come
+  std::optional<HostColumn> column_;
+  HeadlessTable headless_table_;
   std::vector<HostEntry> hosts_;
+  std::int64_t name_bytes_ = 0;
   bool in_group_settings_ = false;  // under Ansible's [group:vars] or [group:children], which name no host
 };
 
@@ -199,7 +226,7 @@ bool is_host_name(std::string_view name) {
 std::vector<HostEntry> parse_host_entries(std::string_view text, std::size_t most) {
   const std::string typed = as_typed(text);
   std::string_view unread = typed;
-  HostListReader reader(most);
+  HostListReader reader(most, contains(trim(typed), "\n"));
   for (int number = 1; !unread.empty(); ++number) {
     const auto [line, rest] = cut(unread, '\n');
     unread = rest;
