@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_shape.hpp"
+#include "fleet/report_finder.hpp"
 #include "gdr/base/algorithms.hpp"
 #include "gdr/base/timestamps.hpp"
 #include "gdr/formats/capture.hpp"
@@ -33,6 +34,49 @@ void check_schema(const CaptureJson& file) {
   reject(say("has the later format {}; this gdr-doctor reads {}, so update it", schema.substr(0, 40), capture_schema));
 }
 
+bool mentions_capture(std::string_view text) { return contains(text, "\"gdr-doctor.capture/"); }
+
+class CaptureCollector final : public ReportFinder::Listener {
+ public:
+  void found(const std::string& object, const Origin& /*origin*/) override {
+    if (!mentions_capture(object)) return;
+    if (!capture_.empty() && capture_ != object) reject("holds more than one capture");
+    capture_ = object;
+  }
+  void broken(const std::string& start_of_object, const std::string& why, const Origin& origin) override {
+    if (mentions_capture(start_of_object)) reject(say("the capture at line {} {}", origin.line, why));
+  }
+  void named(std::string_view /*hosts*/, std::string_view /*text*/) override {}
+  void labelled(std::string_view /*label*/, std::string_view /*text*/) override {}
+
+  const std::string& capture() const { return capture_; }
+
+ private:
+  std::string capture_;
+};
+
+CaptureJson parse_bare_capture(std::string_view text) {
+  CaptureJson file = parse_capture_json(text);
+  check_schema(file);
+  return file;
+}
+
+// A capture may arrive as a report does: behind a prompt or a launcher's prefixes, in a ticket, or in a container's
+// log.
+CaptureJson find_capture(std::string_view text) {
+  try {
+    return parse_bare_capture(text);
+  } catch (const std::invalid_argument&) {
+    if (!mentions_capture(text)) throw;
+    CaptureCollector collector;
+    ReportFinder finder(collector, Detail::full);
+    finder.feed(text);
+    finder.finish();
+    if (collector.capture().empty()) throw;
+    return parse_bare_capture(collector.capture());
+  }
+}
+
 template <class Enum>
 Enum named(const CaptureJson& value) {
   const auto found = from_name<Enum>(value.get<std::string>());
@@ -44,8 +88,7 @@ Enum named(const CaptureJson& value) {
 
 Capture load_capture(std::string_view text) {
   try {
-    const CaptureJson file = parse_capture_json(text);
-    check_schema(file);
+    const CaptureJson file = find_capture(text);
     Capture capture{.recording = {.mode = named<Mode>(file.at("mode")), .time = file.at("time")},
                     .policy = file.at("policy").get<PolicyOptions>(),
                     .redacted = file.at("redacted")};

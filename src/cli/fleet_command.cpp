@@ -13,9 +13,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Standard output may have been sent into the folder of reports, and the shell has then made an empty file.
+bool awaits_the_summary(const std::string& path, const std::string& output) {
+  std::error_code ignored;
+  const std::string target = is_one_of(output, {"", "-"}) ? "/dev/stdout" : output;
+  return fs::file_size(path, ignored) == 0 && fs::equivalent(path, target, ignored);
+}
+
 void read_report_file(Fleet& fleet, const std::string& path) {
   try {
-    fleet.read(path, [&](const auto& take) { read_pieces(path, take); });
+    const Fleet::Content content = fleet.read(path, [&](const auto& take) { read_pieces(path, take); });
+    if (content == Fleet::Content::earlier_summary) allow_replacing(path);
   } catch (const Refusal& refusal) {
     const std::string_view message = refusal.what();
     fleet.note_unreadable(path, std::string(message.substr(message.rfind(": ") + 2)));
@@ -23,11 +31,12 @@ void read_report_file(Fleet& fleet, const std::string& path) {
 }
 
 // Hidden files are skipped: they are drafts of reports that are still being written.
-void read_report_folder(Fleet& fleet, const fs::path& folder) {
+void read_report_folder(Fleet& fleet, const fs::path& folder, const std::string& output) {
   std::error_code error;
   std::vector<fs::directory_entry> entries;
   for (fs::directory_iterator at(folder, error); at != fs::directory_iterator(); at.increment(error)) {
-    if (!at->path().filename().string().starts_with('.')) entries.push_back(*at);
+    const bool hidden = at->path().filename().string().starts_with('.');
+    if (!hidden && !awaits_the_summary(at->path(), output)) entries.push_back(*at);
   }
   if (error || entries.empty()) fleet.note_unreadable(folder, error ? error.message() : "is empty");
   std::sort(entries.begin(), entries.end());
@@ -35,7 +44,7 @@ void read_report_folder(Fleet& fleet, const fs::path& folder) {
     if (entry.is_regular_file(error)) {
       read_report_file(fleet, entry.path());
     } else if (entry.is_directory(error) && !entry.is_symlink(error)) {
-      read_report_folder(fleet, entry.path());
+      read_report_folder(fleet, entry.path(), output);
     } else {
       fleet.note_unreadable(entry.path(), "is not a regular file");
     }
@@ -61,8 +70,9 @@ Strings expected_hosts(const Options& options) {
 
 int run_fleet(const Options& options) {
   if (options.words.empty()) throw Refusal(Exit::usage, "fleet needs a PATH: a file or folder of reports, or -");
+  const std::int64_t now = std::time(nullptr);
   std::optional<std::int64_t> stale_before;
-  if (const auto age = options.flag("max-age")) stale_before = std::time(nullptr) - parse_report_age(*age);
+  if (const auto age = options.flag("max-age")) stale_before = now - parse_report_age(*age);
   const Strings expected = expected_hosts(options);
   std::error_code ignored;
   const auto exists = [&](const std::string& path) { return path == "-" || fs::exists(path, ignored); };
@@ -71,12 +81,12 @@ int run_fleet(const Options& options) {
   Fleet fleet;
   for (const std::string& path : options.words) {
     if (fs::is_directory(path, ignored)) {
-      read_report_folder(fleet, path);
+      read_report_folder(fleet, path, options.output);
     } else {
       read_report_file(fleet, path);
     }
   }
-  const FleetSummary summary = fleet.summarise(expected, stale_before);
+  const FleetSummary summary = fleet.summarise(expected, stale_before, now);
   write_output(options.output, render_as(fleet_formats, options.format, summary, style_for(options)));
   return summary.exit_status(parse_policy(options.policy).fail_on);
 }

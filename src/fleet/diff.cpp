@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "fleet/diff_findings.hpp"
 #include "fleet/inventory.hpp"
 #include "gdr/formats/capture.hpp"
 
@@ -36,6 +37,7 @@ SavedJson only_report_in(const DiffInput& input) {
 struct Snapshot {
   SavedJson json;
   Inventory inventory;
+  Coverage coverage;
   std::vector<double> bandwidths;
 
   explicit Snapshot(const DiffInput& input) {
@@ -45,10 +47,14 @@ struct Snapshot {
       throw std::invalid_argument(say("{}: {}", input.source, error.what()));
     }
     inventory = inventory_of(json, Detail::full);
+    coverage = coverage_of(json);
     bandwidths = bandwidths_of(json, inventory.nics);
   }
 
   Diff::Side side() const { return {text_of(json, "host"), text_of(json, "time"), text_of(json, "tool_version")}; }
+
+  // Its list of devices may be empty only because the tree lacks the listing.
+  bool saw_too_little() const { return text_of(json, "root_cause") == "not-observed"; }
 
   const SavedJson& device_json(const Device& device) const {
     const Device* first = device.is_gpu ? inventory.gpus.data() : inventory.nics.data();
@@ -76,21 +82,23 @@ std::map<std::string, std::int64_t> counters_of(const SavedJson& device) {
   return counters;
 }
 
-// For each NIC and route that was tried, the status of its pairs: "works", or "fails, works" where they differ.
-std::map<std::string, std::vector<Fact>> route_facts_by_nic(const SavedJson& report) {
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> statuses;
+// The status of each route that was tried, by NIC, then by route and GPU.
+using TriedRoutes = std::map<std::pair<std::string, std::string>, std::string>;
+std::map<std::string, TriedRoutes> tried_routes_by_nic(const SavedJson& report) {
+  std::map<std::string, TriedRoutes> tried;
   for (const SavedJson& pair : member(report, "pairs")) {
     for (const auto& route : member(pair, "routes").items()) {
       const std::string status = text_of(route.value(), "status");
-      if (status != "untested") statuses[{text_of(pair, "nic"), route.key()}].insert(status);
+      if (status != "untested") tried[text_of(pair, "nic")][{route.key(), text_of(pair, "gpu")}] = status;
     }
   }
-  std::map<std::string, std::vector<Fact>> facts;
-  for (const auto& [key, seen] : statuses) {
-    const auto& [nic, route] = key;
-    facts[nic].push_back({route + " route", join({seen.begin(), seen.end()}, ", ")});
-  }
-  return facts;
+  return tried;
+}
+
+std::string setting_text(const SavedJson& settings, const std::string& name) {
+  if (!settings.contains(name)) return "unset";
+  const std::string value = text_of(settings, name);
+  return value.empty() ? "empty" : value;
 }
 
 class Comparison {
@@ -98,23 +106,26 @@ class Comparison {
   Comparison(const Snapshot& before, const Snapshot& after)
       : before_(before),
         after_(after),
-        old_routes_(route_facts_by_nic(before.json)),
-        new_routes_(route_facts_by_nic(after.json)) {}
+        old_routes_(tried_routes_by_nic(before.json)),
+        new_routes_(tried_routes_by_nic(after.json)) {}
 
   std::vector<Change> changes() {
-    add(ChangeKind::outcome, "verdict", nullptr, text_of(before_.json, "verdict"), text_of(after_.json, "verdict"));
-    add(ChangeKind::outcome, "root cause", nullptr, text_of(before_.json, "root_cause"),
-        text_of(after_.json, "root_cause"));
     compare_facts(before_.inventory.facts, after_.inventory.facts, nullptr);
+    compare_settings();
+    compare_consumers();
     compare_slots(before_.inventory.gpus, after_.inventory.gpus);
     compare_slots(before_.inventory.nics, after_.inventory.nics);
-    compare_findings();
+    compare_judgements();
     std::ranges::stable_sort(changes_, {}, &Change::kind);
     return std::move(changes_);
   }
 
  private:
-  using StatusBySubject = std::map<std::string, Status>;
+  bool looked_alike() const {
+    const Coverage& old = before_.coverage;
+    const Coverage& now = after_.coverage;
+    return old.depth == now.depth && old.has_devices_of(now) && now.has_devices_of(old);
+  }
 
   void add(ChangeKind kind, const std::string& fact, const Device* device, std::string from, std::string to) {
     if (from == to) return;
@@ -136,7 +147,47 @@ class Comparison {
     }
   }
 
+  // The stand-in of a redacted path cannot be compared with anything.
+  void compare_settings() {
+    for (const auto& place : member(after_.json, "settings").items()) {
+      const SavedJson& old = member(member(before_.json, "settings"), place.key());
+      const SavedJson& now = place.value();
+      if (!old.is_object() || !now.is_object() || contains(place.key(), "redacted-")) continue;
+      SavedJson all = old;
+      all.update(now);
+      for (const auto& setting : all.items()) {
+        const std::string& name = setting.key();
+        const std::string from = setting_text(old, name);
+        const std::string to = setting_text(now, name);
+        if (old.contains(name) && now.contains(name) && contains(from + to, "redacted-")) continue;
+        add(ChangeKind::fact, say("{} in {}", name, place.key()), nullptr, from, to);
+      }
+    }
+  }
+
+  // A library's answer rests on the devices and the calls of the run, and on whether the library itself was run.
+  void compare_consumers() {
+    if (!looked_alike()) return;
+    for (const auto& consumer : member(after_.json, "consumers").items()) {
+      const SavedJson& old = member(member(before_.json, "consumers"), consumer.key());
+      const SavedJson& now = consumer.value();
+      const bool same_basis = (text_of(old, "basis") == "measured") == (text_of(now, "basis") == "measured");
+      const std::string from = text_of(old, "uses_gdr");
+      const std::string to = text_of(now, "uses_gdr");
+      if (same_basis && !is_one_of(from, {"", "unknown"}) && !is_one_of(to, {"", "unknown"}))
+        add(ChangeKind::fact, consumer.key() + " uses GDR", nullptr, from, to);
+    }
+  }
+
+  // --nic says which NICs are rails.
+  void compare_roles(const Device& old_nic, const Device& nic) {
+    const std::string from = text_of(before_.device_json(old_nic), "rail");
+    const std::string to = text_of(after_.device_json(nic), "rail");
+    if (looked_alike() && !from.empty() && !to.empty()) add(ChangeKind::fact, "rail", &nic, from, to);
+  }
+
   void compare_slots(const std::vector<Device>& old_devices, const std::vector<Device>& new_devices) {
+    if ((old_devices.empty() && before_.saw_too_little()) || (new_devices.empty() && after_.saw_too_little())) return;
     const auto matches = match_slots(pointers_to(old_devices), pointers_to(new_devices));
     std::vector<bool> was_there(new_devices.size());
     for (std::size_t slot = 0; slot < old_devices.size(); ++slot) {
@@ -153,7 +204,10 @@ class Comparison {
       labels_[now.subject()] = now.label();
       compare_facts(old.facts, now.facts, &now);
       compare_counters(old, now);
-      if (!now.is_gpu) compare_transfers(slot, *match);
+      if (now.is_gpu) continue;
+      compare_roles(old, now);
+      compare_routes(old, now);
+      compare_rates(slot, *match);
     }
     for (std::size_t i = 0; i < new_devices.size(); ++i) {
       if (!was_there[i]) add(ChangeKind::fact, presence_fact(new_devices[i]), &new_devices[i], "absent", "present");
@@ -170,10 +224,25 @@ class Comparison {
     }
   }
 
-  void compare_transfers(std::size_t old_index, std::size_t new_index) {
+  // Only pairs that both runs tried count. A route that registers where it had worked was only not tried further.
+  void compare_routes(const Device& old_nic, const Device& nic) {
+    std::set<std::array<std::string, 3>> seen;
+    const TriedRoutes& now = new_routes_[nic.name];
+    for (const auto& [key, from] : old_routes_[old_nic.name]) {
+      const auto& [route, gpu] = key;
+      const auto found = now.find({route, successors_.contains(gpu) ? successors_[gpu] : gpu});
+      if (found == now.end() || (from != "fails" && found->second != "fails")) continue;
+      if (seen.insert({route, from, found->second}).second)
+        add(ChangeKind::fact, route + " route", &nic, from, found->second);
+    }
+  }
+
+  // A NIC's rate is that of its slowest pair, and --all-pairs adds far ones.
+  void compare_rates(std::size_t old_index, std::size_t new_index) {
     const Device& nic = after_.inventory.nics[new_index];
-    compare_facts(old_routes_[before_.inventory.nics[old_index].name], new_routes_[nic.name], &nic);
-    if (before_.bandwidths.empty() || after_.bandwidths.empty()) return;
+    const bool same_pairs =
+        before_.coverage.options.contains("--all-pairs") == after_.coverage.options.contains("--all-pairs");
+    if (before_.bandwidths.empty() || after_.bandwidths.empty() || !same_pairs) return;
     const double old_rate = before_.bandwidths[old_index];
     const double new_rate = after_.bandwidths[new_index];
     const auto [lower_rate, higher_rate] = std::minmax(old_rate, new_rate);
@@ -181,53 +250,31 @@ class Comparison {
       add(ChangeKind::fact, "bandwidth", &nic, gigabits_text(old_rate), gigabits_text(new_rate));
   }
 
-  // By code. A note stands for the node as a whole, so that it does not differ for each device that came or went.
-  static std::map<std::string, StatusBySubject> findings_of(const SavedJson& report,
-                                                            const std::map<std::string, std::string>& renamed) {
-    std::map<std::string, StatusBySubject> findings;
-    for (const SavedJson& finding : member(report, "findings")) {
-      const Status status = from_name<Status>(text_of(finding, "status")).value_or(Status::unknown);
-      Strings subjects = texts_of(member(finding, "subjects"));
-      if (subjects.empty() || status == Status::info) subjects = {""};
-      StatusBySubject& statuses = findings[text_of(finding, "code")];
-      for (const std::string& subject : subjects) {
-        const auto new_name = renamed.find(subject);
-        Status& worst = statuses[new_name == renamed.end() ? subject : new_name->second];
-        worst = std::max(worst, status);
-      }
+  void compare_judgements() {
+    const FindingDifferences findings = compare_findings(before_.json, after_.json, successors_);
+    for (Change change : findings.changes) {
+      change.label = labels_.contains(change.subject) ? labels_[change.subject] : change.subject;
+      changes_.push_back(std::move(change));
     }
-    return findings;
+    if (!outcomes_are_comparable(findings)) return;
+    add(ChangeKind::outcome, "verdict", nullptr, text_of(before_.json, "verdict"), text_of(after_.json, "verdict"));
+    add(ChangeKind::outcome, "root cause", nullptr, text_of(before_.json, "root_cause"),
+        text_of(after_.json, "root_cause"));
   }
 
-  void compare_findings() {
-    auto old_findings = findings_of(before_.json, successors_);
-    auto new_findings = findings_of(after_.json, {});
-    std::set<std::pair<std::string, std::string>> all;
-    for (const auto* findings : {&old_findings, &new_findings}) {
-      for (const auto& [code, statuses] : *findings) {
-        for (const auto& [subject, status] : statuses) all.emplace(code, subject);
-      }
-    }
-    for (const auto& [code, subject] : all) {
-      Change change{.kind = ChangeKind::finding,
-                    .fact = code,
-                    .subject = subject,
-                    .label = labels_.contains(subject) ? labels_[subject] : subject,
-                    .from = status_name(old_findings[code], subject),
-                    .to = status_name(new_findings[code], subject)};
-      if (change.from != change.to) changes_.push_back(std::move(change));
-    }
-  }
-
-  static std::string status_name(const StatusBySubject& statuses, const std::string& subject) {
-    const auto found = statuses.find(subject);
-    return found == statuses.end() ? "" : std::string(name_of(found->second));
+  // They are not where they differ only by what one run did not look at.
+  bool outcomes_are_comparable(const FindingDifferences& findings) const {
+    const Strings causes{text_of(before_.json, "root_cause"), text_of(after_.json, "root_cause")};
+    if (causes[0].empty() && causes[1].empty()) return looked_alike();
+    const auto is_about_a_cause = [&](const Change& change) { return has(causes, change.fact); };
+    const auto is_set_aside = [&](const std::string& cause) { return findings.set_aside.contains(cause); };
+    return std::ranges::any_of(findings.changes, is_about_a_cause) || std::ranges::none_of(causes, is_set_aside);
   }
 
   const Snapshot& before_;
   const Snapshot& after_;
-  std::map<std::string, std::vector<Fact>> old_routes_;
-  std::map<std::string, std::vector<Fact>> new_routes_;
+  std::map<std::string, TriedRoutes> old_routes_;
+  std::map<std::string, TriedRoutes> new_routes_;
   std::map<std::string, std::string> successors_;  // an old name or address -> the new one in that slot
   std::map<std::string, std::string> labels_;      // by new subject
   std::vector<Change> changes_;

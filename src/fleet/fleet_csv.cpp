@@ -1,5 +1,4 @@
-#include <set>
-
+#include "fleet/own_summary.hpp"
 #include "gdr/base/quoting.hpp"
 #include "gdr/base/timestamps.hpp"
 #include "gdr/formats/fleet.hpp"
@@ -16,8 +15,6 @@ std::string csv_cell(std::string_view text) {
 }
 
 struct CsvRow {
-  static constexpr const char* heading = "host,report,verdict,root_cause,time,summary,warnings,differs,devices\n";
-
   std::string host;
   std::string report;
   std::string verdict;
@@ -45,11 +42,11 @@ std::string named_devices(const NodeOutcome& outcome) {
   return join(parts, " | ");
 }
 
-std::map<std::string, Strings> differences_by_host(const FleetSummary& summary) {
-  std::map<std::string, Strings> differences;
+std::vector<Strings> differences_by_node(const FleetSummary& summary) {
+  std::vector<Strings> differences(summary.nodes.size());
   for (const FleetSummary::Outlier& outlier : summary.outliers) {
     const std::string text(trim(say("{} {}: {}", outlier.subject, outlier.fact, outlier.value)));
-    for (const std::string& host : outlier.hosts) differences[host].push_back(text);
+    for (const std::size_t place : outlier.nodes) differences[place].push_back(text);
   }
   return differences;
 }
@@ -57,20 +54,20 @@ std::map<std::string, Strings> differences_by_host(const FleetSummary& summary) 
 }  // namespace
 
 std::string fleet_csv(const FleetSummary& summary, const Style& /*style*/) {
-  std::map<std::string, Strings> differences = differences_by_host(summary);
-  const std::set<std::string> stale(summary.stale.begin(), summary.stale.end());
-  std::string csv = CsvRow::heading;
-  for (const FleetSummary::Member& node : summary.nodes) {
+  const std::vector<Strings> differences = differences_by_node(summary);
+  std::string csv(fleet_csv_heading);
+  for (std::size_t place = 0; place < summary.nodes.size(); ++place) {
+    const FleetSummary::Member& node = summary.nodes[place];
     const NodeOutcome& outcome = *node.outcome;
     const Strings warnings = collect(outcome.warnings, [](const auto& warning) { return warning.first; });
     const CsvRow row{.host = node.host,
-                     .report = stale.contains(node.host) ? "stale" : "current",
+                     .report = node.stale ? "stale" : "current",
                      .verdict = std::string(name_of(outcome.verdict)),
                      .root_cause = outcome.root_cause,
                      .time = format_time(node.time),
                      .summary = outcome.summary,
                      .warnings = join(warnings, " "),
-                     .differs = join(differences[node.host], " | "),
+                     .differs = join(differences[place], " | "),
                      .devices = named_devices(outcome)};
     csv += row.text();
   }

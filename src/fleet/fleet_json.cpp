@@ -1,6 +1,6 @@
 #include <set>
 
-#include "gdr/base/quoting.hpp"
+#include "fleet/own_summary.hpp"
 #include "gdr/formats/fleet.hpp"
 #include "report/json.hpp"
 
@@ -16,14 +16,9 @@ Json affected_devices_json(const FleetSummary::Affected& affected) {
 }
 
 Json group_json(const FleetSummary::Group& group) {
-  return {{"verdict", name_of(group.verdict)},
-          {"root_cause", or_null(group.root_cause)},
-          {"hosts", group.hosts},
-          {"hostlist", fold_hosts(group.hosts)},
-          {"devices", affected_devices_json(group)},
-          {"fix", collect(group.fix.steps_with_reboot(), printable)},
-          {"reboot", group.fix.reboot},
-          {"fixes_differ", group.fixes_differ}};
+  return {{"verdict", name_of(group.verdict)},   {"root_cause", or_null(group.root_cause)}, {"hosts", group.hosts},
+          {"hostlist", fold_hosts(group.hosts)}, {"devices", affected_devices_json(group)}, {"fix", group.fix.steps},
+          {"reboot", group.needs_reboot},        {"fixes_differ", group.fixes_differ}};
 }
 
 Json outlier_json(const FleetSummary::Outlier& outlier) {
@@ -32,6 +27,13 @@ Json outlier_json(const FleetSummary::Outlier& outlier) {
           {"subject", or_null(outlier.subject)},
           {"value", outlier.value},
           {"majority", outlier.majority}};
+}
+
+Json namesake_json(const FleetSummary::Member& node) {
+  return {{"host", node.host},
+          {"source", std::string(node.source)},
+          {"line", node.line},
+          {"verdict", name_of(node.outcome->verdict)}};
 }
 
 Json problem_json(const ReadProblem& problem) {
@@ -46,7 +48,7 @@ std::string fleet_json(const FleetSummary& summary, const Style& style) {
     warnings.push_back({{"code", code}, {"hosts", affected.hosts}, {"devices", affected_devices_json(affected)}});
   std::set<std::string> unreadable;
   for (const ReadProblem& problem : summary.unreadable) unreadable.insert(problem.source);
-  return dump({{"schema", "gdr-doctor.fleet/1"},
+  return dump({{"schema", fleet_schema},
                {"nodes", summary.nodes.size()},
                {"groups", collect(summary.groups, group_json)},
                {"warnings", std::move(warnings)},
@@ -54,6 +56,7 @@ std::string fleet_json(const FleetSummary& summary, const Style& style) {
                {"missing", summary.missing},
                {"stale", summary.stale},
                {"partial", summary.partial},
+               {"namesakes", collect(summary.namesakes, namesake_json)},
                {"unreadable", unreadable},
                {"problems", collect(summary.unreadable, problem_json)}},
               style.pretty);

@@ -43,6 +43,11 @@ class FleetText {
     });
     if (!summary_.outliers.empty()) heading("Differs from like hardware");
     list(outlier_lines(summary_.outliers), [&](const OutlierLine& line) { show_outlier(line); });
+    if (!summary_.namesakes.empty()) heading("Different nodes with one name");
+    list(summary_.namesakes, [&](const FleetSummary::Member& node) {
+      page_.line(say("  {}  {}  {}, line {}", fold_hosts({node.host}), name_of(node.outcome->verdict), node.source,
+                     node.line));
+    });
     page_.gap();
     show_hosts("No report: ", summary_.missing);
     show_hosts("Stale: ", summary_.stale);
@@ -105,11 +110,8 @@ class FleetText {
                "  " + code_with_title(group.root_cause));
     if (group.hosts_by_subjects.size() > 1) show_hosts("  all: ", group.hosts);
     show_affected("  ", group);
-    if (group.fixes_differ) {
-      print_fix(page_, group.fix, say("Fix for {} only; the others' own reports have theirs", group.hosts[0]));
-    } else {
-      print_fix(page_, group.fix);
-    }
+    print_fix(page_, group.fix,
+              group.fixes_differ ? "Usual fix (gdr-doctor on the node gives the exact steps)" : "Fix");
   }
 
   void show_outlier(const OutlierLine& line) {

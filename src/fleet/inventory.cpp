@@ -43,8 +43,10 @@ void add_software_details(FactList& facts, const SavedJson& report) {
   facts.add("dma-buf import", member(report, "rdma"), "dmabuf_import");
   for (const auto& library : member(report, "libraries").items())
     facts.add(library.key() + " library", text_of(library.value()));
-  for (const auto& consumer : member(report, "consumers").items())
-    facts.add(consumer.key() + " uses GDR", consumer.value(), "uses_gdr");
+  const SavedJson& arguments = member(node, "kernel_arguments");
+  Strings sorted_arguments = texts_of(arguments);
+  std::ranges::sort(sorted_arguments);
+  if (arguments.is_array()) facts.add("kernel arguments", arguments.empty() ? "none" : join(sorted_arguments, " "));
 }
 
 std::size_t count_active_ports(const SavedJson& nics) {
@@ -78,18 +80,30 @@ std::vector<Fact> node_facts(const SavedJson& report, Detail detail) {
 void add_place(FactList& facts, const SavedJson& device) {
   facts.add("kernel driver", device, "driver");
   facts.add("PCIe width", member(device, "link"), "width");
-  facts.add("iommu", device, "iommu");
+  facts.add("iommu", text_of(device, "has_iommu") == "no" ? "off" : text_of(device, "iommu"));
   facts.add("NUMA node", device, "numa_node");
 }
 
+// One figure of each link above the device's own, from the CPU down. It is no fact unless all are known.
+void add_uplinks(FactList& facts, std::string name, const SavedJson& device, const char* key, const char* unit) {
+  Strings figures;
+  for (const SavedJson& uplink : member(device, "uplinks")) {
+    const std::string figure = text_of(member(uplink, "link"), key);
+    if (is_one_of(figure, {"", "0"})) return;
+    figures.push_back(figure + unit);
+  }
+  facts.add(std::move(name), join(figures, ", "));
+}
+
 // A GPU slows its link down while it is idle, so its speed is no fact.
-Device read_gpu(const SavedJson& gpu) {
+Device read_gpu(const SavedJson& gpu, Detail detail) {
   FactList facts;
   facts.add("model", gpu, "name");
   facts.add("VBIOS", gpu, "vbios");
   facts.add("bar1 bytes", gpu, "bar1_bytes");
   facts.add("Data Direct refused", member(gpu, "data_direct"), "refused");
   add_place(facts, gpu);
+  if (detail == Detail::full) add_uplinks(facts, "switch uplink width", gpu, "width", "");
   return {.pci = text_of(gpu, "pci"), .name = "GPU" + text_of(gpu, "index"), .is_gpu = true, .facts = facts.take()};
 }
 
@@ -117,7 +131,8 @@ Device read_nic(const SavedJson& nic, Detail detail) {
   add_place(facts, nic);
   for (const SavedJson& port : member(nic, "ports")) add_port(facts, port);
   if (detail == Detail::full) {
-    facts.add("rail", nic, "rail");
+    add_uplinks(facts, "switch uplink width", nic, "width", "");
+    add_uplinks(facts, "switch uplink speed", nic, "speed_gts", " GT/s");
     facts.add("name", nic, "name");
     facts.add("interfaces", nic, "interfaces");
   }
@@ -174,7 +189,7 @@ class SlotMatcher {
 Inventory inventory_of(const SavedJson& report, Detail detail) {
   return {.hardware = hardware_of(report),
           .facts = node_facts(report, detail),
-          .gpus = collect(member(report, "gpus"), read_gpu),
+          .gpus = collect(member(report, "gpus"), [&](const SavedJson& gpu) { return read_gpu(gpu, detail); }),
           .nics = collect(member(report, "nics"), [&](const SavedJson& nic) { return read_nic(nic, detail); })};
 }
 

@@ -57,7 +57,10 @@ class Ballot {
     for (const Voter& voter : votes.voters) {
       const Outlier about = outlier_about(voter.device);
       Outlier& outlier = outliers.try_emplace(about.subject, about).first->second;
-      for (const FleetNode* node : voter.cohort->nodes) outlier.hosts.push_back(node->host);
+      for (const FleetNode* node : voter.cohort->nodes) {
+        outlier.hosts.push_back(node->host);
+        outlier.nodes.push_back(node->place);
+      }
     }
     return collect(outliers, [](const auto& entry) { return entry.second; });
   }
@@ -115,6 +118,7 @@ void add_slow_nics(std::vector<Timing>& timings, std::vector<Outlier>& outliers)
     if (!is_much_slower(timing.rate, median)) break;
     Outlier& outlier = outliers.emplace_back(outlier_about(timing.nic));
     outlier.hosts = {timing.node->host};
+    outlier.nodes = {timing.node->place};
     outlier.fact = "bandwidth";
     outlier.value = gigabits_text(timing.rate);
     outlier.majority = gigabits_text(median);

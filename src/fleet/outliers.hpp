@@ -15,6 +15,7 @@ struct Profile {
 };
 
 struct FleetNode : FleetSummary::Member {
+  std::size_t place = 0;  // in the summary's list of nodes
   const Profile* profile = nullptr;
   std::vector<double> bandwidths;  // as bandwidths_of gives them
   bool timed_all_pairs = false;

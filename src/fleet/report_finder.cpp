@@ -45,11 +45,10 @@ void ReportFinder::feed(std::string_view piece) {
     piece = rest;
     if (!line_ends && std::ssize(pending_) < MiB) return;
     if (line_ends && pending_.ends_with('\r')) pending_.pop_back();
-    if (contains(pending_, "\x1b")) pending_ = without_escapes(pending_);
     if (!mid_line_) {
-      take_line(without_bom(pending_));
+      printed_.add(without_bom(pending_));
     } else if (!discarding_line_) {
-      take_text(pending_);
+      take_text(without_escapes(pending_));
     }
     pending_.clear();
     mid_line_ = !line_ends;
@@ -62,6 +61,7 @@ void ReportFinder::feed(std::string_view piece) {
 
 void ReportFinder::finish() {
   feed("\n");
+  printed_.finish();
   for (const auto& [label, open] : open_) listener_.broken(open.text.text(), "is cut off", open.origin);
   open_.clear();
 }

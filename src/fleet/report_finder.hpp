@@ -4,6 +4,7 @@
 
 #include "fleet/launchers.hpp"
 #include "fleet/object_text.hpp"
+#include "fleet/printed_lines.hpp"
 
 namespace gdr {
 
@@ -29,6 +30,8 @@ class ReportFinder {
   };
 
   ReportFinder(Listener& listener, Detail detail) : listener_(listener), detail_(detail) {}
+  ReportFinder(const ReportFinder&) = delete;
+  ReportFinder& operator=(const ReportFinder&) = delete;
 
   void feed(std::string_view piece);
   void finish();
@@ -51,6 +54,7 @@ class ReportFinder {
 
   Listener& listener_;
   Detail detail_;
+  PrintedLines printed_{[this](std::string_view line) { take_line(line); }};
   std::map<std::string, OpenObject, std::less<>> open_;  // by label
   std::string pending_;                                  // the start of a line whose end has not come
   std::string label_;

@@ -2,8 +2,10 @@
 
 #include <unordered_set>
 
+#include "fleet/own_summary.hpp"
 #include "fleet/report_finder.hpp"
 #include "gdr/base/numbers.hpp"
+#include "gdr/base/phrases.hpp"
 #include "gdr/base/timestamps.hpp"
 
 namespace gdr {
@@ -82,7 +84,7 @@ class SourceReader final : public ReportFinder::Listener {
   }
 
   void named(std::string_view hosts, std::string_view text) override {
-    if (in_string_ || hosts.empty() || mentions_.size() >= limits::hosts) return;
+    if (in_string_ || hosts.empty() || !has_room_to_mention(hosts)) return;
     Mention& mention = mentions_[std::string(hosts)];
     mention.certain = true;
     mention.quote(text);
@@ -90,7 +92,7 @@ class SourceReader final : public ReportFinder::Listener {
 
   void labelled(std::string_view label, std::string_view text) override {
     const std::string_view host = host_in_label(label);
-    if (in_string_ || host.empty() || mentions_.size() >= limits::hosts) return;
+    if (in_string_ || host.empty() || !has_room_to_mention(host)) return;
     mentions_[std::string(host)].quote(text);
   }
 
@@ -99,6 +101,11 @@ class SourceReader final : public ReportFinder::Listener {
       // Where no report has a label, a label without a digit is more likely a word of a banner than a host.
       const bool is_host = mention.certain || any_report_labelled_ || !numbers_in(hosts).empty();
       if (is_host && !accounted_for(hosts)) list_silent(hosts, mention.text);
+    }
+    if (mentioned_.overflowed || listed_.overflowed) {
+      const std::string reason =
+          say("names more hosts than the limit of {}, or {} of names", limits::hosts, size_text(limits::host_list));
+      problems_.push_back({.source = source_, .reason = reason});
     }
     if (outcomes_ == 0 && problems_.empty())
       problems_.push_back({.source = source_, .reason = "has no report; gdr-doctor --json writes one"});
@@ -115,9 +122,28 @@ class SourceReader final : public ReportFinder::Listener {
     }
   };
 
+  // Holds the names that are kept to the limits of a host list.
+  struct NameBudget {
+    std::size_t names = 0;
+    std::int64_t bytes = 0;
+    bool overflowed = false;
+
+    bool admits(std::string_view name) {
+      bytes += std::ssize(name);
+      overflowed = ++names > limits::hosts || bytes > limits::host_list;
+      return !overflowed;
+    }
+  };
+
+  bool has_room_to_mention(std::string_view hosts) {
+    return mentions_.contains(std::string(hosts)) || mentioned_.admits(hosts);
+  }
+
   // Ansible wraps a report in its result: as an object, or as the text that the command printed.
   void search(const SavedJson& value, const Origin& origin) {
-    if (has_our_schema(value)) {
+    if (text_of(value, "schema") == fleet_schema) {
+      ++outcomes_;
+    } else if (has_our_schema(value)) {
       accept(value, origin);
     } else if (value.is_string()) {
       search_text(value.get_ref<const std::string&>(), origin);
@@ -157,6 +183,8 @@ class SourceReader final : public ReportFinder::Listener {
       SavedReport report = as_report(json);
       if (report.host.empty()) report.host = origin.hosts;
       if (report.host.empty()) report.host = cut(base_name(source_), '.').first;
+      report.label = origin.hosts;
+      report.line = origin.line;
       take_(report);
       account_for(report.host, origin);
       any_report_labelled_ = any_report_labelled_ || !origin.hosts.empty();
@@ -169,7 +197,7 @@ class SourceReader final : public ReportFinder::Listener {
   void refuse(const std::string& host, const std::string& why, const Origin& origin) {
     account_for(host, origin);
     const bool has_name = is_host_name(host) && !parse_integer(host);
-    const bool has_room = has_name ? problems_.size() < limits::hosts : ++nameless_ <= most_problems_without_host;
+    const bool has_room = has_name ? listed_.admits(host) : ++nameless_ <= most_problems_without_host;
     if (has_room)
       problems_.push_back({source_, has_name ? host : "", say("the report at line {} {}", origin.line, why)});
   }
@@ -193,10 +221,10 @@ class SourceReader final : public ReportFinder::Listener {
       problems_.push_back({.source = source_, .reason = say("task {} {}", hosts, reason)});
       return;
     }
-    if (problems_.size() >= limits::hosts) return;
+    if (listed_.overflowed) return;
     try {
       for (const std::string& host : parse_host_list(hosts, most_hosts_in_a_line)) {
-        if (!accounted_for(host)) problems_.push_back({source_, host, reason});
+        if (!accounted_for(host) && listed_.admits(host)) problems_.push_back({source_, host, reason});
       }
     } catch (const std::invalid_argument&) {
       problems_.push_back({.source = source_, .reason = say("{} {}", hosts.substr(0, longest_quote), reason)});
@@ -207,6 +235,8 @@ class SourceReader final : public ReportFinder::Listener {
   Detail detail_;
   const std::function<void(const SavedReport&)>& take_;
   std::map<std::string, Mention> mentions_;
+  NameBudget mentioned_;
+  NameBudget listed_;
   std::unordered_set<std::string> accounted_;
   std::vector<ReadProblem> problems_;
   std::optional<Origin> in_string_;  // where the JSON string that is being searched came from
@@ -228,7 +258,7 @@ std::string text_of(const SavedJson& value) {
   if (value.is_number_integer()) return std::to_string(value.get<std::int64_t>());
   if (value.is_number()) return say("{:g}", value.get<double>());
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
-  return join(texts_of(value), ", ");
+  return value.is_structured() ? join(texts_of(value), ", ") : "";
 }
 
 std::string text_of(const SavedJson& object, std::string_view name) { return text_of(member(object, name)); }

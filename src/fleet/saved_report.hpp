@@ -22,6 +22,8 @@ struct SavedReport {
   std::string host;  // the report's own; else the launcher's name for it, or the file's
   std::int64_t time = 0;
   Verdict verdict = Verdict::unknown;
+  std::string label;  // the launcher's name for the host or the task; empty without one
+  std::int64_t line = 0;
 };
 
 // Hands over each report in one file or stream, and returns what could not be read, with every host that was named

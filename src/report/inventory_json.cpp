@@ -16,12 +16,30 @@ Json counters_json(const Counters& counters) {
   return values;
 }
 
-void add_place(Json& device, const PciFunction& function) {
+// The links above the device's own, from the CPU down. Each is named by the switch at its lower end.
+Json uplinks_json(const Node& node, const PciFunction& function) {
+  Json uplinks = Json::array();
+  for (const std::string& address : function.bridges) {
+    const PciFunction& bridge = node.function(address);
+    if (link_partner(node.pci, bridge)) uplinks.push_back({{"pci", address}, {"link", link_json(bridge.link)}});
+  }
+  return uplinks;
+}
+
+// A copied tree may lack the group of a device that has one.
+Json has_iommu_json(const Node& node, const PciFunction& function) {
+  if (function.iommu_type.known()) return true;
+  return function.iommu_type.absent() && node.mode != Mode::sysroot ? Json(false) : Json();
+}
+
+void add_place(Json& device, const Node& node, const PciFunction& function) {
   device["pci_id"] = function.vendor == 0 ? Json() : Json(say("{:04x}:{:04x}", function.vendor, function.device));
   device["driver"] = or_null(function.driver.optional());
   device["numa_node"] = function.numa;
   device["link"] = link_json(function.link);
   device["iommu"] = or_null(function.iommu_type.optional());
+  device["has_iommu"] = has_iommu_json(node, function);
+  device["uplinks"] = uplinks_json(node, function);
   device["pcie_errors"] = counters_json(function.errors);
 }
 
@@ -74,6 +92,33 @@ std::string stack_name(const RdmaStack& stack) {
   return *stack.ofed ? "ofed" : "inbox";
 }
 
+// `selection` has the GPUs that are visible, and a report holds no addresses.
+void add_setting(Json& settings, const std::string& name, std::string_view value) {
+  const bool is_private = is_declared(name, &Library::private_variables);
+  if (name == "CUDA_VISIBLE_DEVICES" || is_private || is_one_of(name, {"other", "[section]"})) return;
+  settings[name] = name == "NCCL_IB_ADDR_RANGE" ? "set" : std::string(trim(value));
+}
+
+// By where they are set. Null for a place that was not seen.
+Json settings_json(const Node& node) {
+  Json places = Json::object();
+  places["environment"] = node.process.known() ? Json::object() : Json();
+  for (const auto& [name, value] : node.settings.environment) add_setting(places["environment"], name, value);
+  for (const auto& [path, lines] : node.settings.files) {
+    Json& settings = places[path] = lines.known() || lines.absent() ? Json::object() : Json();
+    for (const std::string& line : lines.value_or({})) {
+      const auto [name, value] = cut(without_bom(line), '=');
+      add_setting(settings, std::string(trim(name)), value);
+    }
+  }
+  return places;
+}
+
+// A tree that shows neither the kernel's release nor an argument has no /proc to read them from.
+Json kernel_arguments_json(const Platform& platform) {
+  return platform.command_line.empty() && platform.kernel.empty() ? Json() : Json(platform.command_line);
+}
+
 Json libraries_json(const Facts& facts) {
   const Node& node = facts.node;
   Json versions{{"cuda", or_null(library_version(node.library(soname::cuda)))},
@@ -107,7 +152,7 @@ Json gpus_json(const Facts& facts) {
               {"vbios", or_null(vbios_of(facts, gpu))},
               {"coherent", is_coherent(facts.node, gpu)},
               {"bar1_bytes", or_null(gpu.bar1_bytes)}};
-    add_place(item, facts.node.function(gpu.pci));
+    add_place(item, facts.node, facts.node.function(gpu.pci));
     if (const PciFunction* side = data_direct_function(facts.node, gpu))
       item["data_direct"] = side_device_json(facts.node, gpu, *side);
     item["probe"] = facts.trials.gpus.contains(gpu.pci) ? probe_json(facts.trials.gpu(gpu.pci)) : Json();
@@ -128,7 +173,7 @@ Json nics_json(const Facts& facts) {
               {"firmware", or_null(nic.firmware)},
               {"interfaces", nic.interfaces},
               {"ports", collect(nic.ports, port_json)}};
-    add_place(item, facts.node.function(nic.pci));
+    add_place(item, facts.node, facts.node.function(nic.pci));
     nics.push_back(std::move(item));
   }
   return nics;
@@ -142,6 +187,8 @@ void add_inventory(Json& report, const Facts& facts) {
     if (function.numa >= 0) numa_nodes.insert(function.numa);
   }
   report["node"] = {{"kernel", or_null(platform.kernel)},
+                    {"kernel_arguments", kernel_arguments_json(platform)},
+                    {"kernel_log_read", node.kernel_log.known()},
                     {"architecture", or_null(platform.architecture)},
                     {"distribution", or_null(platform.distribution)},
                     {"product", or_null(platform.product)},
@@ -160,6 +207,7 @@ void add_inventory(Json& report, const Facts& facts) {
                     {"dmabuf_import", or_null(node.stack.dmabuf_import.optional())}};
   for (const auto& [name, module] : node.modules) report["modules"][name] = module.state();
   report["libraries"] = libraries_json(facts);
+  report["settings"] = settings_json(node);
 }
 
 }  // namespace gdr

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from harness import CAPTURES, EXIT, outcome, report_of, run, valid
 
@@ -35,7 +37,9 @@ def test_what_the_real_nccl_did_is_replayed(name, answer, network, words):
     [
         (lambda text: text[:5000], "cut off"),
         (lambda text: "", "empty"),
-        (lambda text: "Hello,\n" + text, "not a gdr-doctor capture"),
+        (lambda text: "Hello,\n", "not a gdr-doctor capture"),
+        (lambda text: "Hello,\n" + text[:5000], "cut off"),
+        (lambda text: text + text.replace("mlx5_0", "mlx5_1"), "more than one capture"),
         (lambda text: '{"name": "x"}', "not a gdr-doctor capture"),
         (lambda text: text.replace("capture/1", "capture/2"), "later format"),
         (lambda text: text.replace("capture/1", "report/1"), "a report, not a capture"),
@@ -46,6 +50,29 @@ def test_what_the_real_nccl_did_is_replayed(name, answer, network, words):
 def test_bad_capture_is_refused_with_its_cause(change, cause):
     result = run("--from", "-", input=change(HEALTHY.read_text()))
     assert (result.returncode, result.stdout) == (65, "") and cause in result.stderr
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda text: "[sudo] password for alice: " + text,
+        lambda text: "$ sudo gdr-doctor capture\r\n[sudo] password for alice: \r\n" + text + "\r\n$ ",
+        lambda text: f"Here it is:\n\n```json\n{text}\n```\nThanks!\n",
+        lambda text: "".join(f"[pod/gdr-x7/capture] {line}\n" for line in text.splitlines()),
+        lambda text: "".join(json.dumps({"log": piece, "stream": "stdout"}) + "\n" for piece in pieces(text)),
+    ],
+    ids=["sudo", "terminal", "markdown", "kubectl", "docker"],
+)
+def test_capture_as_it_arrives(wrap, indent):
+    text = wrap(json.dumps(json.loads(HEALTHY.read_text()), indent=indent))
+    assert run("--from", "-", input=text).stdout == run("--from", HEALTHY).stdout
+    assert run("diff", HEALTHY, "-", input=text).returncode == 0
+
+
+def pieces(text, size=16384):
+    """As Docker cuts a program's output into records."""
+    return [line[at : at + size] for line in (text + "\n").splitlines(True) for at in range(0, len(line), size)]
 
 
 def test_capture_as_windows_saves_it(scratch):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import time
 
 import pytest
 from harness import CAPTURES, run, valid
@@ -15,7 +16,7 @@ def reports(scratch):
     report = json.loads(run("--from", CAPTURES / "ready/staged-roce.json", "--json").stdout)
     (scratch / "rack").mkdir()
     (scratch / "rack/a.json").write_text(
-        json.dumps(report | {"host": "n1", "time": "2999-01-01T00:00:00Z"}, indent=4, sort_keys=True)
+        json.dumps(report | {"host": "n1", "time": time.strftime("%FT%TZ", time.gmtime())}, indent=4, sort_keys=True)
     )
     (scratch / "n2.json").write_text(json.dumps(report | {"host": None, "time": "2001-01-01T00:00:00Z"}))
     (scratch / ".draft").write_text("{")
@@ -46,6 +47,25 @@ def test_hosts_as_a_list_and_fail_on(reports):
     assert (result.returncode, valid("fleet", result.stdout)["missing"]) == (2, ["n3", "n4"])
     assert run(*words, "--fail-on", "never").returncode == 0
     assert [run("fleet", reports, "--hosts", hosts).returncode for hosts in ("gone.txt", "n[4-1]")] == [65, 64]
+
+
+@pytest.mark.parametrize("form", ["text", "json", "csv"])
+def test_its_own_summary_in_the_folder(reports, form):
+    words = ("fleet", reports, "--format", form, "--hosts", "n[1-2]")
+    expected = run(*words).stdout
+    for _ in range(2):
+        assert run(*words, "-o", reports / "summary").returncode == 0
+        assert (reports / "summary").read_text() == expected
+    with (reports / "redirected").open("w") as file:
+        assert run(*words, stdout=file).returncode == 0
+    assert (reports / "redirected").read_text() == expected
+    assert run("fleet", reports / "summary").returncode == 2
+
+
+def test_reports_of_the_first_release_stay_two_nodes():
+    report = (CAPTURES.parent / "formats/report-1.json").read_text()
+    summary = valid("fleet", run("fleet", "-", "--json", input=report + report).stdout)
+    assert [node["host"] for node in summary["namesakes"]] == ["redacted-host"] * 2
 
 
 def port_file(nic, name, text):

@@ -62,6 +62,62 @@ TEST_CASE_METHOD(TwoRuns, "diff: a route that stopped working") {
   CHECK(has(changes(), "peermem route [mlx5_0] works -> fails"));
 }
 
+TEST_CASE_METHOD(TwoRuns, "diff: what one run did not look at is no difference") {
+  SECTION("a healthy node, then a passive run") { be_passive(); }
+  SECTION("wrong bytes, then a passive run") {
+    pair_trial().routes[Route::dmabuf] = {.outcome = Outcome::fails, .registered = true, .wrong_bytes = 8};
+    REQUIRE(answer().starts_with("not-ready data-corrupt"));
+    before = json();
+    be_passive();
+  }
+  SECTION("a refused call, then a passive run") {
+    refuse(Route::dmabuf, 93);
+    refuse(Route::peermem, 14);
+    before = json();
+    be_passive();
+  }
+  SECTION("a suspicion that only a transfer confirms") {
+    bridge_above_nic().acs_control = 0x1d;
+    fail_transfers();
+    before = json();
+    be_passive();
+  }
+  SECTION("a busy GPU") {
+    gpu_trial().state.processes = 1;
+    trials.pairs.clear();
+  }
+  SECTION("an expectation of one run") { policy.expect_gpus = 2; }
+  SECTION("a report without the newer keys") {
+    node.platform.command_line = {"iommu=off"};
+    node.settings.files["/etc/nccl.conf"] = Strings{"NCCL_IB_SL=3"};
+    before = replace_all(replace_all(before, "kernel_arguments", "a"), "\"settings\"", "\"b\"");
+  }
+  CHECK(changes() == Strings{});
+  CHECK(compare_reports({"old", json()}, {"new", before}).changes.empty());
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: a passive run shows what files show") {
+  be_passive();
+  nic().ports[0].state = std::string("DOWN");
+  CHECK(has(changes(), "port-down [mlx5_0]  -> fail"));
+  CHECK(has(changes(), "verdict [] ready -> not-ready"));
+}
+
+TEST_CASE_METHOD(TwoRuns, "diff: settings, kernel arguments and switch uplinks") {
+  node.settings.files["/etc/nccl.conf"] = Strings{"NCCL_IB_HCA=mlx5", "NCCL_IB_SL=3"};
+  set("NCCL_IB_TC", "106");
+  node.platform.command_line = {"iommu=off"};
+  node.pci.at(nic().pci).iommu_type = Gap::absent;
+  node.pci.at(node.function(nic().pci).bridges.at(1)).link.speed = 80;
+  const Strings seen = changes();
+  for (const char* change : {"NCCL_IB_SL in /etc/nccl.conf [] unset -> 3", "NCCL_IB_TC in environment [] unset -> 106",
+                             "kernel arguments [] intel_iommu=on iommu=pt -> iommu=off",
+                             "iommu [mlx5_0] identity -> off", "switch uplink speed [mlx5_0] 32 GT/s -> 8 GT/s"}) {
+    CAPTURE(change, seen);
+    CHECK(has(seen, change));
+  }
+}
+
 TEST_CASE_METHOD(TwoRuns, "diff: timings differ only by a quarter or more") {
   pair_trial().bandwidth = Bandwidth{.to_gpu = 400'000, .from_gpu = 400'000, .host = 400'000};
   before = json();

@@ -17,13 +17,24 @@ struct Reports : Healthy {
   }
   FleetSummary read(const std::string& text, const Strings& expected = {}) {
     fleet.read("input", [&](const auto& take) { take(text); });
-    return fleet.summarise(expected, parse_time("2026-12-25T00:00:00Z"));
+    return fleet.summarise(expected, parse_time("2026-12-25T00:00:00Z"), parse_time("2026-12-25T18:00:00Z"));
   }
 };
 
 std::string hosts_of(const FleetSummary& summary) {
   return fold_hosts(collect(summary.nodes, [](const FleetSummary::Member& node) { return node.host; }));
 }
+
+// "host verdict" for each node.
+Strings verdicts_of(const FleetSummary& summary) {
+  Strings verdicts = collect(summary.nodes, [](const FleetSummary::Member& node) {
+    return say("{} {}", node.host, name_of(node.outcome->verdict));
+  });
+  std::ranges::sort(verdicts);
+  return verdicts;
+}
+
+constexpr const char* hour_later = "2026-12-25T13:00:00Z";
 
 Strings outliers_of(const FleetSummary& summary) {
   return collect(summary.outliers, [](const FleetSummary::Outlier& odd) {
@@ -76,6 +87,143 @@ TEST_CASE_METHOD(Reports, "the newest report of a host counts") {
   CHECK(summary.missing == Strings{"n3"});
 }
 
+TEST_CASE_METHOD(Reports, "fleet: a report is replaced only by a later one that looked at no less") {
+  const bool in_order = GENERATE(true, false);
+  Gpu second = gpu();
+  second.pci = "0000:f0:00.0";
+  const Trials passed = trials;
+  std::string broken;
+  const auto break_then_repair = [&] {
+    fail_transfers();
+    broken = json("n1");
+    trials = passed;
+  };
+  std::string expected = "n1 not-ready";
+  const char* time = hour_later;
+
+  SECTION("the same run after the repair") {
+    break_then_repair();
+    expected = "n1 ready";
+  }
+  SECTION("a passive run") {
+    break_then_repair();
+    be_passive();
+  }
+  SECTION("a run on one GPU") {
+    node.gpus.push_back(second);
+    break_then_repair();
+    policy.gpus = {gpu().pci};
+    REQUIRE(report().verdict == Verdict::ready);
+  }
+  SECTION("a run that expects less") {
+    policy.expect_gpus = 2;
+    broken = json("n1");
+    policy = {};
+  }
+  SECTION("a run that could not read the kernel log") {
+    node.kernel_log = std::vector<KernelLine>();
+    break_then_repair();
+    node.kernel_log = Gap::denied;
+  }
+  SECTION("a run on a busy GPU") {
+    break_then_repair();
+    gpu_trial().state.processes = 1;
+    trials.pairs.clear();
+    REQUIRE(report().verdict == Verdict::unknown);
+  }
+  SECTION("a run of the same second") {
+    break_then_repair();
+    time = "2026-12-25T12:00:00Z";
+  }
+  SECTION("a run dated months ahead") {
+    break_then_repair();
+    time = "2027-06-01T00:00:00Z";
+  }
+  const std::string later = json("n1", false, time);
+  CHECK(verdicts_of(read(in_order ? broken + later : later + broken)) == Strings{expected});
+}
+
+TEST_CASE_METHOD(Reports, "fleet: a later passive report adds its faults and warnings to a proof") {
+  const std::string proof = json("n1") + json("n2");
+  be_passive();
+  node.modules["nv_peer_mem"].running = true;
+  const std::string warned = json("n1", false, hour_later);
+  nic().ports[0].state = std::string("DOWN");
+  const FleetSummary summary = read(proof + warned + json("n2", false, hour_later));
+  CHECK(verdicts_of(summary) == Strings{"n1 ready", "n2 not-ready"});
+  CHECK(has(summary.warnings.at("peermem-legacy").hosts, "n1"));
+}
+
+TEST_CASE_METHOD(Reports, "fleet: a report dated far ahead is stale") {
+  CHECK(read(json("n1", false, "2027-06-01T00:00:00Z")).stale == Strings{"n1"});
+}
+
+TEST_CASE_METHOD(Reports, "fleet: two nodes with one name stay two") {
+  const std::string name = GENERATE("redacted-host", "localhost", "ubuntu");
+  if (name == "ubuntu") gpu().uuid = "GPU-11111111-2222-3333-4444-555555555555";
+  const std::string healthy = json(name, false, hour_later);
+  if (name == "ubuntu") gpu().uuid = "GPU-66666666-2222-3333-4444-555555555555";
+  fail_transfers();
+  const FleetSummary summary = read(json(name) + healthy);
+  CHECK(verdicts_of(summary) == Strings{name + " not-ready", name + " ready"});
+  CHECK(contains(fleet_text(summary, {}), say("  {}  not-ready  input, line 1\n", name)));
+}
+
+TEST_CASE_METHOD(Reports, "fleet: a GPU or a launcher's label tells which localhost it is") {
+  gpu().uuid = "GPU-11111111-2222-3333-4444-555555555555";
+  const std::string repaired = json("localhost", false, hour_later);
+  fail_transfers();
+  SECTION("the same GPU") { CHECK(verdicts_of(read(json("localhost") + repaired)) == Strings{"localhost ready"}); }
+  SECTION("labels") {
+    CHECK(verdicts_of(read("n1: " + json("localhost") + "n2: " + repaired)) == Strings{"n1 not-ready", "n2 ready"});
+  }
+}
+
+TEST_CASE_METHOD(Reports, "fleet: a short name and its full one are one node") {
+  const std::string text =
+      json("gpu001") + json("GPU001.cluster") + json("n1.a") + json("n1.b") + json("10.0.0.1") + json("10.0.0.2");
+  CHECK(read(text).nodes.size() == 5);
+}
+
+TEST_CASE_METHOD(Reports, "fleet: reports as containers and terminals leave them") {
+  const bool pretty = GENERATE(false, true);
+  const Strings lines = split(json("n1", pretty), "\n");
+  const auto each_line = [&](const std::string& before, const std::string& after) {
+    return before + join(lines, after + "\n" + before) + after + "\n";
+  };
+  const auto in_records = [&](const auto& record) {
+    constexpr std::size_t size = 30;
+    std::string records;
+    for (const std::string& line : lines) {
+      for (std::size_t at = 0; at < line.size(); at += size)
+        records += record(line.substr(at, size), at + size >= line.size());
+    }
+    return records;
+  };
+  std::string text;
+  SECTION("kubectl --prefix") { text = each_line("[pod/gdr-x7/check] ", ""); }
+  SECTION("with --timestamps") { text = each_line("[pod/gdr-x7/check] 2026-12-25T12:00:00.123456789Z ", ""); }
+  SECTION("colour behind rsyslog") { text = each_line("#033[31mn1: #033[0m", "#033[0m"); }
+  SECTION("colour behind cat -v") { text = each_line("^[[31mn1: ^[[0m", "^[[0m"); }
+  SECTION("sudo's prompt") { text = "[sudo] password for alice: " + each_line("", ""); }
+  SECTION("CRI") {
+    text = in_records([](const std::string& piece, bool last) {
+      constexpr const char* time = "2026-12-25T13:00:00.1+01:00";
+      return say("{} stdout {} {}\n{} stderr F slow\n", time, last ? "F" : "P", piece, time);
+    });
+  }
+  SECTION("Docker") {
+    text = in_records([](const std::string& piece, bool last) {
+      const std::string escaped = replace_all(replace_all(piece, "\\", "\\\\"), "\"", "\\\"");
+      return R"({"log":")" + escaped + (last ? "\\n" : "") + R"(","stream":"stdout","time":"2026-12-25T12:00:00Z"})" +
+             "\n";
+    });
+  }
+  const FleetSummary summary = read(text);
+  CHECK(verdicts_of(summary) == Strings{"n1 ready"});
+  CHECK(summary.unreadable.empty());
+}
+
 TEST_CASE_METHOD(Reports, "outliers are sought among like hardware, even where all are ready") {
   std::string text = json("a1") + json("a2");
   node.modules["nvidia_peermem"].running = false;
@@ -94,20 +242,22 @@ TEST_CASE_METHOD(Reports, "the broken come first, with their fix") {
   nic().ports[0].state = std::string("INIT");
   const FleetSummary summary = read(ready + json("n3"));
   CHECK(summary.groups.at(0).root_cause == "port-down");
-  CHECK(contains(fleet_text(summary, {}), "  n3  mlx5_0\n  Fix:\n"));
-  CHECK(summary.groups.at(0).fix.steps == finding(Code::port_down).fix.steps);
+  CHECK(contains(fleet_text(summary, {}), "  n3  mlx5_0\n"));
+  CHECK(summary.groups.at(0).fix.steps == usual_fix(Code::port_down));
   CHECK(summary.exit_status() == 1);
   CHECK(summary.exit_status(FailOn::never) == 0);
 }
 
-TEST_CASE_METHOD(Reports, "a fix keeps its reboot") {
+TEST_CASE_METHOD(Reports, "fleet: a report does not decide which fix is printed") {
   fail_transfers();
   Report made = report();
   made.time = "2026-12-25T12:00:00Z";
   made.findings.at(made.root_index.value()).fix = {.steps = {"sudo update-grub"}, .reboot = true};
   const FleetSummary summary = read(report_json(made, {}));
-  CHECK(contains(fleet_text(summary, {}), "    sudo update-grub\n    # Then reboot"));
-  CHECK(contains(fleet_json(summary, {}), R"("sudo update-grub","# Then reboot)"));
+  CHECK_FALSE(contains(fleet_text(summary, {}) + fleet_json(summary, {}), "sudo update-grub"));
+  CHECK(summary.groups.at(0).fix.steps == usual_fix(made.root_cause()->code));
+  CHECK(summary.groups.at(0).needs_reboot);
+  CHECK(summary.groups.at(0).fixes_differ);
 }
 
 TEST_CASE_METHOD(Reports, "a warning fails a fleet only on request") {
@@ -204,6 +354,27 @@ TEST_CASE("host lists fold and unfold") {
     CHECK_THROWS_AS(parse_host_list(wrong), std::invalid_argument);
   CHECK(fold_hosts({"g1.site7.example", "g2.site7.example"}) == "g[1-2]");
   CHECK(fold_hosts({"a;reboot"}) == "'a;reboot'");
+}
+
+TEST_CASE("host lists with a heading, and tables") {
+  for (const char* list :
+       {"Node\ng1\ng2\n", "Host Name\ng1\ng2", "GPU nodes:\n-----\ng[1-2]", "hostname,rack\ng1,r1\ng2,r2\n",
+        "Inventory;;\r\n\r\nRack;Node Name;Note\r\nr1;g1;\"a; b\"\r\n;g2;new #2\r\n;;\r\n", "rack\thost\n\tg1\nr2\tg2",
+        "\"name\",\"ip\"\n\"g[1,2]\",\"10.0.0.1\"",
+        "NODELIST NODES PARTITION STATE\ng1 1 batch* idle\ng2     1 batch* drain",
+        "| Rack | Host |\n|---|---|\n| r1 | g1 |\n| r1 | g2 |", "host,rack\ng1,r1\nhost,rack\ng2,r1"}) {
+    CAPTURE(list);
+    CHECK(parse_host_list(list) == Strings{"g1", "g2"});
+  }
+  CHECK(parse_host_list("login,node") == Strings{"login", "node"});
+  CHECK(parse_host_list("login\ng1,g2\ng3,g4").size() == 5);
+  CHECK_THROWS_WITH(parse_host_list("g1,rack1\ng2,rack1"),
+                    "looks like a table; add a heading with 'host' above the names, or put one on each line");
+}
+
+TEST_CASE("host lists have a limit on the bytes of their names") {
+  CHECK_THROWS_WITH(parse_host_list(std::string(240, 'n') + "[1-999999]"),
+                    "line 1: '" + std::string(60, 'n') + "' takes the list past the limit of 16 MiB of names");
 }
 
 TEST_CASE("host lists in an Ansible inventory") {

@@ -24,7 +24,7 @@ struct NodeOutcome {
   std::string root_cause;
   Strings subjects;  // of the root cause
   std::string summary;
-  Strings fix_steps;
+  bool has_own_fix = false;  // its report has other steps than the usual ones for the code
   bool fix_needs_reboot = false;
   std::map<std::string, Strings> warnings;  // code -> subjects
   bool partial = false;                     // not all of its devices were in scope
@@ -37,6 +37,9 @@ struct FleetSummary {
     std::string host;
     std::int64_t time = 0;
     const NodeOutcome* outcome = nullptr;
+    std::string_view source;  // the file of its report
+    std::int64_t line = 0;
+    bool stale = false;
   };
   // The hosts with one finding.
   struct Affected {
@@ -46,8 +49,9 @@ struct FleetSummary {
   struct Group : Affected {
     Verdict verdict = Verdict::unknown;
     std::string root_cause;
-    Fix fix;                    // the first host's
-    bool fixes_differ = false;  // another host's fix is not the same, as where it names a device
+    Fix fix;                    // this program's for the code, since anyone may have edited a report
+    bool needs_reboot = false;  // a report says so
+    bool fixes_differ = false;  // a report has other steps, as where they name a device
   };
   struct Outlier {
     Strings hosts;
@@ -56,6 +60,7 @@ struct FleetSummary {
     std::string fact;
     std::string value;
     std::string majority;
+    std::vector<std::size_t> nodes;  // their places in the list of nodes
   };
 
   std::vector<Member> nodes;
@@ -65,6 +70,7 @@ struct FleetSummary {
   Strings missing;
   Strings stale;
   Strings partial;
+  std::vector<Member> namesakes;  // the nodes that share their name with another
   std::vector<ReadProblem> unreadable;
 
   int exit_status(FailOn fail_on = FailOn::fail) const;
@@ -77,11 +83,14 @@ class Fleet {
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
 
+  enum class Content { reports, earlier_summary };
+
   // Finds the reports in one file or stream, among a launcher's prefixes and other text.
-  void read(const std::string& source, const ReadPieces& pieces);
+  Content read(const std::string& source, const ReadPieces& pieces);
   void note_unreadable(const std::string& source, const std::string& reason);
-  // The summary points into the fleet.
-  FleetSummary summarise(const Strings& expected, std::optional<std::int64_t> stale_before) const;
+  // The summary points into the fleet. With `now`, a report dated ahead of it replaces no other.
+  FleetSummary summarise(const Strings& expected, std::optional<std::int64_t> stale_before,
+                         std::optional<std::int64_t> now = {}) const;
 
  private:
   struct State;
