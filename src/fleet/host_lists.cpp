@@ -4,6 +4,7 @@
 #include "gdr/base/algorithms.hpp"
 #include "gdr/base/numbers.hpp"
 #include "gdr/base/phrases.hpp"
+#include "gdr/base/quoting.hpp"
 #include "gdr/formats/hosts.hpp"
 
 namespace gdr {
@@ -121,6 +122,7 @@ class HostListReader {
 
   void take_line(std::string_view whole) {
     const std::string_view line = trim(cut(whole, '#').first);
+    if (line.starts_with("```")) return;
     if (column_ && !column_->is_only_column()) {
       // An empty first cell counts, so the row is not trimmed.
       if (!trim(whole).starts_with('#')) take_items(items_of(column_->cell_of(whole)));
@@ -144,13 +146,11 @@ class HostListReader {
   }
 
  private:
-  // What stands above the heading of a table was its title.
   bool take_heading(std::string_view line) {
     if (column_ && !trim(line).empty() && column_->cell_of(line).empty()) return true;
     if (!may_have_heading_ || contains(line, "=")) return false;
     const auto column = HostColumn::under_heading(line);
     if (!column) return false;
-    if (!column->is_only_column()) hosts_.clear();
     column_ = column;
     return true;
   }
@@ -224,12 +224,14 @@ bool is_host_name(std::string_view name) {
 }
 
 std::vector<HostEntry> parse_host_entries(std::string_view text, std::size_t most) {
-  const std::string typed = as_typed(text);
+  const std::string typed = as_typed(without_escapes(text));
   std::string_view unread = typed;
-  HostListReader reader(most, contains(trim(typed), "\n"));
+  HostListReader reader(most, contains(typed, "\n"));
+  const int title_lines = lines_above_table(typed);
   for (int number = 1; !unread.empty(); ++number) {
     const auto [line, rest] = cut(unread, '\n');
     unread = rest;
+    if (number <= title_lines) continue;
     try {
       reader.take_line(line);
     } catch (const std::invalid_argument& error) {

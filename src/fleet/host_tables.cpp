@@ -37,6 +37,12 @@ std::optional<std::size_t> rank_of_title(std::string_view title) {
   return names_a_group ? std::optional(titles.size()) : std::nullopt;
 }
 
+bool is_numbered_host(std::string_view cell) {
+  const std::string_view name = trim(cell);
+  const std::string_view before_range = cut(name, '[').first;
+  return is_host_name(before_range) && !numbers_in(name).empty();
+}
+
 std::string name_stem(std::string_view name) {
   const std::string_view bare = trim(name);
   return lower(bare.substr(0, bare.find_first_of("0123456789[")));
@@ -56,8 +62,7 @@ std::optional<HostColumn> HostColumn::under_heading(std::string_view line) {
   if (column.is_only_column() && is_spaced_table) column.separators_ = " ";
 
   const Strings titles = table_cells(line, column.separators_);
-  const bool starts_with_a_host = is_host_name(trim(titles[0])) && !numbers_in(titles[0]).empty();
-  if (starts_with_a_host) return std::nullopt;
+  if (is_numbered_host(titles[0])) return std::nullopt;
   std::optional<std::size_t> best;
   for (std::size_t index = 0; index < titles.size(); ++index) {
     const auto rank = rank_of_title(titles[index]);
@@ -74,6 +79,19 @@ std::string HostColumn::cell_of(std::string_view row) const {
   const std::string_view cell = trim(cells[index_]);
   const bool is_rule = cell.find_first_not_of("-=:") == cell.npos;
   return is_rule || rank_of_title(cell) ? "" : std::string(cell);
+}
+
+int lines_above_table(std::string_view text) {
+  constexpr int most_title_lines = 8;
+  for (int above = 0; above <= most_title_lines && !text.empty(); ++above) {
+    const auto [line, rest] = cut(text, '\n');
+    const std::string_view content = cut(line, '#').first;
+    const auto column = contains(content, "=") ? std::nullopt : HostColumn::under_heading(content);
+    if (column && !column->is_only_column()) return above;
+    if (is_numbered_host(table_cells(content, ",;\t:")[0]) || contains(content, "=")) break;
+    text = rest;
+  }
+  return 0;
 }
 
 void HeadlessTable::take_row(const Strings& cells) {

@@ -19,6 +19,9 @@ class HostColumn {
   std::size_t index_ = 0;
 };
 
+// How many lines of title stand above the heading of a table. A line that starts with a host is no title.
+int lines_above_table(std::string_view text);
+
 // Notices a table without a heading: each row starts with the same kind of name, and goes on with another kind.
 class HeadlessTable {
  public:

@@ -359,8 +359,9 @@ TEST_CASE("host lists fold and unfold") {
 TEST_CASE("host lists with a heading, and tables") {
   for (const char* list :
        {"Node\ng1\ng2\n", "Host Name\ng1\ng2", "GPU nodes:\n-----\ng[1-2]", "hostname,rack\ng1,r1\ng2,r2\n",
-        "Inventory;;\r\n\r\nRack;Node Name;Note\r\nr1;g1;\"a; b\"\r\n;g2;new #2\r\n;;\r\n", "rack\thost\n\tg1\nr2\tg2",
-        "\"name\",\"ip\"\n\"g[1,2]\",\"10.0.0.1\"",
+        "```csv\nhost,rack\n\x1b[1mg1\x1b[0m,r1\ng2,r1\n```\n",
+        "Rack 7 inventory;;\r\n\r\nRack;Node Name;Note\r\nr1;g1;\"a; b\"\r\n;g2;new #2\r\n;;\r\n",
+        "rack\thost\n\tg1\nr2\tg2", "\"name\",\"ip\"\n\"g[1,2]\",\"10.0.0.1\"",
         "NODELIST NODES PARTITION STATE\ng1 1 batch* idle\ng2     1 batch* drain",
         "| Rack | Host |\n|---|---|\n| r1 | g1 |\n| r1 | g2 |", "host,rack\ng1,r1\nhost,rack\ng2,r1"}) {
     CAPTURE(list);
