@@ -15,10 +15,12 @@ bool only_marks_a_gap(const std::string& code) {
   return is_one_of(code, {"gpu-busy", "acs-unreadable", "not-observed", "probe-in-progress"});
 }
 
+// Evidence names its source: a file, a variable, or a call into a driver and what that led to.
 bool is_of_a_call(const SavedJson& evidence) {
-  const std::string source = lower(text_of(evidence, "source"));
-  return std::ranges::any_of(std::array{"ibv_", "mlx5dv_", "cu", "nvml", "gdr_", "rdma "},
-                             [&](const char* start) { return source.starts_with(start); });
+  constexpr std::array starts{"ibv_", "mlx5dv_", "cu",        "CUDA attribute", "nvml",          "NVML",
+                              "gdr_", "NCCL's ", "transfer ", "RDMA write",     "the same test", "wrong bytes"};
+  const std::string source = text_of(evidence, "source");
+  return std::ranges::any_of(starts, [&](const char* start) { return source.starts_with(start); });
 }
 
 // Tells whether one run would have made a finding of another's, had the fault been there.
@@ -72,9 +74,11 @@ class RunView {
 
   bool needs_option_it_lacked(const SavedJson& finding) const {
     const std::string grounds = text_of(finding, "message") + text_of(finding, "evidence");
+    const bool counts_devices = text_of(finding, "code") == "device-count-low";
     return std::ranges::any_of(other_.options, [&](const std::string& option) {
-      const std::string_view word = option.starts_with("--expect-") ? "expect" : cut(option, ' ').first;
-      return !coverage_.options.contains(option) && contains(grounds, word);
+      if (coverage_.options.contains(option)) return false;
+      if (is_one_of(option, {"--expect-gpus", "--expect-nics", "--expect-rails"})) return counts_devices;
+      return contains(grounds, option.starts_with("--expect-") ? "expect" : cut(option, ' ').first);
     });
   }
 
