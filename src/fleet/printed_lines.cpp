@@ -1,17 +1,12 @@
 #include "fleet/printed_lines.hpp"
 
+#include "explain/container_records.hpp"
 #include "fleet/launchers.hpp"
 #include "fleet/saved_report.hpp"
 #include "gdr/base/quoting.hpp"
 
 namespace gdr {
 namespace {
-
-struct ContainerRecord {
-  std::string stream;
-  std::string text;
-  bool ends_line = true;
-};
 
 // The length of a leading "2026-12-25T12:00:00.123456789Z ", or 0.
 std::size_t leading_timestamp_length(std::string_view text) {
@@ -22,25 +17,11 @@ std::size_t leading_timestamp_length(std::string_view text) {
   return is_timestamp ? end + 1 : 0;
 }
 
-// "TIME stdout P text". F in place of P marks the last record of a line.
-std::optional<ContainerRecord> cri_record(std::string_view line) {
-  const std::size_t time_length = leading_timestamp_length(line);
-  if (time_length == 0) return std::nullopt;
-  const auto [stream, rest] = cut(line.substr(time_length), ' ');
-  const auto [tag, text] = cut(rest, ' ');
-  if (!is_one_of(stream, {"stdout", "stderr"}) || !is_one_of(tag, {"P", "F"})) return std::nullopt;
-  return ContainerRecord{std::string(stream), std::string(text), tag == "F"};
-}
-
-// {"log":"text\n","stream":"stdout","time":"..."}. Only the last record of a line has the newline.
-std::optional<ContainerRecord> docker_record(std::string_view line) {
-  if (!line.starts_with("{\"log\":")) return std::nullopt;
-  const SavedJson json = SavedJson::parse(line, nullptr, /*allow_exceptions=*/false);
-  if (!member(json, "log").is_string() || !member(json, "stream").is_string()) return std::nullopt;
-  ContainerRecord record{text_of(json, "stream"), text_of(json, "log")};
-  record.ends_line = record.text.ends_with('\n');
-  if (record.ends_line) record.text.pop_back();
-  return record;
+// Docker keeps the text as a JSON string, with the newline.
+std::string text_of_docker_record(const ContainerRecord& record) {
+  std::string text = text_of(SavedJson::parse(say("\"{}\"", record.text), nullptr, /*allow_exceptions=*/false));
+  if (record.ends_line && text.ends_with('\n')) text.pop_back();
+  return text;
 }
 
 std::string_view without_sudo_prompt(std::string_view text) {
@@ -53,13 +34,13 @@ std::string_view without_sudo_prompt(std::string_view text) {
 void PrintedLines::add(std::string_view line) {
   const std::string_view label = line.substr(0, label_length(line));
   const std::string_view text = line.substr(label.size());
-  const auto record = text.starts_with('{') ? docker_record(text) : cri_record(text);
+  const auto record = container_record_in(text);
   if (!record) {
     hand_over(line);
     return;
   }
-  const auto joined = unfinished_.try_emplace(say("{}{}", label, record->stream), label).first;
-  joined->second += record->text;
+  const auto joined = unfinished_.try_emplace(say("{}{}", label, record->from_stderr), label).first;
+  joined->second += text.starts_with('{') ? text_of_docker_record(*record) : std::string(record->text);
   unfinished_bytes_ += std::ssize(line);
   if (record->ends_line) {
     hand_over(joined->second);
