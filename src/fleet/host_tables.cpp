@@ -8,7 +8,7 @@ namespace gdr {
 namespace {
 
 // A separator between quotes or brackets is none. Spaces in a row count as one.
-Strings table_cells(std::string_view row, std::string_view separators) {
+Strings table_cells(std::string_view row, std::string_view delimiters) {
   Strings cells(1);
   bool in_quotes = false;
   bool in_brackets = false;
@@ -16,7 +16,7 @@ Strings table_cells(std::string_view row, std::string_view separators) {
     if (c == '[' || c == ']') in_brackets = c == '[' && !in_quotes;
     if (c == '"') {
       in_quotes = !in_quotes;
-    } else if (in_quotes || in_brackets || !contains(separators, {&c, 1})) {
+    } else if (in_quotes || in_brackets || !contains(delimiters, {&c, 1})) {
       cells.back() += c;
     } else if (c != ' ' || !cells.back().empty()) {
       cells.emplace_back();
@@ -54,14 +54,14 @@ std::optional<HostColumn> HostColumn::under_heading(std::string_view line) {
   const std::size_t separator = line.find_first_of(",;\t|");
   HostColumn column;
   for (const std::string_view candidate : {",", ";", "\t", "|"}) {
-    if (separator != line.npos && line[separator] == candidate[0]) column.separators_ = candidate;
+    if (separator != line.npos && line[separator] == candidate[0]) column.delimiters_ = candidate;
   }
   const Strings spaced = words(line);
   const bool is_spaced_table =
       spaced.size() > 1 && (contains(trim(line), "  ") || (upper(line) == line && rank_of_title(spaced[0])));
-  if (column.is_only_column() && is_spaced_table) column.separators_ = " ";
+  if (column.is_only_column() && is_spaced_table) column.delimiters_ = " ";
 
-  const Strings titles = table_cells(line, column.separators_);
+  const Strings titles = table_cells(line, column.delimiters_);
   if (is_numbered_host(titles[0])) return std::nullopt;
   std::optional<std::size_t> best;
   for (std::size_t index = 0; index < titles.size(); ++index) {
@@ -74,7 +74,7 @@ std::optional<HostColumn> HostColumn::under_heading(std::string_view line) {
 }
 
 std::string HostColumn::cell_of(std::string_view row) const {
-  const Strings cells = table_cells(row, separators_);
+  const Strings cells = table_cells(row, delimiters_);
   if (index_ >= cells.size()) return "";
   const std::string_view cell = trim(cells[index_]);
   const bool is_rule = cell.find_first_not_of("-=:") == cell.npos;

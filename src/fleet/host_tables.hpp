@@ -12,10 +12,10 @@ class HostColumn {
 
   // Empty for the heading itself, which a table may repeat, and for a rule below it.
   std::string cell_of(std::string_view row) const;
-  bool is_only_column() const { return separators_.empty(); }
+  bool is_only_column() const { return delimiters_.empty(); }
 
  private:
-  std::string_view separators_;
+  std::string_view delimiters_;
   std::size_t index_ = 0;
 };
 
