@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "gdr/base/numbers.hpp"
 #include "gdr/base/quoting.hpp"
@@ -12,7 +13,19 @@ namespace {
 // What stands between two messages on one line: in a list of JSON or Python, such as Ansible's stdout_lines, and where
 // rsyslog or cat -v has spelled out a line's end.
 constexpr auto separators = std::to_array<std::string_view>(
-    {R"(", ")", R"(",")", "', '", R"(', ")", R"(", ')", "},{", "}, {", R"("],)", "#012", "#015", "^M"});
+    {R"(", ")", R"(",")", R"(", ')", R"("],)", "', '", R"(', ")", "},{", "}, {", "#012", "#015", "^M"});
+
+// Every byte of a log passes through here, so neighbours that start with the same absent character cost one search.
+bool contains_any(std::string_view text, std::span<const std::string_view> parts) {
+  char searched = 0;
+  std::size_t first_found = text.npos;
+  for (const std::string_view part : parts) {
+    if (part[0] != searched) first_found = text.find(part[0]);
+    searched = part[0];
+    if (first_found != text.npos && contains(text.substr(first_found), part)) return true;
+  }
+  return false;
+}
 
 // Appends what the escape after a backslash stands for, and returns its length. That is 0 where it is none.
 std::size_t append_unescaped(std::string_view escape, std::string& text) {
@@ -48,9 +61,8 @@ std::string without_json_escapes(std::string_view line) {
 }  // namespace
 
 bool needs_unwrapping(std::string_view text) {
-  const auto is_in_text = [&](std::string_view part) { return contains(text, part); };
   constexpr auto signs = std::to_array<std::string_view>({"\\", "\r", "\x1b", "#033", "^[", no_break_space});
-  return std::ranges::any_of(signs, is_in_text) || std::ranges::any_of(separators, is_in_text);
+  return contains_any(text, signs) || contains_any(text, separators);
 }
 
 std::string as_printed(std::string_view line) {

@@ -77,7 +77,8 @@ TEST_CASE("messages: each rule has a line and a near miss in its program's file"
     if (!covered.contains({file_of(program), rule}))
       without_sample.push_back(say("{}.tsv: {}", file_of(program), rule->pattern));
   }
-  CHECK(without_sample == Strings{});
+  CAPTURE(without_sample);
+  CHECK(without_sample.empty());
 }
 
 TEST_CASE("messages: no rule is hidden by another, in either case and wherever it starts") {
