@@ -17,11 +17,10 @@ std::size_t leading_timestamp_length(std::string_view text) {
   return is_timestamp ? end + 1 : 0;
 }
 
-// Docker keeps the text as a JSON string, with the newline.
-std::string text_of_docker_record(const ContainerRecord& record) {
-  std::string text = text_of(SavedJson::parse(say("\"{}\"", record.text), nullptr, /*allow_exceptions=*/false));
-  if (record.ends_line && text.ends_with('\n')) text.pop_back();
-  return text;
+// With the newline, if the record ends a line. Docker keeps the text as a JSON string, which has it already.
+std::string text_of_record(const ContainerRecord& record, bool is_dockers) {
+  if (!is_dockers) return say("{}{}", record.text, record.ends_line ? "\n" : "");
+  return text_of(SavedJson::parse(say("\"{}\"", record.text), nullptr, /*allow_exceptions=*/false));
 }
 
 std::string_view without_sudo_prompt(std::string_view text) {
@@ -40,9 +39,10 @@ void PrintedLines::add(std::string_view line) {
     return;
   }
   const auto joined = unfinished_.try_emplace(say("{}{}", label, record->from_stderr), label).first;
-  joined->second += text.starts_with('{') ? text_of_docker_record(*record) : std::string(record->text);
+  joined->second += text_of_record(*record, text.starts_with('{'));
   unfinished_bytes_ += std::ssize(line);
-  if (record->ends_line) {
+  if (joined->second.ends_with('\n')) {
+    joined->second.pop_back();
     hand_over(joined->second);
     unfinished_.erase(joined);
   }

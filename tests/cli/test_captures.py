@@ -60,7 +60,7 @@ def test_bad_capture_is_refused_with_its_cause(change, cause):
         lambda text: "$ sudo gdr-doctor capture\r\n[sudo] password for alice: \r\n" + text + "\r\n$ ",
         lambda text: f"Here it is:\n\n```json\n{text}\n```\nThanks!\n",
         lambda text: "".join(f"[pod/gdr-x7/capture] {line}\n" for line in text.splitlines()),
-        lambda text: "".join(json.dumps({"log": piece, "stream": "stdout"}) + "\n" for piece in pieces(text)),
+        lambda text: "".join(docker_record(piece) for piece in pieces(text)),
     ],
     ids=["sudo", "terminal", "markdown", "kubectl", "docker"],
 )
@@ -70,8 +70,12 @@ def test_capture_as_it_arrives(wrap, indent):
     assert run("diff", HEALTHY, "-", input=text).returncode == 0
 
 
-def pieces(text, size=16384):
-    """As Docker cuts a program's output into records."""
+def docker_record(piece):
+    return json.dumps({"log": piece, "stream": "stdout"}, separators=(",", ":")) + "\n"
+
+
+def pieces(text, size=50):
+    """As Docker cuts a program's output into records, but small enough that some end in an escape."""
     return [line[at : at + size] for line in (text + "\n").splitlines(True) for at in range(0, len(line), size)]
 
 
