@@ -10,9 +10,9 @@ show() { echo "$1: $(sinfo -ho '%T %E')"; }
 reaches() { await "[[ \$(sinfo -ho %T) == $1 ]]"; }
 
 await() {
-  for _ in {1..240}; do
+  for _ in {1..600}; do
     eval "$1" && return
-    sleep 0.25
+    sleep 0.1
   done
   echo "gave up waiting for $1: $(sinfo -ho '%T %E')" >&2
   exit 1
@@ -20,6 +20,19 @@ await() {
 
 job() {
   echo "$1: $(timeout 60 srun "${@:2}" echo ran 2>&1 | paste -sd '|')"
+  reaches idle
+}
+
+# Returns once its prolog has stopped the job, and the node has let go of it.
+failing_job() {
+  sbatch --quiet --gpus="$1" -o "$PWD/job.log" --job-name=failing --wrap "touch $PWD/never-runs"
+  await "[[ \$(squeue -hn failing -o %r) == *held* ]]"
+  scancel --name=failing
+  await "[[ \$(sinfo -hO StateComplete:99) != *completing* ]]"
+}
+
+resume() {
+  scontrol update NodeName=localhost State=RESUME
   reaches idle
 }
 
@@ -58,6 +71,7 @@ start_slurm() {
   ip link set lo up
   ip addr add 127.0.0.2/8 dev lo # Slurm resolves no name while 127.0.0.1 is the only address
   hostname localhost
+  mount -t tmpfs none /var/lib
   cd "$2" && mkdir state spool && cp "$1" gdr-doctor && cp -r "$scripts" scripts || exit
   export SLURM_CONF=$PWD/slurm.conf
   use_binary "$PWD/gdr-doctor"

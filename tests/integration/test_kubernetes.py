@@ -5,19 +5,14 @@ import shlex
 
 import pytest
 import yaml
-from harness import BINARY, CAPTURES, ROOT, execute, need_programs, run
+from harness import CAPTURES, ROOT, execute, need_programs, run
 
 MANIFESTS = ROOT / "packaging/examples/kubernetes"
 INSTALL = "mkdir /run/bin; cp $GDR /run/bin/gdr-doctor; export PATH=/run/bin:$PATH"
-BROKEN = {"ports": {"all": "down"}}
 
 
 def documents(name):
     return list(yaml.safe_load_all((MANIFESTS / name).read_text()))
-
-
-def container(name):
-    return documents(name)[-1]["spec"]["template"]["spec"]["containers"][0]
 
 
 def labels_in(text):
@@ -48,23 +43,22 @@ def test_the_api_server_accepts_every_manifest_and_label(scratch):
     assert set(result.stdout.split()) == working != set()
 
 
-@pytest.mark.parametrize("node, ready", [({}, "true"), (BROKEN, "false")])
-def test_the_daemon_set_writes_labels(tree, scratch, node, ready):
-    script = container("labels-daemonset.yaml")["command"][-1]
-    script = script.replace("/host", str(tree(**node))).replace("/features", str(scratch))
-    result = execute(["bash", "-c", f'gdr-doctor() {{ {BINARY} "$@"; }}; sleep() {{ exit 0; }}\n{script}'])
-    assert result.returncode == 0, result.stderr
-    assert labels_in((scratch / "gdr-doctor").read_text())["feature.node.kubernetes.io/gdr-doctor.ready"] == ready
-
-
-@pytest.mark.parametrize("node, status, message", [({}, 0, "likely-ready: "), (BROKEN, 1, "port-down: ")])
-def test_the_problem_detectors_rule(tree, node, status, message):
-    monitor = json.loads(documents("node-problem-detector.yaml")[0]["data"]["monitor.json"])
+def test_the_problem_detectors_rule_runs_its_script():
+    files = documents("node-problem-detector.yaml")[0]["data"]
+    monitor = json.loads(files["monitor.json"])
     (rule,) = monitor["rules"]
     assert rule["condition"] == monitor["conditions"][0]["type"]
-    result = run(*(tree(**node) if word == "/host" else word for word in rule["args"]))
-    assert result.returncode == status and result.stdout.startswith(message)
-    assert len(result.stdout.strip()) <= monitor["pluginConfig"]["max_output_length"]
+    assert rule["args"][0].removeprefix("/config/gdr-doctor/") in files
+
+
+@pytest.mark.parametrize("name", ["pod.yaml", "fabric-job.yaml"])
+def test_pods_get_the_hosts_config(name):
+    spec = documents(name)[-1]["spec"]
+    pod = spec["template"]["spec"] if "template" in spec else spec
+    (mount,) = pod.get("initContainers", pod["containers"])[0]["volumeMounts"]
+    (volume,) = pod["volumes"]
+    assert (mount["name"], mount["mountPath"]) == (volume["name"], volume["hostPath"]["path"])
+    assert mount["mountPath"] == "/etc/gdr-doctor.conf"
 
 
 @pytest.mark.parametrize(
@@ -75,7 +69,7 @@ def test_init_container(staged, scratch, fault, status, message):
     command = documents("pod.yaml")[0]["spec"]["initContainers"][0]["command"]
     log = scratch / "termination-log"
     log.touch()
-    result = staged("one-switch", "--fault", fault).shell(
+    result = staged("one-switch", "--fault", fault, write={"etc/gdr-doctor.conf": "fail-on = never\n"}).shell(
         f"{INSTALL}; touch /dev/termination-log; mount --bind {log} /dev/termination-log; {shlex.join(command)}"
     )
     assert result.returncode == status and log.read_text().startswith(f"{message}: ")

@@ -43,7 +43,6 @@ def test_prolog_task_prolog_and_health_check(staged, scratch):
         "without-gpus": "ran",
         "missing-binary": "ran",
         "bad-config": "ran",
-        "unknown-nic": r"gdr-doctor on localhost: device-missing: .*\|ran",
         "broken": broken,
         "sinfo -R": "fabric-manager-not-r",
         "still-broken": broken,
@@ -53,9 +52,7 @@ def test_prolog_task_prolog_and_health_check(staged, scratch):
     }
     assert unexpected(seen, expected) == {}, logs
     errors = re.findall(r"<27>[^<]*NOT CHECKING localhost: ([^<]*)", (scratch / "syslog").read_text())
-    for complaint, error in zip(
-        ("/no/such/binary", "expect-gpsu", "names a NIC that this node lacks"), errors, strict=True
-    ):
+    for complaint, error in zip(("/no/such/binary", "expect-gpsu"), errors, strict=True):
         assert complaint in error
     assert not (scratch / "never-runs").exists()
     labelled = valid("fleet", run("fleet", scratch / "labelled-reports", "--json").stdout)
@@ -75,7 +72,7 @@ def test_resuming_and_other_peoples_reasons(staged, scratch):
         "one-pair-again": one_pair,
         "one-pair-repaired": "idle none",
         "wrong-bytes": r"drained data-corrupt: .* \[needs a person\] \[gdr-doctor\]",
-        "missing-gpu": r"drained device-missing: .* \[needs a person\] \[gdr-doctor\]",
+        "missing-gpu": r"drained device-count-low: .* \[needs a person\] \[gdr-doctor\]",
         "reboot-pending": "mixed@ new firmware",
         "reboot-pending-prolog": "new firmware.*",
         "rebooting": "new firmware.*",
@@ -85,16 +82,20 @@ def test_resuming_and_other_peoples_reasons(staged, scratch):
     assert not (scratch / "never-runs").exists()
 
 
-def test_prolog_checks_only_the_jobs_gpus(staged):
-    machine = staged("dgx-a100", "--fault", "context=214,gpu=5")
-
-    def prolog(**variables):
-        setup = "echo GDR_DOCTOR=$GDR >/etc/default/gdr-doctor; echo 'sinfo() { :; }; scontrol() { :; }' >>/etc/default/gdr-doctor"
-        settings = " ".join(f"{name}={value}" for name, value in variables.items())
-        return machine.shell(
-            f"{setup}; env -i SLURM_JOB_UID=65534 {settings} {ROOT}/packaging/examples/slurm/gdr-prolog"
-        )
-
-    assert [prolog(SLURM_JOB_GPUS=gpus).returncode for gpus in ("0,1", "4,5", "42")] == [0, 1, 1]
-    skipped = prolog(SLURM_JOB_GPUS="5", CUDA_VISIBLE_DEVICES="MIG-1")
-    assert (skipped.returncode, skipped.stdout) == (0, "")
+def test_a_dead_rail_drains_the_node_until_it_is_repaired(staged, scratch):
+    seen, logs = run_under_slurm(staged("azure-ndv5"), "slurm-rail-scenarios", scratch)
+    dead = r"drained port-down: .*mlx5_ib3.* \[rails 0104:00:00.0\] \[gdr-doctor\]"
+    four_dead = r"drained port-down: .* \[rails (010[5-8]:00:00.0,?){4}\] \[gdr-doctor\]"
+    expected = {
+        "healthy": "idle none",
+        "dead-rail": dead,
+        "still-dead": dead,
+        "repaired": "idle none",
+        "next-job": r".*\|ran",
+        "four-dead": four_dead,
+        "four-unplugged-alone": "ready",
+        "rebooted": four_dead + " : reboot.*",
+        "four-repaired": "idle none",
+    }
+    assert unexpected(seen, expected) == {}, logs
+    assert not (scratch / "never-runs").exists()

@@ -37,7 +37,9 @@ spec:
         - name: gdr-doctor
           image: gdr-doctor:latest # built from the Containerfile beside this file
           # Pods may start a minute apart while their images are pulled.
-          args: [fabric, --hosts, "gdr-fabric-[0-3].gdr-fabric", --rank, $(JOB_COMPLETION_INDEX), --timeout, "180"]
+          # The user is the container's own, since the config file's would lose IPC_LOCK.
+          args: [fabric, --hosts, "gdr-fabric-[0-3].gdr-fabric", --rank, $(JOB_COMPLETION_INDEX), --timeout, "180",
+                 --user, "0"]
           env:
             - name: GDR_DOCTOR_TOKEN
               valueFrom:
@@ -51,3 +53,8 @@ spec:
           securityContext:
             capabilities:
               add: [IPC_LOCK]
+          volumeMounts:
+            - {name: config, mountPath: /etc/gdr-doctor.conf, readOnly: true}
+      volumes:
+        - name: config
+          hostPath: {path: /etc/gdr-doctor.conf, type: FileOrCreate}

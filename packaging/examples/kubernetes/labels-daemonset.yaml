@@ -28,13 +28,28 @@ spec:
             - -c
             # The labels expire after 20 minutes, so a node whose pod has died loses them.
             - |
-              config=/host/etc/gdr-doctor.conf
-              [ -e $config ] || config=/dev/null
-              while gdr-doctor --sysroot /host --config $config --scope node --fail-on never \
-                  --format labels -o /features/gdr-doctor; do
+              while :; do
+                config=/host/etc/gdr-doctor.conf
+                memory=/features/.gdr-doctor-memory # Node Feature Discovery skips names that start with a dot
+                [ ! $config -nt $memory ] || rm -f $memory
+                [ -e $config ] || config=/dev/null
+                doctor() { gdr-doctor --sysroot /host --config $config --scope all --timeout 6 "$@"; }
+                count() { printf %s "$report" | grep -o "$1" | wc -l; }
+
+                # After a reboot, a dead rail may look as if it never had a cable, and a lost device leaves no trace.
+                # So the memory keeps the numbers of rails and GPUs that were seen, as options, with the highest last.
+                report=$(doctor --json)
+                rails=$(count '"rail":true,[^{]*{"number":[0-9]*,"state":"ACTIVE"')
+                [ $(count '"check":"nic.\(ports\|rails\)","status":"fail"') = 0 ] || rails=$((rails + 1))
+                [ $(count '"expect_rails":null') = 0 ] || echo --expect-rails=$rails >>$memory
+                [ $(count '"expect_gpus":null') = 0 ] || echo --expect-gpus=$(count '"vbios":') >>$memory
+                touch $memory && sort -uV -o $memory $memory
+                # The options could excuse a fault, so only a node without one is held to them.
+                expected=$([ $(count '"verdict":"not-ready"') != 0 ] || cat $memory)
+
+                doctor $expected --fail-on never --format labels -o /features/gdr-doctor || exit 1
                 sleep 300
               done
-              exit 1
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 256Mi}

@@ -13,9 +13,9 @@ spec:
         - /bin/sh
         - -c
         - |
-          gdr-doctor capture --no-redact -o /dev/shm/run.json || exit 0
+          gdr-doctor capture --user "$(id -u)" --no-redact -o /dev/shm/run.json || exit 0
           gdr-doctor --from /dev/shm/run.json
-          gdr-doctor --from /dev/shm/run.json --format line -o /dev/termination-log
+          gdr-doctor --from /dev/shm/run.json --fail-on fail --format line -o /dev/termination-log
           [ $? -ne 1 ]
       # The same devices and rights as the job, or it judges something else.
       resources: &devices
@@ -25,8 +25,13 @@ spec:
       securityContext: &rights
         capabilities:
           add: [IPC_LOCK]
+      volumeMounts:
+        - {name: config, mountPath: /etc/gdr-doctor.conf, readOnly: true}
   containers:
     - name: training
       image: your-training-image
       resources: *devices
       securityContext: *rights
+  volumes:
+    - name: config
+      hostPath: {path: /etc/gdr-doctor.conf, type: FileOrCreate}
