@@ -33,10 +33,10 @@ endforeach()
 
 include(src/layers.cmake)
 
-add_executable(gdr-doctor src/cli/main.cpp)
+add_executable(gdr-doctor src/commands/main.cpp)
 gdr_compile(gdr-doctor)
 add_dependencies(gdr-doctor gdr_layers_checked)
-target_link_libraries(gdr-doctor PRIVATE gdr_cli)
+target_link_libraries(gdr-doctor PRIVATE gdr)
 target_link_options(gdr-doctor PRIVATE -Wl,--gc-sections,-z,relro,-z,now)
 if(NOT GDR_SANITIZE)
   target_link_options(gdr-doctor PRIVATE -static-libstdc++ -static-libgcc)

@@ -1,6 +1,6 @@
 #include "checks/advice.hpp"
 
-#include "gdr/base/quoting.hpp"
+#include "base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/checks/check.hpp"
+#include "gdr/check.hpp"
 
 // Fixes and findings that several checks share. Every fix here is safe to paste whole.
 namespace gdr::checks {

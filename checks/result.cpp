@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "gdr/checks/check.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 namespace {

@@ -1,85 +1,72 @@
-# One static library per layer. A layer may include only its own headers, and those that the layers which it uses have
-# in include/gdr. check_layers.cmake enforces that at every build.
-
-# No layer waits for the archive of another, so all compile side by side.
-set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
-add_custom_target(gdr_layers_checked)
+# The product is one library, in layers. A layer may include only the headers that its row names, and
+# check_layers.cmake enforces that at every build.
 
 function(gdr_compile target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
     $<$<BOOL:${GDR_WERROR}>:-Werror>
     # GCC 12 warns wrongly inside std::string and std::optional (GCC bugs 105329 and 80635), and of types that are local
     # to one file of a unity build.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage>)
 endfunction()
 
-# The files of a layer are compiled as one, so that the standard library's templates are made once for all of them.
-# Names that are local to a file must therefore be unique in its layer. The checks change most often, and are compiled
-# in three parts.
-function(gdr_compile_together target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(file ${ARGN})
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${file})
-    if(name MATCHES "^checks/(gpu|nic)/")
-      set(part devices)
-    elseif(name MATCHES "^checks/(libraries|kernel_log)/")
-      set(part jobs)
-    else()
-      set(part main)
-    endif()
-    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${part})
-  endforeach()
-endfunction()
+file(GLOB_RECURSE product_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} include/*pp checks/*pp src/*pp)
+list(FILTER product_files EXCLUDE REGEX "/main.cpp$")
+add_library(gdr STATIC ${product_files})
+gdr_compile(gdr)
+target_link_libraries(gdr PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
+target_precompile_headers(gdr PRIVATE
+  <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector> <fmt/core.h>)
 
-# FOREIGN are the other projects' headers that this layer alone may include.
-function(gdr_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 LAYER "" "" "FOLDERS;USES;FOREIGN")
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gdr/${name}/*.hpp)
-  set(allowed ${LAYER_FOREIGN} gdr/${name}/)
-  foreach(folder ${LAYER_FOLDERS})
-    file(GLOB_RECURSE found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*pp)
-    list(APPEND files ${found})
-    cmake_path(GET folder FILENAME prefix)
-    list(APPEND allowed ${prefix}/)
-  endforeach()
-  list(FILTER files EXCLUDE REGEX "/main.cpp$")
-  foreach(used ${LAYER_USES})
-    get_target_property(inherited gdr_${used} GDR_ALLOWED)
-    list(APPEND allowed ${inherited})
-  endforeach()
+# Takes the files that match the pattern out of the list `from`, and puts them into `taken`.
+macro(gdr_take from pattern)
+  set(taken ${${from}})
+  list(FILTER taken INCLUDE REGEX "${pattern}")
+  list(FILTER ${from} EXCLUDE REGEX "${pattern}")
+endmacro()
 
+add_custom_target(gdr_layers_checked)
+set(without_layer ${product_files})
+# The layer has the files that match the pattern and are in no earlier layer. The other arguments are the beginnings of
+# the headers that they may include.
+macro(gdr_layer name pattern)
+  gdr_take(without_layer "${pattern}")
   set(stamp ${PROJECT_BINARY_DIR}/layer-${name}.checked)
-  add_custom_command(OUTPUT ${stamp} DEPENDS ${files} VERBATIM COMMENT "Checking the includes of layer ${name}"
-    COMMAND ${CMAKE_COMMAND} -DLAYER=${name} "-DFILES=${files}" "-DALLOWED=${allowed}" -DSTAMP=${stamp}
-            -P ${PROJECT_SOURCE_DIR}/src/check_layers.cmake)
+  add_custom_command(OUTPUT ${stamp} DEPENDS ${taken} VERBATIM COMMENT "Checking the includes of layer ${name}"
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND ${CMAKE_COMMAND} -DLAYER=${name} "-DFILES=${taken}" "-DALLOWED=base/;fmt/;${ARGN}" -DSTAMP=${stamp}
+            -P src/check_layers.cmake)
   target_sources(gdr_layers_checked PRIVATE ${stamp})
-  add_library(gdr_${name} STATIC ${files})
-  gdr_compile(gdr_${name})
-  gdr_compile_together(gdr_${name} ${files})
-  list(TRANSFORM LAYER_USES PREPEND gdr_)
-  target_link_libraries(gdr_${name} PUBLIC ${LAYER_USES})
-  list(FILTER allowed INCLUDE REGEX "^(gdr/.*|base/|model/|fmt/)$")
-  set_target_properties(gdr_${name} PROPERTIES GDR_ALLOWED "${allowed}")
-endfunction()
+endmacro()
 
-gdr_layer(base FOLDERS src/base FOREIGN fmt/)
-gdr_layer(model FOLDERS src/model USES base)
-gdr_layer(checks FOLDERS checks USES model)
-gdr_layer(diagnose FOLDERS src/diagnose USES checks)
-gdr_layer(formats FOLDERS src/report src/capture src/explain src/fleet src/fabric USES diagnose
-          FOREIGN nlohmann/)
-gdr_layer(system FOLDERS src/system USES model FOREIGN infiniband/ libkmod.h pci/)
-gdr_layer(cli FOLDERS src/cli USES formats system FOREIGN CLI/)
+gdr_layer(base "^src/base/" nlohmann/)
+gdr_layer(os "^src/os/" gdr/ checks/ os/ infiniband/)
+# A library's `live` folder runs the real library, and so is a source of facts.
+gdr_layer(sources "^src/sources/|^checks/.*/live/" gdr/ checks/ os/ sources/ nlohmann/ infiniband/ libkmod.h pci/)
+gdr_layer(subjects "^(include|checks)/" gdr/ checks/)
+gdr_layer(core "^src/core/" gdr/ checks/ core/ nlohmann/)
+gdr_layer(commands "^src/commands/" gdr/ checks/ core/ os/ sources/ commands/ nlohmann/ CLI/)
 
-target_link_libraries(gdr_system PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
+# The files of a unit are compiled as one, so that the standard library's templates are made once for all of them.
+# A name that is local to a file must therefore be unique in its unit.
+set_target_properties(gdr PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set(without_unit ${product_files})
+macro(gdr_unit name pattern)
+  gdr_take(without_unit "${pattern}")
+  set_source_files_properties(${taken} PROPERTIES UNITY_GROUP ${name})
+endmacro()
 
-target_precompile_headers(gdr_base PRIVATE
-  <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector>)
-foreach(layer model checks diagnose formats system cli)
-  target_precompile_headers(gdr_${layer} REUSE_FROM gdr_base)
-endforeach()
+gdr_unit(fabric "^src/commands/fabric/|^checks/links/")
+gdr_unit(fleet "^src/commands/(fleet|diff)/")
+gdr_unit(options "^src/commands/[^/]*$")
+gdr_unit(commands "^src/commands/")
+gdr_unit(sources "^src/sources/|^checks/.*/live/")
+gdr_unit(os "^src/os/")
+gdr_unit(core "^src/(base|core)/")
+gdr_unit(devices "^checks/(gpu|nic|plan)/")
+gdr_unit(jobs "^checks/(libraries|kernel_log|logs)/")
+gdr_unit(subjects "^checks/")
 
 # Every byte of a log or of a fleet's reports passes through these, so they are worth the optimiser's time.
-set_source_files_properties(src/base/messages/recognise.cpp src/fleet/object_text.cpp
+set_source_files_properties(src/core/matcher/recognise.cpp src/base/wrapped/object_text.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick,MinSizeRel>:-O2> SKIP_PRECOMPILE_HEADERS ON)

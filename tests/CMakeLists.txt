@@ -1,6 +1,6 @@
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*targets.cpp)
 add_library(gdr_fuzz_targets STATIC ${fuzz_sources})
-target_link_libraries(gdr_fuzz_targets PUBLIC gdr_formats gdr_system)
+target_link_libraries(gdr_fuzz_targets PUBLIC gdr)
 target_compile_definitions(gdr_fuzz_targets PUBLIC GDR_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 if(GDR_SANITIZE MATCHES fuzzer)
   add_executable(gdr-fuzz fuzz/entry.cpp)
@@ -16,7 +16,7 @@ if(NOT Catch2_FOUND)
 endif()
 
 add_executable(fabric-judge EXCLUDE_FROM_ALL benchmarks/fabric_judge.cpp)
-target_link_libraries(fabric-judge PRIVATE gdr_formats)
+target_link_libraries(fabric-judge PRIVATE gdr)
 
 # Optimising the tests would cost more time than it saves.
 add_compile_options(-O0)
@@ -33,7 +33,7 @@ set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 add_test(NAME unit COMMAND unit-tests)
 
 add_executable(decode-config cli/decode_config.cpp)
-target_link_libraries(decode-config PRIVATE gdr_model)
+target_link_libraries(decode-config PRIVATE gdr)
 
 # The distribution's Python, since that is the one with its pytest.
 add_test(NAME cli COMMAND /usr/bin/python3 -B -m pytest -q -n 3 ${CMAKE_CURRENT_SOURCE_DIR}/cli)

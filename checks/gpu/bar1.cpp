@@ -1,9 +1,9 @@
-#include "checks/closed_route.hpp"
+#include "base/phrases.hpp"
+#include "base/sizes.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/gpu/order.hpp"
+#include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/base/sizes.hpp"
-#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {

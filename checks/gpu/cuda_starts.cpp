@@ -1,9 +1,9 @@
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/driver_advice.hpp"
+#include "checks/gpu/driver_advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/model/gpu_traits.hpp"
-#include "gdr/model/library_names.hpp"
+#include "checks/libraries/library_names.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -2,8 +2,8 @@
 #include <cerrno>
 
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {

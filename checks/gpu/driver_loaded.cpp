@@ -1,7 +1,7 @@
 #include "checks/advice.hpp"
-#include "checks/driver_advice.hpp"
+#include "checks/gpu/driver_advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
 // What the answers of CUDA and NVML mean for one GPU, before it meets a NIC.
-#include "gdr/base/algorithms.hpp"
-#include "gdr/base/meanings.hpp"
-#include "gdr/checks/facts.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "base/algorithms.hpp"
+#include "checks/gpu/gpu_traits.hpp"
+#include "checks/logs/meanings.hpp"
+#include "gdr/facts.hpp"
 
 namespace gdr {
 namespace {

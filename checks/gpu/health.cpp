@@ -1,7 +1,7 @@
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_recovery.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/checks/kernel_log.hpp"
-#include "gdr/model/gpu_recovery.hpp"
+#include "checks/kernel_log/weigh.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,6 +1,6 @@
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

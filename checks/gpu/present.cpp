@@ -1,7 +1,7 @@
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {

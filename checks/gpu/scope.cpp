@@ -1,8 +1,8 @@
 #include <cerrno>
 
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,7 +1,7 @@
 #include "checks/libraries/judgement.hpp"
 
-#include "gdr/base/phrases.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "base/phrases.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 
 namespace gdr::checks {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "gdr/checks/check.hpp"
+#include "gdr/check.hpp"
 
 // A library's answer for one NIC or one GPU, and how such answers add up.
 namespace gdr::checks {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/checks/check.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 

@@ -1,10 +1,10 @@
 // The nodes in /dev/infiniband, through which a program reaches a NIC.
 #include <cerrno>
 
+#include "base/quoting.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "checks/nic/weights.hpp"
-#include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {

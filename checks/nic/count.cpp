@@ -1,9 +1,9 @@
 // The number of active NICs, against --expect-nics.
 #include <set>
 
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

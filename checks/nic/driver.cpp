@@ -3,7 +3,7 @@
 
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/model/rdma_cards.hpp"
+#include "checks/nic/rdma_cards.hpp"
 
 namespace gdr::checks {
 namespace {

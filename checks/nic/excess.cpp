@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gdr/base/phrases.hpp"
+#include "base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

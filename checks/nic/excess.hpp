@@ -2,9 +2,9 @@
 
 #include <span>
 
-#include "gdr/checks/finding.hpp"
-#include "gdr/model/counter_limits.hpp"
-#include "gdr/model/counters.hpp"
+#include "checks/nic/counter_limits.hpp"
+#include "checks/nic/counters.hpp"
+#include "gdr/finding.hpp"
 
 namespace gdr::checks {
 

@@ -1,8 +1,8 @@
 // RoCE ports without an address, or with less of one than their twins.
+#include "base/quoting.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "checks/nic/weights.hpp"
-#include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
 // The limit on locked memory, against which every registered buffer counts.
+#include "base/phrases.hpp"
+#include "base/sizes.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/base/sizes.hpp"
 
 namespace gdr::checks {
 namespace {

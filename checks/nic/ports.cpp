@@ -1,9 +1,9 @@
 // Ports that are not active.
+#include "base/phrases.hpp"
+#include "base/quoting.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
 #include "checks/nic/weights.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/base/quoting.hpp"
 
 namespace gdr::checks {
 namespace {

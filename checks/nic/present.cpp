@@ -1,7 +1,7 @@
 // Whether the node has an RDMA NIC at all, and the line that says which it has.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,7 +1,7 @@
 // Rails whose card has left the bus, and the number of active rails against --expect-rails.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

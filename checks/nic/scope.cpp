@@ -1,7 +1,7 @@
 // The NICs that --nic names and the node lacks.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

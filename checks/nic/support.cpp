@@ -1,6 +1,6 @@
 // NICs whose driver has no route to GPU memory at all.
-#include "checks/closed_route.hpp"
 #include "checks/nic/order.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gdr/checks/check.hpp"
+#include "gdr/check.hpp"
 
 // What a NIC's fault weighs, and what its twins are taken to show.
 namespace gdr::checks {

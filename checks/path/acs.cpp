@@ -1,9 +1,9 @@
 // Access Control Services: which bridges send peer traffic to the CPU, what that weighs here, and the fix.
-#include "checks/closed_route.hpp"
+#include "base/phrases.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/checks/paths.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "checks/path/suspicions.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr {
 namespace {

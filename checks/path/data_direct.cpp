@@ -1,11 +1,11 @@
 // Data Direct as the files show it: a GPU must share an IOMMU group with its Data Direct function, and the ports of
 // their switch need ACS values of their own. docs/rails.md has the table.
-#include "gdr/model/data_direct.hpp"
+#include "checks/path/data_direct_function.hpp"
 
+#include "base/numbers.hpp"
 #include "checks/advice.hpp"
 #include "checks/path/order.hpp"
-#include "gdr/base/numbers.hpp"
-#include "gdr/checks/paths.hpp"
+#include "checks/path/suspicions.hpp"
 
 namespace gdr {
 namespace {

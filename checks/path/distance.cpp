@@ -1,8 +1,8 @@
 // GPUs that reach their rail only through the CPU.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/model/gpu_traits.hpp"
 
 namespace gdr::checks {
 namespace {

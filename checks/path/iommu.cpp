@@ -1,10 +1,10 @@
 // The IOMMU: whether it translates for a NIC, whether that matters here, and the fix.
 #include <set>
 
-#include "checks/closed_route.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/order.hpp"
-#include "gdr/checks/paths.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "checks/path/suspicions.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr {
 

@@ -2,10 +2,10 @@
 #include <set>
 
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/order.hpp"
 #include "checks/path/serving.hpp"
-#include "gdr/checks/paths.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "checks/path/suspicions.hpp"
 
 namespace gdr {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/model/plan.hpp"
+#include "checks/plan/plan.hpp"
 
 namespace gdr::checks {
 

@@ -1,8 +1,8 @@
 // The timed transfers: against host memory on the same NIC, against the rail's twins, and against --expect-bandwidth.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

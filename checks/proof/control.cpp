@@ -1,9 +1,9 @@
 #include <cerrno>
 
+#include "base/sizes.hpp"
 #include "checks/advice.hpp"
+#include "checks/logs/meanings.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/base/meanings.hpp"
-#include "gdr/base/sizes.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,6 +1,6 @@
-#include "checks/closed_route.hpp"
+#include "checks/path/suspicions.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/checks/paths.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
 namespace {

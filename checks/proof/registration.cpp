@@ -1,5 +1,5 @@
-#include "checks/closed_route.hpp"
 #include "checks/proof/order.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
-#include "checks/closed_route.hpp"
+#include "base/phrases.hpp"
+#include "checks/gpu/gpu_traits.hpp"
+#include "checks/path/suspicions.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/base/phrases.hpp"
-#include "gdr/checks/paths.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
 namespace {

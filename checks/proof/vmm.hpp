@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gdr/checks/facts.hpp"
+#include "gdr/facts.hpp"
 
 namespace gdr::checks {
 

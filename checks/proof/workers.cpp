@@ -1,7 +1,7 @@
+#include "base/limits.hpp"
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/proof/order.hpp"
-#include "gdr/base/limits.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

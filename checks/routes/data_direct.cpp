@@ -2,7 +2,7 @@
 // memory is a dma-buf with a PCIe mapping, registered through libmlx5.
 #include <cerrno>
 
-#include "checks/closed_route.hpp"
+#include "checks/routes/closed_route.hpp"
 #include "checks/routes/order.hpp"
 #include "checks/routes/route.hpp"
 

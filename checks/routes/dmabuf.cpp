@@ -1,13 +1,13 @@
 // The dma-buf route: the GPU driver exports a buffer as a file descriptor, and ibv_reg_dmabuf_mr imports it.
 #include <cerrno>
 
-#include "checks/closed_route.hpp"
-#include "checks/driver_advice.hpp"
+#include "base/numbers.hpp"
+#include "checks/gpu/driver_advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
+#include "checks/libraries/library_names.hpp"
+#include "checks/routes/closed_route.hpp"
 #include "checks/routes/order.hpp"
 #include "checks/routes/route.hpp"
-#include "gdr/base/numbers.hpp"
-#include "gdr/model/gpu_traits.hpp"
-#include "gdr/model/library_names.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,7 +1,7 @@
 // The rules between routes: one is enough, the cheapest fix wins, and a failed transfer promotes a suspicion on its
 // path.
+#include "checks/path/suspicions.hpp"
 #include "checks/routes/route.hpp"
-#include "gdr/checks/paths.hpp"
 
 namespace gdr::checks {
 namespace {

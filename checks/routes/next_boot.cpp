@@ -1,9 +1,9 @@
 // Will GPUDirect RDMA still work after the next boot?
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/driver_advice.hpp"
+#include "checks/gpu/driver_advice.hpp"
 #include "checks/routes/order.hpp"
 #include "checks/routes/route.hpp"
-#include "gdr/base/phrases.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -2,8 +2,8 @@
 // EFA's driver has no part in that interface, and pins GPU pages through Amazon's own efa_nv_peermem.
 #include <cerrno>
 
-#include "checks/closed_route.hpp"
-#include "checks/driver_advice.hpp"
+#include "checks/gpu/driver_advice.hpp"
+#include "checks/routes/closed_route.hpp"
 #include "checks/routes/order.hpp"
 #include "checks/routes/route.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gdr/base/meanings.hpp"
-#include "gdr/checks/check.hpp"
+#include "checks/logs/meanings.hpp"
+#include "gdr/check.hpp"
 
 // The table of routes. Each route has one file, which says what closes it, what mending that costs, and how it is said.
 // judge_pair.cpp holds the few rules between routes.

@@ -1,8 +1,8 @@
-#include "gdr/base/errno_names.hpp"
+#include "base/errno_names.hpp"
 
 #include <cerrno>
 
-#include "gdr/base/text.hpp"
+#include "base/text.hpp"
 
 namespace gdr {
 

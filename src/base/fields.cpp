@@ -1,4 +1,4 @@
-#include "gdr/base/fields.hpp"
+#include "base/fields.hpp"
 
 namespace gdr {
 

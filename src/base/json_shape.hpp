@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "gdr/base/limits.hpp"
+#include "base/limits.hpp"
 
 namespace gdr {
 

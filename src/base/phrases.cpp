@@ -1,5 +1,5 @@
-#include "gdr/base/phrases.hpp"
-#include "gdr/base/sizes.hpp"
+#include "base/phrases.hpp"
+#include "base/sizes.hpp"
 
 #include <map>
 

@@ -2,8 +2,8 @@
 #include <array>
 #include <locale>
 
-#include "gdr/base/quoting.hpp"
-#include "gdr/base/text.hpp"
+#include "base/quoting.hpp"
+#include "base/text.hpp"
 
 namespace gdr {
 namespace {

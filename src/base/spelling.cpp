@@ -1,8 +1,8 @@
-#include "gdr/base/spelling.hpp"
+#include "base/spelling.hpp"
 
 #include <numeric>
 
-#include "gdr/base/algorithms.hpp"
+#include "base/algorithms.hpp"
 
 namespace gdr {
 namespace {

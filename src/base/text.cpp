@@ -1,4 +1,4 @@
-#include "gdr/base/text.hpp"
+#include "base/text.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "gdr/base/timestamps.hpp"
+#include "base/timestamps.hpp"
 
 #include <ctime>
 

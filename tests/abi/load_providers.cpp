@@ -2,7 +2,7 @@
 // calls for. It needs no NIC.
 #include <cstdio>
 
-#include "system/drivers/provider_api.hpp"
+#include "os/drivers/provider_api.hpp"
 
 int main() {
   using namespace gdr;

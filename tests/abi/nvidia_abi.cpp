@@ -2,10 +2,10 @@
 #include <cuda.h>
 #include <nvml.h>
 
-#include "gdr/model/call_result.hpp"
+#include "checks/proof/call_result.hpp"
+#include "os/drivers/cuda_api.hpp"
+#include "os/drivers/nvml_api.hpp"
 #include "same.hpp"
-#include "system/drivers/cuda_api.hpp"
-#include "system/drivers/nvml_api.hpp"
 
 namespace gdr {
 namespace {

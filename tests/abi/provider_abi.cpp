@@ -2,8 +2,8 @@
 #include <infiniband/efadv.h>
 #include <infiniband/mlx5dv.h>
 
+#include "os/drivers/provider_api.hpp"
 #include "same.hpp"
-#include "system/drivers/provider_api.hpp"
 
 namespace gdr {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "system/shared_library.hpp"
+#include "os/shared_library.hpp"
 
 // Compares our declaration of a call or a structure with its library's.
 namespace gdr {

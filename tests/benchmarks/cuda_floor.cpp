@@ -1,5 +1,5 @@
 // The least that any probe must do on the CUDA side: start, make a context, allocate, export, and copy both ways.
-#include "system/drivers/cuda_api.hpp"
+#include "os/drivers/cuda_api.hpp"
 
 int main() {
   namespace cu = gdr::cu;

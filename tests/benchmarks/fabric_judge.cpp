@@ -2,7 +2,7 @@
 // text report. It prints the seconds that this took without the making, then what the report named.
 #include <cstdio>
 
-#include "gdr/base/numbers.hpp"
+#include "base/numbers.hpp"
 #include "tests/unit/fabric_records.hpp"
 
 int main(int argc, char** argv) {

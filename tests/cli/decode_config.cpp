@@ -3,7 +3,7 @@
 #include <iostream>
 #include <iterator>
 
-#include "model/pci_config.hpp"
+#include "checks/path/pci_config.hpp"
 
 int main() {
   const std::string space(std::istreambuf_iterator<char>(std::cin), {});

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "gdr/formats/fabric.hpp"
-#include "model/fabric/collection.hpp"
+#include "commands/fabric/fabric.hpp"
+#include "commands/fabric/protocol/collection.hpp"
 
 namespace gdr::fuzz {
 namespace {

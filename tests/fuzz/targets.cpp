@@ -5,13 +5,13 @@
 #include <fstream>
 #include <sstream>
 
-#include "gdr/formats/capture.hpp"
-#include "gdr/formats/explain.hpp"
-#include "gdr/formats/fleet.hpp"
-#include "model/excerpts.hpp"
-#include "model/pci_config.hpp"
-#include "model/setting_excerpts.hpp"
-#include "system/workers/messages.hpp"
+#include "checks/host/excerpts.hpp"
+#include "checks/libraries/setting_excerpts.hpp"
+#include "checks/path/pci_config.hpp"
+#include "commands/explain/explain.hpp"
+#include "commands/fleet/fleet.hpp"
+#include "os/workers/messages.hpp"
+#include "sources/capture/capture.hpp"
 
 namespace gdr::fuzz {
 namespace {

@@ -1,4 +1,4 @@
-#include "gdr/formats/diff.hpp"
+#include "commands/diff/diff.hpp"
 
 #include "healthy.hpp"
 

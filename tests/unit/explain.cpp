@@ -1,8 +1,8 @@
-#include "gdr/formats/explain.hpp"
+#include "commands/explain/explain.hpp"
 
+#include "base/sizes.hpp"
 #include "catch.hpp"
-#include "explain/hosts.hpp"
-#include "gdr/base/sizes.hpp"
+#include "commands/explain/hosts.hpp"
 
 namespace gdr {
 namespace {

@@ -1,5 +1,5 @@
 // What a host makes of its own check before it meets the others.
-#include "gdr/formats/fabric.hpp"
+#include "commands/fabric/fabric.hpp"
 #include "healthy.hpp"
 
 namespace gdr::fabric {

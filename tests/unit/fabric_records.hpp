@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "gdr/formats/fabric.hpp"
-#include "gdr/model/fabric/schedule.hpp"
+#include "commands/fabric/fabric.hpp"
+#include "commands/fabric/protocol/schedule.hpp"
 
 // The records of a made-up run, for the tests of judgement and for the benchmark.
 namespace gdr::fabric::made_up {

@@ -2,10 +2,10 @@
 
 #include <deque>
 
+#include "base/numbers.hpp"
 #include "catch.hpp"
+#include "commands/fabric/protocol/member.hpp"
 #include "fabric_records.hpp"
-#include "gdr/base/numbers.hpp"
-#include "gdr/model/fabric/member.hpp"
 
 // Hosts that run the real protocol in one process, on a made-up network and a made-up clock.
 namespace gdr::fabric::made_up {

@@ -1,6 +1,6 @@
-#include "gdr/formats/fleet.hpp"
+#include "commands/fleet/fleet.hpp"
 
-#include "gdr/base/timestamps.hpp"
+#include "base/timestamps.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

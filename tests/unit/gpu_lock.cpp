@@ -2,8 +2,8 @@
 
 #include <fstream>
 
+#include "os/workers/lock_wait.hpp"
 #include "supervised.hpp"
-#include "system/workers/lock_wait.hpp"
 
 namespace gdr {
 namespace {

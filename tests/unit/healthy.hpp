@@ -3,10 +3,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/sizes.hpp"
 #include "catch.hpp"
-#include "gdr/base/sizes.hpp"
-#include "gdr/diagnose/report.hpp"
-#include "gdr/formats/capture.hpp"
+#include "core/report.hpp"
+#include "sources/capture/capture.hpp"
 
 namespace gdr {
 

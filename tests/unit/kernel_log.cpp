@@ -1,10 +1,10 @@
-#include "model/kernel_log.hpp"
+#include "checks/kernel_log/read.hpp"
 
 #include <random>
 
-#include "gdr/base/quoting.hpp"
+#include "base/quoting.hpp"
+#include "gdr/reader.hpp"
 #include "healthy.hpp"
-#include "model/reader.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,4 @@
-#include "gdr/base/messages.hpp"
+#include "gdr/log_rule.hpp"
 
 #include <cerrno>
 #include <filesystem>
@@ -6,7 +6,7 @@
 #include <set>
 
 #include "catch.hpp"
-#include "gdr/formats/explain.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,4 @@
-#include "system/proof/pair_proof.hpp"
+#include "sources/live/proof/pair_proof.hpp"
 
 #include <cstring>
 

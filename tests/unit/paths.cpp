@@ -1,5 +1,5 @@
 // The fixes for ACS and the IOMMU, and Data Direct as the files show it.
-#include "gdr/checks/paths.hpp"
+#include "checks/path/suspicions.hpp"
 
 #include "four_rails.hpp"
 

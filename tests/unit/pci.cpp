@@ -1,9 +1,9 @@
-#include "gdr/model/pci.hpp"
+#include "checks/path/pci.hpp"
 
 #include "catch.hpp"
-#include "model/excerpts.hpp"
-#include "model/pci_config.hpp"
-#include "model/setting_excerpts.hpp"
+#include "checks/host/excerpts.hpp"
+#include "checks/libraries/setting_excerpts.hpp"
+#include "checks/path/pci_config.hpp"
 
 namespace gdr {
 namespace {

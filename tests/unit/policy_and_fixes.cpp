@@ -1,6 +1,6 @@
 #include <cerrno>
 
-#include "gdr/model/library_names.hpp"
+#include "checks/libraries/library_names.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

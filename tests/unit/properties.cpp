@@ -1,7 +1,7 @@
 #include <random>
 #include <utility>
 
-#include "gdr/formats/render.hpp"
+#include "core/pages/render.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

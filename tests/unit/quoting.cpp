@@ -1,4 +1,4 @@
-#include "gdr/base/quoting.hpp"
+#include "base/quoting.hpp"
 
 #include "catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "gdr/base/numbers.hpp"
+#include "base/numbers.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

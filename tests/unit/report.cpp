@@ -1,4 +1,4 @@
-#include "gdr/formats/render.hpp"
+#include "core/pages/render.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

@@ -1,7 +1,7 @@
 #include <cerrno>
 
-#include "gdr/base/sizes.hpp"
-#include "gdr/model/library_names.hpp"
+#include "base/sizes.hpp"
+#include "checks/libraries/library_names.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "catch.hpp"
-#include "system/workers/supervisor.hpp"
+#include "os/workers/supervisor.hpp"
 
 namespace gdr {
 

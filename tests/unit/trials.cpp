@@ -1,5 +1,5 @@
-#include "gdr/base/fields.hpp"
-#include "gdr/base/sizes.hpp"
+#include "base/fields.hpp"
+#include "base/sizes.hpp"
 #include "healthy.hpp"
 
 namespace gdr {

@@ -1,6 +1,6 @@
 // On EFA, NCCL needs AWS's plugin aws-ofi-nccl, whose version decides whether dma-buf is used.
 #include "checks/advice.hpp"
-#include "checks/libraries/libfabric.hpp"
+#include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "checks/libraries/setting_findings.hpp"
 

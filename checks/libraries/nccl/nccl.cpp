@@ -1,7 +1,7 @@
 // Will NCCL use GPUDirect RDMA?
 #include "checks/libraries/nccl/nccl.hpp"
 
-#include "checks/libraries/libfabric.hpp"
+#include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/libraries.hpp"
 #include "checks/libraries/order.hpp"
 

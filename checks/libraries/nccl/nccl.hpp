@@ -1,7 +1,7 @@
 #pragma once
 
+#include "checks/libraries/nccl/view.hpp"
 #include "checks/libraries/route_choice.hpp"
-#include "gdr/model/nccl.hpp"
 
 // The parts of NCCL's answer. nccl.cpp puts them together.
 namespace gdr::checks {

@@ -1,9 +1,9 @@
 // NCCL's rules: which network it takes, which NIC, and whether that one is near enough and has a route.
-#include "checks/libraries/libfabric.hpp"
+#include "checks/gpu/gpu_traits.hpp"
+#include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "checks/libraries/setting_findings.hpp"
-#include "gdr/checks/paths.hpp"
-#include "gdr/model/gpu_traits.hpp"
+#include "checks/path/suspicions.hpp"
 
 namespace gdr::checks {
 namespace {

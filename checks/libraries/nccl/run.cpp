@@ -2,11 +2,11 @@
 //
 // Its choice of network and of GDR counts, and so does a refused registration. Two ranks on one port have not been
 // tried on a real NIC, so a failure to connect or to transfer gives `unknown` and is held against nothing.
+#include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "checks/libraries/order.hpp"
-#include "gdr/base/messages.hpp"
-#include "gdr/base/phrases.hpp"
+#include "gdr/log_rule.hpp"
 
 namespace gdr::checks {
 namespace {

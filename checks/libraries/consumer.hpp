@@ -1,0 +1,63 @@
+#pragma once
+
+#include "checks/libraries/nccl/view.hpp"
+#include "checks/routes/routes.hpp"
+#include "gdr/finding.hpp"
+#include "gdr/policy.hpp"
+
+// Whether the libraries that jobs bring will use GPUDirect RDMA here.
+namespace gdr {
+
+struct Facts;
+
+enum class UsesGdr { yes, partly, no, unknown };
+constexpr auto names_of(UsesGdr /*unused*/) {
+  return std::to_array<std::string_view>({"yes", "partly", "no", "unknown"});
+}
+
+// An answer follows from the library's rules, or from a run of the library itself.
+enum class Basis { predicted, measured };
+constexpr auto names_of(Basis /*unused*/) { return std::to_array<std::string_view>({"predicted", "measured"}); }
+
+// What a library did on one GPU when it was run. What it did not say is empty.
+struct LibraryRun {
+  std::string gpu;  // PCI address
+  UsesGdr uses_gdr = UsesGdr::unknown;
+  std::string network;
+  std::string nic;
+  std::string error;  // its first, in its own words
+};
+
+// The answer for one library.
+struct Consumer {
+  UsesGdr uses_gdr = UsesGdr::unknown;
+  std::string reason;
+  std::vector<Code> causes;       // the findings that explain `no` or `partly`
+  std::vector<Finding> findings;  // about this library's own settings
+  bool wanted = true;             // false for an option that is neither set up nor asked for
+
+  Feature feature = Feature::nccl;  // its name is the library's key in reports, and the area of its checks
+  std::string_view title;           // its name in a sentence
+  std::string_view check;           // the id of the check that reports `findings`
+  std::string version;              // empty where it is not installed, or did not say
+
+  Basis basis = Basis::predicted;
+  std::vector<LibraryRun> runs;
+  std::vector<Finding> run_findings;
+  std::string why_not_run;  // where it was to be run on some GPU, and could not be
+
+  // Its line in the text report, such as "yes, by dma-buf".
+  std::string summary() const;
+  // A fault of the node leaves it no route. What was measured stands, and the fault explains it.
+  void close(Code blocker);
+};
+
+// One answer for each library that gets one, in the order of the report. The pairs must have been assessed.
+std::vector<Consumer> assess_libraries(const Facts& facts);
+
+// The job's settings, as the installed version of NCCL reads them.
+NcclSettings nccl_settings(const Facts& facts);
+// NCCL's version and settings let it choose this route, as far as they could be read.
+bool nccl_may_pick(const Facts& facts, Route route);
+
+}  // namespace gdr

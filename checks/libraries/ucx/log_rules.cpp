@@ -1,0 +1,85 @@
+// UCX, and NIXL, which runs on it or on libfabric.
+#include "checks/logs/rules.hpp"
+
+namespace gdr::rules {
+namespace {
+
+constexpr std::string_view errno_is_above = "The ibv_reg line just before it has the reason.";
+constexpr Causes ucx_without_cuda{job_without_gdr, env_disables_gdr, cuda_library_missing};
+constexpr std::string_view cuda_modules =
+    "UCX may lack its CUDA modules, or UCX_TLS may leave out cuda_copy. ucx_info -d lists what it has.";
+constexpr Causes gpu_buffer_refused{peermem_not_loaded, gpu_unsupported, bar1_exhausted, vmm_registration_failed};
+constexpr Causes host_buffer_refused{memlock_low, host_pin_failed, job_without_gdr};
+constexpr std::string_view taken_for_host_memory =
+    "UCX took the buffer for host memory. If it is a GPU's, UCX may lack its CUDA modules. The ibv_reg line just "
+    "before has the reason.";
+
+constexpr auto ucx_rules = std::to_array({
+    survived(by_number("ibv_reg_dmabuf_mr(fd=-1) returned", register_dmabuf)),
+    shows(Sign::ucx_has_dmabuf, harmless("ucx  debug*: dmabuf is supported")),
+    only_without(Sign::ucx_has_dmabuf, notice("cuda gpudirect rdma is disabled", no_route,
+                                              "UCX found no peer-memory module, and does not use dma-buf.")),
+    // UCX tries much that may fail, and reports that only at these levels.
+    harmless("ucx  debug"),
+    harmless("ucx  trace"),
+    only_by_number("(synd 0x* vend 0x", completion),
+    only_by_number("send completion with error", completion),
+    only_by_number("completion[*with error on", completion),
+    peer_failure("ud endpoint*unhandled timeout error", lost_peer, peer_is_silent),
+    peer_failure("ucx  error*endpoint timeout", lost_peer, peer_is_silent),
+    by_number("mlx5dv_devx_obj_modify(503) failed", connect),
+
+    failure("please set max locked memory", {memlock_low}),
+    follow_on("failed to register address*(host)", host_buffer_refused, taken_for_host_memory),
+    follow_on("failed to register address*mem_type bit 0x1", host_buffer_refused, taken_for_host_memory),
+    follow_on("failed to register address*=gdr_copy", {bar1_exhausted, gpu_unsupported, gdrcopy_failed}),
+    follow_on("failed to register address*on md[", gpu_buffer_refused, errno_is_above),
+    follow_on("failed to register 0x*dmabuf", {peermem_not_loaded, memlock_low, registration_failed}, errno_is_above),
+    failure("t enable gpudirect rdma", no_route),
+    failure("dmabuf support requested but not found", no_export),
+    failure("gdaki not supported, please add", {ibgda_not_enabled}),
+
+    failure("transport*'cuda*not available, please use one or more", ucx_without_cuda, cuda_modules),
+    notice("transport*'gdr_copy' is not available, please use one or more",
+           {gdrdrv_not_loaded, gdrdrv_node_missing, gdrcopy_library_missing}),
+    failure("not available, please use one or more of", no_device,
+            "UCX_NET_DEVICES or UCX_TLS names something that UCX does not have here."),
+    failure("no usable transports/devices", no_device, "Nothing is left of what UCX_TLS and UCX_NET_DEVICES allow."),
+    peer_failure(
+        "ucx  error no * transport to ", {peer_unreachable, env_disables_gdr, uverbs_node_missing, port_down},
+        "UCX has no transport in common with the peer. One of them may lack its NICs, or UCX_TLS may be too narrow."),
+    failure("process_vm_readv*bad address", ucx_without_cuda, cuda_modules),
+    notice("invalid permissions for mapped object", {job_without_gdr, scatter_to_cqe_on},
+           "The CPU may have touched GPU memory, as it does where MPI or UCX is built without CUDA."),
+    by_number("ucx  error*mlx5dv_devx_obj_create(qp*failed", make_queue),
+    by_number("ucx  error*mlx5dv_devx_obj_create(cq*failed", make_queue),
+    failure("failed to find a gid which matches", {roce_gid_missing}),
+    failure("there is no valid pkey to use", {pkey_not_default}),
+    failure("unable to find specified pkey", {pkey_not_default}),
+    by_number("failed to create * qp*tx wr:", make_queue),
+    failure("mlx5dv_devx_umem_reg(*fail", {memlock_low, host_pin_failed},
+            "Queues count against the limit on locked memory, which may be too low."),
+    failure("devx requested but not supported", {nic_unsupported, uverbs_node_denied}),
+});
+
+constexpr auto nixl_rules = std::to_array({
+    failure("is detected as host by ucx", ucx_without_cuda, cuda_modules),
+    failure("ucx cuda support was not found", ucx_without_cuda, cuda_modules),
+    notice("provider does not support fi_hmem", {job_without_gdr, env_disables_gdr, driver_proprietary},
+           "libfabric may be built without CUDA, or may have found no way to GPU memory."),
+    follow_on("registration failed for the specified or all potential backends",
+              {peermem_not_loaded, vmm_registration_failed, memlock_low, job_without_gdr}),
+    follow_on("failed to register memory on rail",
+              {peermem_not_loaded, vmm_registration_failed, memlock_low, driver_proprietary}),
+    peer_failure("cq read failed on rail", {peer_unreachable, transfer_failed}, peer_is_silent),
+    peer_failure("nixl_err_remote_disconnect", lost_peer, peer_is_silent),
+    follow_on("nixl_err_backend",
+              {peermem_not_loaded, job_without_gdr, memlock_low, vmm_registration_failed, peer_unreachable},
+              "NIXL gives this for any failure of UCX or libfabric, whose own line should be before it."),
+});
+
+}  // namespace
+
+Family ucx_family() { return {{Program::ucx, ucx_rules}, {Program::nixl, nixl_rules}}; }
+
+}  // namespace gdr::rules

@@ -1,0 +1,121 @@
+// Finds the GPUs and the RDMA cards among the functions on the bus.
+#include "checks/nic/rdma_cards.hpp"
+#include "gdr/reader.hpp"
+
+namespace gdr {
+namespace {
+
+constexpr int unread_vendor = -1;
+constexpr int vendor_habana = 0x1da3;
+constexpr int data_direct_device = 0x2100;
+
+constexpr int class_vga = 0x0300;
+constexpr int class_3d = 0x0302;
+constexpr int class_display = 0x0380;
+constexpr int class_other_bridge = 0x0680;
+constexpr int class_accelerator = 0x1200;
+constexpr int class_old_infiniband = 0x0c06;
+constexpr int base_class_network = 0x02;
+
+bool is_gpu_class(int pci_class) {
+  return has(std::array{class_vga, class_3d, class_display, class_accelerator}, pci_class);
+}
+
+bool is_network_class(int pci_class) {
+  return pci_class >> 8 == base_class_network || pci_class == class_old_infiniband;
+}
+
+bool is_foreign_gpu(int vendor, int pci_class, int device) {
+  constexpr std::array old_management_chips{0x4752, 0x5159, 0x515e};
+  if (vendor == vendor_amd) return !has(old_management_chips, device);
+  return (vendor == vendor_intel || vendor == vendor_habana) && pci_class != class_vga;
+}
+
+// Sorts the functions on the bus, reading as little of each as will do: a server has hundreds, and with SR-IOV
+// thousands.
+class Census {
+ public:
+  Census(const Reader& reader, Node& node, Strings driven) : reader_(reader), node_(node), gpus_(std::move(driven)) {}
+
+  // Returns the NVIDIA GPUs.
+  Strings take(const Strings& addresses) {
+    Strings intel;
+    for (const std::string& address : addresses) {
+      if (parse_pci_address(address) != address) continue;
+      const auto vendor = static_cast<int>(reader_.number(pci_folder(address) + "/vendor", 16).value_or(unread_vendor));
+      if (vendor == vendor_intel) {
+        intel.push_back(address);
+      } else {
+        classify(address, vendor);
+      }
+    }
+    // Most are parts of the CPU. They matter only as the explanation of an empty result.
+    if (gpus_.empty() || (node_.rdma_cards.empty() && virtual_functions_.empty())) {
+      for (const std::string& address : intel) classify(address, vendor_intel);
+    }
+    // On the host, a virtual function without an RDMA device is merely someone else's.
+    if (node_.rdma_cards.empty()) node_.rdma_cards = virtual_functions_;
+    std::ranges::sort(gpus_, [](const std::string& a, const std::string& b) {
+      return std::pair(a.size(), a) < std::pair(b.size(), b);
+    });
+    gpus_.erase(std::unique(gpus_.begin(), gpus_.end()), gpus_.end());
+    return gpus_;
+  }
+
+ private:
+  void classify(const std::string& address, int vendor) {
+    const bool maybe_nvidia = vendor == unread_vendor || vendor == vendor_nvidia;
+    const int device = maybe_nvidia ? 0 : read_pci_id(reader_, address, "device");
+    if (vendor == vendor_mellanox && device == data_direct_device) {
+      node_.data_direct_functions.push_back(address);
+      return;
+    }
+    if (is_mellanox_virtual_function(vendor, device)) {
+      virtual_functions_.push_back(address);
+      return;
+    }
+    const auto full_class = reader_.number(pci_folder(address) + "/class", 16);
+    const auto pci_class = static_cast<int>(full_class.value_or(0) >> 8 & 0xffff);
+    const bool may_be_gpu = maybe_nvidia && (!full_class.known() || is_gpu_class(pci_class));
+    if (vendor == unread_vendor || !full_class.known()) {
+      node_.every_id_read = false;
+      if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
+    } else if (may_be_gpu) {
+      gpus_.push_back(address);
+    } else if (vendor == vendor_nvidia && pci_class == class_other_bridge) {
+      ++node_.nvswitches;
+    } else if (is_gpu_class(pci_class) && is_foreign_gpu(vendor, pci_class, device)) {
+      node_.foreign_gpus.push_back(address);
+      if (vendor == vendor_amd && pci_class != class_vga) node_.amd_gpus.push_back(address);
+    } else if (const auto card = identify_rdma_card(vendor, device); card && is_network_class(pci_class)) {
+      Strings& cards = card->optional_feature ? node_.optional_rdma_cards : node_.rdma_cards;
+      cards.push_back(address);
+    }
+  }
+
+  const Reader& reader_;
+  Node& node_;
+  Strings gpus_;
+  Strings virtual_functions_;
+};
+
+}  // namespace
+
+void read_bus(const Reader& reader, Node& node) {
+  const auto listing = reader.list("/sys/bus/pci/devices");
+  const Strings driven = filter(reader.list("/proc/driver/nvidia/gpus").value_or({}), [&](const std::string& address) {
+    return parse_pci_address(address) == address && (!listing.known() || has(*listing, address));
+  });
+  // Every entry is a link, so a copy that dropped links shows an empty bus.
+  node.bus_identified = listing.then(
+      [&](const Strings& addresses) { return std::optional(!addresses.empty() || node.mode != Mode::sysroot); });
+  for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
+    node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
+  }
+  node.platform.data_direct = !node.data_direct_functions.empty();
+  for (const Strings* addresses : {&node.rdma_cards, &node.optional_rdma_cards, &node.data_direct_functions}) {
+    for (const std::string& address : *addresses) read_function(reader, node, address);
+  }
+}
+
+}  // namespace gdr

@@ -1,0 +1,113 @@
+#include "checks/routes/closed_route.hpp"
+
+#include "checks/routes/route.hpp"
+
+namespace gdr::checks {
+namespace {
+
+void add_closed_pair(const Facts& facts, ClosedRoute& closed, const PairState& pair, Route route) {
+  const RouteState& state = pair.routes[route];
+  Finding& finding = closed.finding;
+  if (closed.pairs.empty() || closed.pairs.back() != &pair) closed.pairs.push_back(&pair);
+  add_once(closed.routes, route);
+  finding.secondary = finding.secondary && state.is_alternative;
+  if (state.proven) finding.confidence = Confidence::proven;
+  const Attempt& attempt = facts.trial(pair).routes[route];
+  if (!attempt.failed()) return;
+  const std::string source = attempt.result.failed() ? attempt.result.call : say("transfer by {}", route_label(route));
+  add_once(finding.evidence, Evidence{source, attempt.text()});
+}
+
+Strings subjects_of(const std::vector<const PairState*>& pairs, Blame blame) {
+  Strings subjects;
+  std::set<std::string> seen;
+  const auto note = [&](const std::string& subject) {
+    if (seen.insert(subject).second) subjects.push_back(subject);
+  };
+  for (const PairState* pair : pairs) {
+    if (blame != Blame::nics) note(pair->gpu->pci);
+    if (blame != Blame::gpus) note(pair->nic->name);
+  }
+  return subjects;
+}
+
+bool has_open_route(const PairState* pair) {
+  return std::ranges::any_of(all_routes, [&](Route route) { return pair->routes[route].open(); });
+}
+
+// Where a route breaks that NCCL insists on, and another is open, NCCL can be told to leave the broken one alone.
+Strings way_round_for_nccl(const ClosedRoute& closed) {
+  if (closed.finding.status != Status::fail || closed.finding.code == Code::data_corrupt) return {};
+  if (!closed.broke() || !std::ranges::all_of(closed.pairs, has_open_route)) return {};
+  Strings steps;
+  for (const Route route : closed.routes) {
+    const RouteJudge& judge = judge_of(route);
+    if (judge.nccl_opt_out.empty()) continue;
+    steps.push_back(
+        say("# Another route works, but NCCL picks {} and does not fall back. Jobs can set this until it is "
+            "mended, and then depend on that other route:",
+            judge.label));
+    steps.push_back(held_back(say("export {}", judge.nccl_opt_out)));
+  }
+  return steps;
+}
+
+std::string_view open_state_in_words(RouteState::State state) {
+  if (state == RouteState::State::works) return "works";
+  return state == RouteState::State::registers ? "registers GPU memory" : "is set up";
+}
+
+std::string why_not_open(const Facts& facts, const std::vector<RouteState>& states) {
+  const auto closed = std::ranges::find_if(states, &RouteState::closed);
+  if (closed != states.end()) return say("follows from {}", name_of(closed->causes.front()));
+  return facts.live() ? "it could not be tried" : "files do not show whether it is set up";
+}
+
+}  // namespace
+
+std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame) {
+  std::optional<ClosedRoute> closed;
+  for (const PairState& pair : facts.pairs) {
+    for (const Route route : all_routes) {
+      const RouteState& state = pair.routes[route];
+      const bool matters = pair.is_default || (pair.selected && state.broke);
+      if (!matters || !has(state.causes, cause)) continue;
+      if (!closed || state.status > closed->finding.status) {
+        closed = ClosedRoute{
+            .finding = {.code = cause, .status = state.status, .confidence = Confidence::suspected, .secondary = true}};
+      }
+      if (state.status == closed->finding.status) add_closed_pair(facts, *closed, pair, route);
+    }
+  }
+  if (!closed) return std::nullopt;
+  closed->finding.subjects = subjects_of(closed->pairs, blame);
+  closed->finding.fix.alternative = way_round_for_nccl(*closed);
+  return closed;
+}
+
+void summarise_route(const Facts& facts, Route route, CheckResult& out) {
+  std::vector<RouteState> states;
+  for (const PairState& pair : facts.pairs) {
+    if (pair.is_default && pair.routes[route].offered()) states.push_back(pair.routes[route]);
+  }
+  const std::vector<RouteState> open = filter(states, [](const RouteState& state) { return state.open(); });
+  if (open.empty()) {
+    out.skipped = why_not_open(facts, states);
+    return;
+  }
+  const RouteState::State best = std::ranges::max(open, {}, &RouteState::state).state;
+  const auto reached = static_cast<std::size_t>(std::ranges::count(open, best, &RouteState::state));
+  out.summary = open_state_in_words(best);
+  if (reached < states.size()) out.summary += say(" on {} of {} GPU-NIC pairs", reached, states.size());
+}
+
+std::string closed_summary(const ClosedRoute& closed, const std::string& reason) {
+  const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route);
+  return say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
+}
+
+std::string by_routes(const ClosedRoute& closed) {
+  return "by " + join(collect(closed.routes, [](Route route) { return std::string(route_label(route)); }), " and ");
+}
+
+}  // namespace gdr::checks

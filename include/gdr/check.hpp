@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "base/algorithms.hpp"
+#include "gdr/facts.hpp"
+
+namespace gdr {
+
+struct CheckResult {
+  std::vector<Finding> findings;
+  std::string summary;        // what was seen, for the text report
+  bool nothing_left = false;  // the checks that need this one have nothing to examine
+  std::string skipped;        // why it does not apply
+
+  // Findings with the same code, status and message become one, with the subjects, evidence and steps of all.
+  void add(Finding finding);
+
+ private:
+  // Merging stays quick with thousands of NICs.
+  struct Merged {
+    std::size_t index = 0;  // in `findings`
+    std::set<std::string> subjects;
+  };
+  std::map<std::tuple<Code, Status, std::string>, Merged> merged_;
+};
+
+struct Check {
+  std::string_view id;
+  std::string_view area;  // its row in the text report
+  std::string_view title;
+  std::vector<std::string_view> needs;
+  std::vector<Code> codes;  // all that it can report
+  void (*run)(const Facts&, CheckResult&);
+  std::optional<Feature> feature;  // the library that it judges, if --require can name one
+};
+
+// In the order in which they run.
+const std::vector<Check>& registry();
+
+}  // namespace gdr

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "gdr/codes.hpp"
+
+namespace gdr {
+
+// From the least to the most serious.
+enum class Status { skip, pass, info, unknown, warn, fail };
+constexpr auto names_of(Status /*unused*/) {
+  return std::to_array<std::string_view>({"skip", "pass", "info", "unknown", "warn", "fail"});
+}
+
+enum class Scope { node, process };
+constexpr auto names_of(Scope /*unused*/) { return std::to_array<std::string_view>({"node", "process"}); }
+
+enum class Confidence { proven, suspected };
+constexpr auto names_of(Confidence /*unused*/) { return std::to_array<std::string_view>({"proven", "suspected"}); }
+
+struct Evidence {
+  std::string source;
+  std::string value;
+
+  bool operator==(const Evidence&) const = default;
+};
+
+// A step of a fix is a command, a sentence behind "# ", or a command that is held back. That last kind stands behind
+// this prefix, so that pasting the fix does not run it, and is printed on a line of its own.
+constexpr std::string_view held_back_prefix = "#   ";
+inline bool is_comment(std::string_view step) { return step.starts_with('#'); }
+inline bool is_held_back(std::string_view step) { return step.starts_with(held_back_prefix); }
+
+// For a command that can reach other nodes, remove a driver, end jobs, or that fits only some sites.
+// The sentence before it says what the risk is.
+inline std::string held_back(const std::string& step) {
+  return is_comment(step) ? step : std::string(held_back_prefix) + step;
+}
+Strings all_held_back(const Strings& steps);
+
+// Pasted whole, as root, a fix leaves the node no worse, also after the next boot.
+struct Fix {
+  Strings steps;  // the catalogue's, where a check gives none
+  bool reboot = false;
+  Strings alternative;  // the other way out; the report holds its commands back
+  bool steps_mention_reboot = false;
+  std::string short_command;  // for the summary line, where one command mends the whole node
+
+  // The steps, and a last one that asks for the reboot unless they do so themselves.
+  Strings steps_with_reboot() const;
+};
+
+struct Finding {
+  Code code = Code::not_observed;
+  Status status = Status::info;
+  Scope scope = Scope::node;
+  Confidence confidence = Confidence::proven;
+  Strings subjects;
+  std::string message;
+  std::vector<Evidence> evidence;
+  Fix fix;
+  // A secondary finding is the root cause only for want of another, and a secondary `unknown` leaves a proof standing.
+  bool secondary = false;
+  // A few words for the summary line, where the catalogue's title would miss the figures: "7 of 8 GPUs".
+  std::string headline;
+
+  // These are filled in after the check has run.
+  std::string check;
+  std::optional<Status> status_before_ignoring;
+
+  std::string title() const { return headline.empty() ? std::string(entry(code).title) : headline; }
+  bool ignored() const { return status_before_ignoring.has_value(); }
+  // Unread ACS settings are reported as unknown, and never decide the verdict.
+  bool bears_on_verdict() const { return code != Code::acs_unreadable; }
+};
+
+}  // namespace gdr

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "checks/logs/meanings.hpp"
+
+// Recognises what programs and the kernel print. The rules are in checks/logs and in the folder of each library.
+namespace gdr {
+
+enum class Program {
+  nccl,
+  nccl_tests,
+  perftest,
+  ucx,
+  nixl,
+  open_mpi,
+  aws_ofi_nccl,
+  libfabric,
+  nvshmem,
+  deepep,
+  mooncake,
+  uccl,
+  pytorch,
+  sglang,
+  vllm,
+  gdrcopy,
+  cuda,
+  modprobe,
+  kernel,
+  verbs,
+};
+constexpr auto names_of(Program /*unused*/) {
+  return std::to_array<std::string_view>({"NCCL",     "nccl-tests",   "perftest",  "UCX",     "NIXL",
+                                          "Open MPI", "aws-ofi-nccl", "libfabric", "NVSHMEM", "DeepEP",
+                                          "Mooncake", "UCCL",         "PyTorch",   "SGLang",  "vLLM",
+                                          "GDRCopy",  "CUDA",         "modprobe",  "kernel",  "libibverbs"});
+}
+
+// What a line shows about its host, which changes what other lines of that host mean.
+enum class Sign { none, gdr_in_use, no_verbs_network, ucx_has_dmabuf, own_address };
+
+// The matcher cannot find a shorter one.
+constexpr std::size_t shortest_keyword = 7;
+
+struct Rule {
+  // In lower case, with * for any text. The part before the first * is the keyword that a log is searched for.
+  std::string_view pattern;
+  Meaning meaning;
+  std::optional<Operation> operation;  // the line has a number, and that decides the meaning
+  bool needs_number = false;           // without a number the line may be a healthy one
+  Sign shows = Sign::none;
+  Sign counts_only_with = Sign::none;
+  Sign counts_only_without = Sign::none;
+  std::optional<Code> makes_likeliest;  // wherever it is among another line's causes
+  bool is_device_fault = false;         // the kernel says so of the device, even if that works again now
+};
+
+struct LogMessage {
+  Program program;
+  const Rule* rule;
+  Meaning meaning;
+  std::size_t position;  // of the keyword
+};
+
+// The first rule that fits the line. A healthy line may fit too, and then has no causes.
+std::optional<LogMessage> recognise(std::string_view line);
+// The same, among the keywords that start from `first` up to `last` in the text.
+std::optional<LogMessage> recognise_between(std::string_view text, std::size_t first, std::size_t last);
+
+struct ProgramRule {
+  Program program;
+  const Rule* rule;
+};
+// In the order in which they are tried.
+const std::vector<ProgramRule>& message_rules();
+// A line that has none of these, in any case, fits no rule.
+const Strings& message_keywords();
+
+// Whether the text starts like the shape, in which x stands for a hexadecimal digit.
+bool starts_in_shape(std::string_view text, std::string_view shape);
+// The PCI address that a line of the kernel is about, which may lack its domain or its function; or empty.
+std::string pci_device_in(std::string_view line);
+
+// The errno or the completion status that a text in lower case gives by name or in the library's words.
+std::optional<int> errno_named_in(std::string_view text);
+std::optional<int> status_named_in(std::string_view text);
+
+}  // namespace gdr

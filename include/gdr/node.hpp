@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "checks/gpu/gpu.hpp"
+#include "checks/host/account.hpp"
+#include "checks/host/platform.hpp"
+#include "checks/kernel_log/kernel_line.hpp"
+#include "checks/libraries/settings.hpp"
+#include "checks/nic/nic.hpp"
+#include "checks/path/pci.hpp"
+#include "checks/routes/modules.hpp"
+#include "gdr/recording.hpp"
+
+namespace gdr {
+
+// The machine as its files describe it.
+struct Node {
+  Mode mode = Mode::live;
+  Platform platform;
+  PciTree pci;                    // GPUs, RDMA cards and the bridges above them
+  Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
+  bool every_id_read = true;      // else rdma_cards may lack one
+  Strings foreign_gpus;           // of every vendor but NVIDIA
+  Strings amd_gpus;               // of those, AMD's accelerators, whose paths can be judged
+  Strings rdma_cards;             // cards that exist for RDMA
+  Strings optional_rdma_cards;    // Ethernet cards that can also do it
+  Strings data_direct_functions;
+  std::size_t nvswitches = 0;  // on the PCI bus, as they are before Blackwell
+  std::vector<Gpu> gpus;       // by PCI address
+  Observed<bool> nics_listed;
+  std::vector<Nic> nics;   // by PCI address, then by name
+  Strings nvswitch_ports;  // RDMA devices that manage the NVSwitches; they reach no other host, and are not in `nics`
+  std::map<std::string, Module, std::less<>> modules;
+  Driver driver;
+  RdmaStack stack;
+  DeviceNode gdrdrv;
+  std::optional<std::int64_t> gdrdrv_major;
+  Observed<Process> process;
+  Observed<Account> account;                                            // only with --user
+  std::map<std::string, Observed<std::string>, std::less<>> libraries;  // soname -> file
+  Settings settings;
+  KernelLog kernel_log;
+
+  const Module& module(std::string_view name) const;
+  const Observed<std::string>& library(std::string_view soname) const;
+  const PciFunction& function(std::string_view address) const;
+  bool as_root() const;
+  // The limit on pinned memory that binds the job's user, if any.
+  std::optional<std::int64_t> memlock_limit() const;
+};
+
+Node read_node(Mode mode, const Ask& ask);
+Node read_node(const Recording& recording);
+
+}  // namespace gdr

@@ -1,0 +1,40 @@
+#include "base/wrapped/container_records.hpp"
+
+#include "base/text.hpp"
+
+namespace gdr {
+namespace {
+
+// {"log":"TEXT\n","stream":"stdout","time":"..."}
+std::optional<ContainerRecord> docker_record_in(std::string_view line) {
+  constexpr std::string_view start = R"({"log":")";
+  constexpr std::string_view middle = R"(","stream":")";
+  if (!line.starts_with(start)) return std::nullopt;
+  line.remove_prefix(start.size());
+  const std::size_t end = line.rfind(middle);
+  if (end == line.npos) return std::nullopt;
+  const std::string_view text = line.substr(0, end);
+  return ContainerRecord{.text = text,
+                         .from_stderr = line.substr(end + middle.size()).starts_with("stderr"),
+                         .ends_line = text.ends_with("\\n")};
+}
+
+// "2026-03-04T10:22:31.5Z stdout F TEXT", with P in place of F where the line goes on.
+std::optional<ContainerRecord> cri_record_in(std::string_view line) {
+  constexpr std::size_t date_length = 10;
+  if (line.size() <= date_length || line[date_length] != 'T' || line[4] != '-') return std::nullopt;
+  const auto [stream, after_stream] = cut(cut(line, ' ').second, ' ');
+  auto [tag, text] = cut(after_stream, ' ');
+  if ((stream != "stdout" && stream != "stderr") || (tag != "P" && tag != "F" && tag != "F\r")) return std::nullopt;
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  return ContainerRecord{.text = text, .from_stderr = stream == "stderr", .ends_line = tag != "P"};
+}
+
+}  // namespace
+
+std::optional<ContainerRecord> container_record_in(std::string_view line) {
+  const std::optional<ContainerRecord> record = docker_record_in(line);
+  return record ? record : cri_record_in(line);
+}
+
+}  // namespace gdr

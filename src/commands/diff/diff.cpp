@@ -1,0 +1,291 @@
+#include "commands/diff/diff.hpp"
+
+#include <set>
+
+#include "commands/diff/diff_findings.hpp"
+#include "commands/fleet/inventory.hpp"
+#include "sources/capture/capture.hpp"
+
+namespace gdr {
+namespace {
+
+using Change = Diff::Change;
+using ChangeKind = Change::Kind;
+
+// A capture is judged by this release, under the policy that it was made with.
+std::string report_text_of(const DiffInput& input) {
+  if (!contains(input.text, "\"gdr-doctor.capture/")) return input.text;
+  const Capture capture = load_capture(input.text);
+  return report_json(diagnose(capture.recording, parse_policy(capture.policy)), {});
+}
+
+SavedJson only_report_in(const DiffInput& input) {
+  const std::string text = report_text_of(input);
+  std::optional<SavedJson> only;
+  bool several = false;
+  const auto pieces = [&](const auto& take) { take(text); };
+  const auto problems = read_reports(input.source, pieces, Detail::full, [&](const SavedReport& report) {
+    if (only && *only != report.json) several = true;
+    only = report.json;
+  });
+  if (several) throw std::invalid_argument("holds more than one report; gdr-doctor fleet compares many");
+  if (!only) throw std::invalid_argument(problems.at(0).reason);
+  return std::move(*only);
+}
+
+// What is compared of one report.
+struct Snapshot {
+  SavedJson json;
+  Inventory inventory;
+  Coverage coverage;
+  std::vector<double> bandwidths;
+
+  explicit Snapshot(const DiffInput& input) {
+    try {
+      json = only_report_in(input);
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument(say("{}: {}", input.source, error.what()));
+    }
+    inventory = inventory_of(json, Detail::full);
+    coverage = coverage_of(json);
+    bandwidths = bandwidths_of(json, inventory.nics);
+  }
+
+  Diff::Side side() const { return {text_of(json, "host"), text_of(json, "time"), text_of(json, "tool_version")}; }
+
+  // Its list of devices may be empty only because the tree lacks the listing.
+  bool saw_too_little() const { return text_of(json, "root_cause") == "not-observed"; }
+
+  const SavedJson& device_json(const Device& device) const {
+    const Device* first = device.is_gpu ? inventory.gpus.data() : inventory.nics.data();
+    return *std::next(member(json, device.is_gpu ? "gpus" : "nics").begin(), &device - first);
+  }
+};
+
+Devices pointers_to(const std::vector<Device>& devices) {
+  return collect(devices, [](const Device& device) { return &device; });
+}
+
+// A device's PCIe error counters, and those of its ports: "link_downed", or "port 2 link_downed".
+std::map<std::string, std::int64_t> counters_of(const SavedJson& device) {
+  std::map<std::string, std::int64_t> counters;
+  const auto add = [&](const std::string& prefix, const SavedJson& values) {
+    for (const auto& counter : values.items()) {
+      if (counter.value().is_number_integer()) counters[prefix + counter.key()] = counter.value().get<std::int64_t>();
+    }
+  };
+  add("", member(device, "pcie_errors"));
+  for (const SavedJson& port : member(device, "ports")) {
+    const std::string number = text_of(port, "number");
+    add(number == "1" ? "" : say("port {} ", number), member(port, "counters"));
+  }
+  return counters;
+}
+
+// The status of each route that was tried, by NIC, then by route and GPU.
+using TriedRoutes = std::map<std::pair<std::string, std::string>, std::string>;
+std::map<std::string, TriedRoutes> tried_routes_by_nic(const SavedJson& report) {
+  std::map<std::string, TriedRoutes> tried;
+  for (const SavedJson& pair : member(report, "pairs")) {
+    for (const auto& route : member(pair, "routes").items()) {
+      const std::string status = text_of(route.value(), "status");
+      if (status != "untested") tried[text_of(pair, "nic")][{route.key(), text_of(pair, "gpu")}] = status;
+    }
+  }
+  return tried;
+}
+
+std::string setting_text(const SavedJson& settings, const std::string& name) {
+  if (!settings.contains(name)) return "unset";
+  const std::string value = text_of(settings, name);
+  return value.empty() ? "empty" : value;
+}
+
+class Comparison {
+ public:
+  Comparison(const Snapshot& before, const Snapshot& after)
+      : before_(before),
+        after_(after),
+        old_routes_(tried_routes_by_nic(before.json)),
+        new_routes_(tried_routes_by_nic(after.json)) {}
+
+  std::vector<Change> changes() {
+    compare_facts(before_.inventory.facts, after_.inventory.facts, nullptr);
+    compare_settings();
+    compare_consumers();
+    compare_slots(before_.inventory.gpus, after_.inventory.gpus);
+    compare_slots(before_.inventory.nics, after_.inventory.nics);
+    compare_judgements();
+    std::ranges::stable_sort(changes_, {}, &Change::kind);
+    return std::move(changes_);
+  }
+
+ private:
+  bool looked_alike() const {
+    const Coverage& old = before_.coverage;
+    const Coverage& now = after_.coverage;
+    return old.depth == now.depth && old.has_devices_of(now) && now.has_devices_of(old);
+  }
+
+  void add(ChangeKind kind, const std::string& fact, const Device* device, std::string from, std::string to) {
+    if (from == to) return;
+    Change change{.kind = kind, .fact = fact, .from = std::move(from), .to = std::move(to)};
+    if (device) {
+      change.subject = device->subject();
+      change.label = device->label();
+    }
+    changes_.push_back(std::move(change));
+  }
+
+  // A fact that only one side knows is no change: an earlier release or a passive run did not look at it.
+  void compare_facts(const std::vector<Fact>& old_facts, const std::vector<Fact>& new_facts, const Device* device) {
+    std::map<std::string_view, std::string_view> old_values;
+    for (const Fact& fact : old_facts) old_values.emplace(fact.name, fact.value);
+    for (const Fact& fact : new_facts) {
+      const auto old = old_values.find(fact.name);
+      if (old != old_values.end()) add(ChangeKind::fact, fact.name, device, std::string(old->second), fact.value);
+    }
+  }
+
+  // The stand-in of a redacted path cannot be compared with anything.
+  void compare_settings() {
+    for (const auto& place : member(after_.json, "settings").items()) {
+      const SavedJson& old = member(member(before_.json, "settings"), place.key());
+      const SavedJson& now = place.value();
+      if (!old.is_object() || !now.is_object() || contains(place.key(), "redacted-")) continue;
+      SavedJson all = old;
+      all.update(now);
+      for (const auto& setting : all.items()) {
+        const std::string& name = setting.key();
+        const std::string from = setting_text(old, name);
+        const std::string to = setting_text(now, name);
+        if (old.contains(name) && now.contains(name) && contains(from + to, "redacted-")) continue;
+        add(ChangeKind::fact, say("{} in {}", name, place.key()), nullptr, from, to);
+      }
+    }
+  }
+
+  // A library's answer rests on the devices and the calls of the run, and on whether the library itself was run.
+  void compare_consumers() {
+    if (!looked_alike()) return;
+    for (const auto& consumer : member(after_.json, "consumers").items()) {
+      const SavedJson& old = member(member(before_.json, "consumers"), consumer.key());
+      const SavedJson& now = consumer.value();
+      const bool same_basis = (text_of(old, "basis") == "measured") == (text_of(now, "basis") == "measured");
+      const std::string from = text_of(old, "uses_gdr");
+      const std::string to = text_of(now, "uses_gdr");
+      if (same_basis && !is_one_of(from, {"", "unknown"}) && !is_one_of(to, {"", "unknown"}))
+        add(ChangeKind::fact, consumer.key() + " uses GDR", nullptr, from, to);
+    }
+  }
+
+  // --nic says which NICs are rails.
+  void compare_roles(const Device& old_nic, const Device& nic) {
+    const std::string from = text_of(before_.device_json(old_nic), "rail");
+    const std::string to = text_of(after_.device_json(nic), "rail");
+    if (looked_alike() && !from.empty() && !to.empty()) add(ChangeKind::fact, "rail", &nic, from, to);
+  }
+
+  void compare_slots(const std::vector<Device>& old_devices, const std::vector<Device>& new_devices) {
+    if ((old_devices.empty() && before_.saw_too_little()) || (new_devices.empty() && after_.saw_too_little())) return;
+    const auto matches = match_slots(pointers_to(old_devices), pointers_to(new_devices));
+    std::vector<bool> was_there(new_devices.size());
+    for (std::size_t slot = 0; slot < old_devices.size(); ++slot) {
+      const Device& old = old_devices[slot];
+      const std::optional<std::size_t> match = matches[slot];
+      if (!match) {
+        add(ChangeKind::fact, presence_fact(old), &old, "present", "absent");
+        continue;
+      }
+      const Device& now = new_devices[*match];
+      was_there[*match] = true;
+      successors_[old.subject()] = now.subject();
+      if (!old.pci.empty()) successors_[old.pci] = now.pci;
+      labels_[now.subject()] = now.label();
+      compare_facts(old.facts, now.facts, &now);
+      compare_counters(old, now);
+      if (now.is_gpu) continue;
+      compare_roles(old, now);
+      compare_routes(old, now);
+      compare_rates(slot, *match);
+    }
+    for (std::size_t i = 0; i < new_devices.size(); ++i) {
+      if (!was_there[i]) add(ChangeKind::fact, presence_fact(new_devices[i]), &new_devices[i], "absent", "present");
+    }
+  }
+
+  // A counter that fell was reset, which says nothing about the link.
+  void compare_counters(const Device& old_device, const Device& device) {
+    const auto old_counters = counters_of(before_.device_json(old_device));
+    for (const auto& [name, count] : counters_of(after_.device_json(device))) {
+      const auto old = old_counters.find(name);
+      if (old != old_counters.end() && count > old->second)
+        add(ChangeKind::counter, name, &device, std::to_string(old->second), std::to_string(count));
+    }
+  }
+
+  // Only pairs that both runs tried count. A route that registers where it had worked was only not tried further.
+  void compare_routes(const Device& old_nic, const Device& nic) {
+    std::set<std::array<std::string, 3>> seen;
+    const TriedRoutes& now = new_routes_[nic.name];
+    for (const auto& [key, from] : old_routes_[old_nic.name]) {
+      const auto& [route, gpu] = key;
+      const auto found = now.find({route, successors_.contains(gpu) ? successors_[gpu] : gpu});
+      if (found == now.end() || (from != "fails" && found->second != "fails")) continue;
+      if (seen.insert({route, from, found->second}).second)
+        add(ChangeKind::fact, route + " route", &nic, from, found->second);
+    }
+  }
+
+  // A NIC's rate is that of its slowest pair, and --all-pairs adds far ones.
+  void compare_rates(std::size_t old_index, std::size_t new_index) {
+    const Device& nic = after_.inventory.nics[new_index];
+    const bool same_pairs =
+        before_.coverage.options.contains("--all-pairs") == after_.coverage.options.contains("--all-pairs");
+    if (before_.bandwidths.empty() || after_.bandwidths.empty() || !same_pairs) return;
+    const double old_rate = before_.bandwidths[old_index];
+    const double new_rate = after_.bandwidths[new_index];
+    const auto [lower_rate, higher_rate] = std::minmax(old_rate, new_rate);
+    if (lower_rate > 0 && is_much_slower(lower_rate, higher_rate))
+      add(ChangeKind::fact, "bandwidth", &nic, gigabits_text(old_rate), gigabits_text(new_rate));
+  }
+
+  void compare_judgements() {
+    const FindingDifferences findings = compare_findings(before_.json, after_.json, successors_);
+    for (Change change : findings.changes) {
+      change.label = labels_.contains(change.subject) ? labels_[change.subject] : change.subject;
+      changes_.push_back(std::move(change));
+    }
+    if (!outcomes_are_comparable(findings)) return;
+    add(ChangeKind::outcome, "verdict", nullptr, text_of(before_.json, "verdict"), text_of(after_.json, "verdict"));
+    add(ChangeKind::outcome, "root cause", nullptr, text_of(before_.json, "root_cause"),
+        text_of(after_.json, "root_cause"));
+  }
+
+  // They are not where they differ only by what one run did not look at.
+  bool outcomes_are_comparable(const FindingDifferences& findings) const {
+    const Strings causes{text_of(before_.json, "root_cause"), text_of(after_.json, "root_cause")};
+    if (causes[0].empty() && causes[1].empty()) return looked_alike();
+    const auto is_about_a_cause = [&](const Change& change) { return has(causes, change.fact); };
+    const auto is_set_aside = [&](const std::string& cause) { return findings.set_aside.contains(cause); };
+    return std::ranges::any_of(findings.changes, is_about_a_cause) || std::ranges::none_of(causes, is_set_aside);
+  }
+
+  const Snapshot& before_;
+  const Snapshot& after_;
+  std::map<std::string, TriedRoutes> old_routes_;
+  std::map<std::string, TriedRoutes> new_routes_;
+  std::map<std::string, std::string> successors_;  // an old name or address -> the new one in that slot
+  std::map<std::string, std::string> labels_;      // by new subject
+  std::vector<Change> changes_;
+};
+
+}  // namespace
+
+Diff compare_reports(const DiffInput& before, const DiffInput& after) {
+  const Snapshot old_side(before);
+  const Snapshot new_side(after);
+  return {old_side.side(), new_side.side(), Comparison(old_side, new_side).changes()};
+}
+
+}  // namespace gdr

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <memory>
+
+#include "core/pages/render.hpp"
+#include "gdr/log_rule.hpp"
+
+namespace gdr {
+
+// Where a log has a message.
+struct Sighting {
+  std::string file;  // only where there are several
+  std::int64_t line = 1;
+  std::int64_t order = 0;  // among all messages, since one line of JSON can hold many
+  std::string host;
+  std::string text;  // the line; or the number, word or check that was asked for
+};
+
+// A device that the kernel names.
+struct NamedDevice {
+  std::string host;
+  std::string pci;
+
+  auto operator<=>(const NamedDevice&) const = default;
+};
+
+// One kind of message with its repeats, or one meaning of what was asked for.
+struct Match {
+  Sighting first;
+  std::int64_t count = 1;
+  Strings hosts;
+  std::vector<NamedDevice> devices;
+  std::optional<Program> program;
+  Weight weight = Weight::error;
+  std::string hint;
+  std::vector<Code> candidates;  // likeliest first
+};
+
+// The host that the others lost.
+struct CommonPeer {
+  std::string name;  // its address, where the log does not show whose that is
+  std::size_t lost_by = 0;
+};
+
+struct Explanation {
+  enum class Subject { log, codes, number, topic };
+
+  Subject subject = Subject::log;
+  std::vector<Match> matches;            // the one that most likely ended the job first
+  std::optional<Match> unrelated_error;  // it explains the failure better than any match, and is not about GDR
+  std::optional<CommonPeer> common_peer;
+  Strings nearest;  // codes like a word that is none
+};
+
+class MessageTally;
+struct ContainerRecord;
+
+// Takes logs in pieces of any size, in bounded memory.
+class LogScanner {
+ public:
+  LogScanner();
+  ~LogScanner();
+
+  // What follows is the file of that name, from its first line.
+  void start_file(const std::string& name);
+  void feed(std::string_view piece);
+  Explanation finish();
+
+ private:
+  // A line that a container runtime has cut into several records.
+  struct SplitLine {
+    std::string text;
+    std::int64_t number = 0;  // of its first record
+  };
+
+  void end_file();
+  void scan_whole_lines(std::string_view text);
+  void add_record(const ContainerRecord& record);
+  void scan_split_line(SplitLine& line);
+  void scan_unfinished_line();
+  void scan_line(std::string_view line);
+  void scan_message(std::string_view text, std::size_t first, std::size_t last);
+  void scan_window(std::string_view window, std::size_t first, std::size_t last);
+  void count(const LogMessage& message, std::string_view text);
+
+  std::unique_ptr<MessageTally> tally_;
+  std::string pending_;              // the line whose end has not come yet
+  std::size_t already_scanned_ = 0;  // of pending_, where a long line was cut
+  std::string prefix_host_;          // what the start of the current line names, if that line holds several messages
+  SplitLine split_stdout_;
+  SplitLine split_stderr_;
+  std::string file_;
+  std::int64_t line_ = 1;
+};
+
+// A finding code, a check's id, a number, or one word such as "hang". Empty where the words are none of these.
+std::optional<Explanation> explain_term(const Strings& arguments);
+// A term, or a pasted line.
+Explanation explain_words(const Strings& arguments);
+
+std::string explanation_text(const Explanation& explanation, const Style& style);
+std::string explanation_json(const Explanation& explanation, const Style& style);
+
+}  // namespace gdr

@@ -1,0 +1,62 @@
+#include "commands/explain/next_step.hpp"
+
+namespace gdr {
+namespace {
+
+constexpr std::string_view not_about_gdr =
+    "The failure is most likely not about GPUDirect RDMA, so a run of gdr-doctor would not find it.";
+
+// Loopback on one node never touches the cable, so it cannot show these.
+bool lies_between_hosts(const Match& match) {
+  const Code likeliest = match.candidates[0];
+  const bool peers_own_path = likeliest == Code::acs_redirect;
+  return likeliest == Code::peer_unreachable || likeliest == Code::roce_mtu_mismatch ||
+         (match.weight == Weight::peer_error && !peers_own_path);
+}
+
+// NCCL's notices are its own choices, which only the real library can confirm.
+bool needs_real_nccl(const Match& match) {
+  const bool from_nccl = match.program == Program::nccl || match.program == Program::aws_ofi_nccl;
+  const bool is_choice = match.weight == Weight::notice || has(match.candidates, Code::job_without_gdr);
+  const bool hides_nccls_error = match.program == Program::pytorch && match.weight == Weight::follow_on;
+  return (from_nccl && is_choice) || hides_nccls_error || match.candidates[0] == Code::nccl_plugin_missing;
+}
+
+// Only root can read the kernel's log, and the job's container plays no part in it.
+bool needs_kernel_log(const Match& match) {
+  const Code likeliest = match.candidates[0];
+  return match.program == Program::kernel || match.program == Program::modprobe || likeliest == Code::gpu_error ||
+         likeliest == Code::kernel_log_errors;
+}
+
+std::string where_to_run(const Explanation& explanation) {
+  const Match& match = explanation.matches[0];
+  if (match.weight == Weight::peer_error) return explanation.common_peer ? explanation.common_peer->name : "the peer";
+  return match.first.host.empty() ? "the node" : match.first.host;
+}
+
+}  // namespace
+
+NextStep next_step(const Explanation& explanation) {
+  if (explanation.unrelated_error || explanation.matches[0].candidates[0] == Code::shm_too_small)
+    return {.advice = std::string(not_about_gdr)};
+  const Match& match = explanation.matches[0];
+  if (lies_between_hosts(match)) {
+    return {
+        .advice = "To test the links between the hosts, start this on all of them at once, with srun or with --hosts:",
+        .command = "gdr-doctor fabric"};
+  }
+  const std::string host = where_to_run(explanation);
+  if (needs_kernel_log(match))
+    return {.advice = say("To settle it, run this on {}:", host), .command = "sudo gdr-doctor"};
+  NextStep step{.advice = say("To settle it, run this on {}, in the job's own container and with its settings:", host),
+                .command = "gdr-doctor"};
+  if (match.program == Program::gdrcopy) {
+    step.command += " --prove gdrcopy";
+  } else if (needs_real_nccl(match)) {
+    step.command += " --prove nccl";
+  }
+  return step;
+}
+
+}  // namespace gdr

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "commands/explain/explain.hpp"
+
+namespace gdr {
+
+struct NextStep {
+  std::string advice;
+  std::string command;  // empty where no run of this tool would settle anything
+};
+
+// What would tell the first match's causes apart. The explanation has a match or an unrelated error.
+NextStep next_step(const Explanation& explanation);
+
+}  // namespace gdr

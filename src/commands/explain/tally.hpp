@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "commands/explain/explain.hpp"
+
+namespace gdr {
+
+// A line that a rule fits, and where it is.
+struct LoggedLine {
+  std::string_view text;
+  std::string_view host;
+  std::string_view file;
+  std::int64_t number = 1;
+};
+
+// Groups a log's messages, and ranks them by how well they explain the job's failure.
+class MessageTally {
+ public:
+  void add(const LogMessage& message, const LoggedLine& line);
+  Explanation explain() const;
+
+ private:
+  template <class Value>
+  using ByName = std::map<std::string, Value, std::less<>>;
+
+  struct Group {
+    LogMessage message;
+    std::int64_t count = 0;
+    ByName<Sighting> first_by_host;
+    std::set<NamedDevice> devices;
+  };
+
+  void note_sign(Sign sign, const LoggedLine& line);
+  void note_lost_peer(const LoggedLine& line);
+  void note_device(Group& group, const LoggedLine& line);
+  bool take_room();
+  bool shows(std::string_view host, Sign sign) const;
+  std::string host_behind(const std::string& peer) const;
+  std::optional<CommonPeer> common_peer() const;
+  std::optional<Match> match_for(const Group& group, std::string_view suspect) const;
+
+  std::map<std::pair<const Rule*, std::string_view>, Group> groups_;  // by rule and hint
+  std::map<Sign, std::set<std::string, std::less<>>> hosts_by_sign_;
+  ByName<std::string> host_by_address_;
+  std::set<std::pair<std::string, std::string>> lost_peers_;  // a peer, and a host that lost it
+  std::vector<Code> likeliest_;
+  std::int64_t messages_ = 0;
+  std::size_t entries_ = 0;
+};
+
+}  // namespace gdr

@@ -1,0 +1,195 @@
+#include "checks/libraries/nccl/view.hpp"
+#include "commands/fabric/fabric.hpp"
+#include "commands/fabric/protocol/messages.hpp"
+
+namespace gdr::fabric {
+namespace {
+
+constexpr std::size_t most_advice = 12;
+
+// The checks whose findings hold with or without GPUs.
+bool concerns_nics(const Finding& finding) {
+  return finding.check.starts_with("nic.") ||
+         is_one_of(finding.check, {"process.memlock", "proof.control", "proof.data", "proof.workers"});
+}
+
+LocalFault fault_of(const Finding& finding, const std::string& nic) {
+  Strings advice = finding.fix.steps_with_reboot();
+  if (advice.size() > most_advice) advice.clear();  // half a fix could do harm
+  return {.code = std::string(name_of(finding.code)),
+          .fails = finding.status != Status::unknown,
+          .nic = nic,
+          .message = finding.message,
+          .advice = advice};
+}
+
+Family family_of(Gid::Kind kind) {
+  switch (kind) {
+    case Gid::Kind::ipv4: return Family::ipv4;
+    case Gid::Kind::ipv6: return Family::ipv6;
+    case Gid::Kind::link_local: break;
+  }
+  return Family::link_local;
+}
+
+void describe_port(const Port& port, const NcclPortChoice& choice, RailRecord& rail) {
+  if (port.ethernet()) rail.medium = Medium::roce;
+  for (const Gid& gid : port.gids.value_or({})) {
+    rail.has_routable_address = rail.has_routable_address || gid.kind != Gid::Kind::link_local;
+    if (gid.index != choice.gid_index) continue;
+    rail.family = family_of(gid.kind);
+    rail.roce_version = static_cast<std::uint8_t>(gid.version);
+  }
+  const auto partition = static_cast<std::size_t>(choice.partition_index);
+  if (partition < port.partition_keys.size())
+    rail.partition = static_cast<std::uint16_t>(port.partition_keys[partition]);
+  rail.subnet_manager = static_cast<std::uint16_t>(port.subnet_manager.value_or(0));
+}
+
+class HostPlanner {
+ public:
+  HostPlanner(const Report& report, const Wishes& wishes)
+      : report_(report), facts_(*report.facts), plan_(facts_.plan), wishes_(wishes), nccl_(facts_.node) {}
+
+  HostSetup plan(Rank rank) {
+    setup_.record.rank = rank;
+    setup_.record.rails_on_host = static_cast<std::uint16_t>(plan_.all_rails.size());
+    for (std::size_t position = 0; position < plan_.all_rails.size() && setup_.rails.size() < most::rails; ++position) {
+      const Nic& nic = *plan_.all_rails[position];
+      if (is_wanted(nic)) add_rail(nic, position);
+    }
+    add_root_cause();
+    for (const RailRecord& rail : setup_.record.rails) {
+      if (!rail.usable) explain_unusable(rail.nic);
+    }
+    return std::move(setup_);
+  }
+
+ private:
+  // A rail that NCCL_IB_HCA leaves out is none of the job's concern, unless --nic asks for it.
+  bool is_wanted(const Nic& nic) const {
+    const auto is_used = [&](const Port& port) { return nccl_port_choice(nccl_, nic, port).used; };
+    const bool used = !facts_.policy.nics.empty() || nic.ports.empty() || std::ranges::any_of(nic.ports, is_used);
+    return used && plan_.is_rail_in_scope(nic) && !plan_.is_withheld(nic);
+  }
+
+  const Port* port_of(const Nic& nic) const {
+    for (const Port& port : nic.ports) {
+      if (has(plan_.named_ports, &port)) return &port;
+    }
+    const Port* chosen = facts_.policy.nics.empty() ? nccl_port(nccl_, nic) : nullptr;
+    return chosen ? chosen : nic.best_port();
+  }
+
+  // An EFA may be unable to reach itself and yet reach others, so it need only have registered memory.
+  bool is_usable(const Nic& nic) const {
+    const Trials& trials = facts_.trials;
+    const auto rules_out = [&](const PairTrial* trial) {
+      if (nic.family == NicFamily::efa) return !trial->host.registered || trial->no_transport;
+      return !trials.control_passed(nic.name);
+    };
+    const bool interrupted = std::ranges::count(trials.interruptions, nic.name, &Interruption::nic) > 0;
+    const bool verbs_work = trials.verbs && !trials.verbs->result.failed();
+    return plan_.is_usable(nic) && verbs_work && !interrupted &&
+           std::ranges::none_of(trials.of_nic(nic.name), rules_out);
+  }
+
+  // The first GPU that a job would use with the NIC, by the route that NCCL would take of those that work.
+  void choose_gpu(const Nic& nic, RailSetup& rail) const {
+    std::vector<Route> routes{Route::dmabuf, Route::peermem};
+    if (nccl_.uses_data_direct()) routes.insert(routes.begin(), Route::data_direct);
+    for (const Pair& pair : plan_.default_pairs()) {
+      if (pair.nic != &nic) continue;
+      const PairTrial& trial = facts_.trial(pair);
+      const Outcome enough = trial.host.outcome == Outcome::works ? Outcome::works : Outcome::registers;
+      const auto route =
+          std::ranges::find(routes, enough, [&](Route candidate) { return trial.routes[candidate].outcome; });
+      if (route == routes.end()) continue;
+      rail.gpu = pair.gpu;
+      rail.route = *route;
+      if (plan_.instances.contains(pair.gpu->pci)) rail.mig_instance = plan_.instances.at(pair.gpu->pci);
+      return;
+    }
+  }
+
+  void add_rail(const Nic& nic, std::size_t position) {
+    RailRecord record{
+        .nic = nic.name, .pci = nic.pci, .position = static_cast<std::uint16_t>(position), .usable = is_usable(nic)};
+    RailSetup rail{.nic = nic};
+    if (const Port* port = port_of(nic)) {
+      const NcclPortChoice choice = nccl_port_choice(nccl_, nic, *port);
+      describe_port(*port, choice, record);
+      rail.nic.ports = {*port};
+      rail.gid_index = choice.gid_index;
+      rail.partition_index = choice.partition_index;
+      rail.service_level = choice.service_level;
+      rail.traffic_class = choice.traffic_class;
+    }
+    if (nic.family == NicFamily::efa) record.medium = Medium::efa;
+    if (record.usable && wishes_.gpu_memory) choose_gpu(nic, rail);
+    if (rail.gpu) record.gpu = rail.gpu->pci;
+    setup_.record.rails.push_back(std::move(record));
+    setup_.rails.push_back(std::move(rail));
+  }
+
+  // Without GPUs, only a fault of the NICs counts.
+  const Finding* root_cause() const {
+    if (wishes_.gpu_memory) return report_.root_cause();
+    const auto fails_for_nics = [](const Finding& finding) {
+      return finding.status == Status::fail && concerns_nics(finding);
+    };
+    const auto found = std::ranges::find_if(report_.findings, fails_for_nics);
+    return found == report_.findings.end() ? nullptr : &*found;
+  }
+
+  // It is laid at the door of the rails that it names, unless it names none or all of several.
+  void add_root_cause() {
+    const Finding* root = root_cause();
+    if (!root) return;
+    HostRecord& host = setup_.record;
+    const auto named = filter(host.rails, [&](const RailRecord& rail) { return has(root->subjects, rail.nic); });
+    if (named.empty() || (named.size() == host.rails.size() && named.size() > 1)) {
+      host.faults.push_back(fault_of(*root, ""));
+      return;
+    }
+    for (const RailRecord& rail : named) host.faults.push_back(fault_of(*root, rail.nic));
+  }
+
+  const Finding* gravest_finding(const std::string& nic) const {
+    const Finding* gravest = nullptr;
+    for (const Finding& finding : report_.findings) {
+      const bool applies = has(finding.subjects, nic) || finding.subjects.empty();
+      if (applies && concerns_nics(finding) && finding.status > (gravest ? gravest->status : Status::info))
+        gravest = &finding;
+    }
+    return gravest;
+  }
+
+  // One rail that is down is only a warning for a host alone, but a job across hosts needs them all.
+  void explain_unusable(const std::string& nic) {
+    std::vector<LocalFault>& faults = setup_.record.faults;
+    const Finding* finding = gravest_finding(nic);
+    const auto explains = [&](const LocalFault& fault) {
+      return fault.nic == nic || (fault.nic.empty() && (!finding || fault.code == name_of(finding->code)));
+    };
+    if (std::ranges::any_of(faults, explains)) return;
+    const Finding unexplained{.status = Status::unknown,
+                              .message = say("{} could not move host memory in loopback.", nic)};
+    faults.push_back(fault_of(finding ? *finding : unexplained, nic));
+  }
+
+  const Report& report_;
+  const Facts& facts_;
+  const Plan& plan_;
+  const Wishes& wishes_;
+  NcclSettings nccl_;
+  HostSetup setup_;
+};
+
+}  // namespace
+
+HostSetup set_up_host(const Report& own_check, Rank rank, const Wishes& wishes) {
+  return HostPlanner(own_check, wishes).plan(rank);
+}
+
+}  // namespace gdr::fabric

@@ -1,0 +1,95 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "commands/fabric/crew.hpp"
+#include "commands/fabric/network/resolver.hpp"
+#include "commands/fabric/presence.hpp"
+
+namespace gdr::fabric {
+namespace {
+
+void identify_machine(HostRecord& host) {
+  const Fd boot_id(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
+  read_all(boot_id.get(), 64, [&](std::string_view piece) {
+    host.machine = trim(piece);
+    return false;
+  });
+  struct stat status{};
+  if (stat("/proc/self/ns/net", &status) == 0) host.network_space = std::to_string(status.st_ino);
+}
+
+// What exists only from the start of the tests. The supervisor's own deadline lies beyond the run's, since workers
+// that are idle when time runs out have not hung.
+struct Shift {
+  Shift(const Examination& whole, const HostList& list, std::vector<RailSetup> rails,
+        const std::optional<Account>& user)
+      : start(whole.start),
+        timing(Seconds(whole.policy.timeout)),
+        examination{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
+        supervisor(calls, examination),
+        resolver(supervisor, list),
+        crew(supervisor, std::move(rails), timing, user) {}
+  Shift(const Shift&) = delete;
+  Shift& operator=(const Shift&) = delete;
+
+  ~Shift() {
+    try {
+      let_workers_clean_up();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
+    }
+  }
+
+  void let_workers_clean_up() {
+    resolver.stop();
+    crew.send_home(std::min(timing.silence, timing.leave_by - elapsed()));
+    while (supervisor.has_workers()) supervisor.wait();
+  }
+
+  Seconds elapsed() const { return Clock::now() - start; }
+
+  Clock::time_point start;
+  Timing timing;
+  Recording calls;
+  Examination examination;
+  Supervisor supervisor;
+  Resolver resolver;
+  Crew crew;
+};
+
+}  // namespace
+
+// The connections are closed before the workers are waited for, so that no other host waits with this one.
+struct Presence::Parts {
+  HostList list;
+  Fd listener;
+  std::optional<Shift> shift;
+  std::optional<TcpNetwork> network;
+  std::optional<Member> member;
+};
+
+Presence::Presence(HostList list, Rank rank) : parts_(std::make_unique<Parts>()) {
+  parts_->listener = listen_as(list.hosts.at(rank));
+  parts_->list = std::move(list);
+}
+
+Presence::~Presence() = default;
+
+Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination,
+                        const std::optional<Account>& user) {
+  identify_machine(setup.record);
+  Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails), user);
+  TcpNetwork& network = parts_->network.emplace(std::move(parts_->listener), parts_->list.hosts, shift.resolver);
+  Member& member = parts_->member.emplace(identity, std::move(setup.record), wishes, shift.timing, network, shift.crew);
+  for (member.step(shift.elapsed()); !member.over(); member.step(shift.elapsed())) {
+    if (examination.progress) examination.progress(member.progress());
+    std::vector<pollfd> sources = network.sources();
+    shift.supervisor.wait(sources);
+  }
+  return member.result();
+}
+
+const std::string& Presence::report_file_of_first() const { return parts_->member->report_file_of_first(); }
+
+void Presence::dismiss(const std::string& report_file) { parts_->member->dismiss(report_file); }
+
+}  // namespace gdr::fabric

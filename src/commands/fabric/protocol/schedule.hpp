@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+
+#include "commands/fabric/protocol/records.hpp"
+
+// Who works with whom, and until when. Every host works it out for itself, so none depends on another to be told.
+namespace gdr::fabric {
+
+using Ranks = std::vector<Rank>;
+
+// The first round joins each host to its two neighbours in the list, and to those half the list away, which are
+// likely to hang on another switch. These are the partners that `rank` calls; the others call it.
+Ranks partners_called_by(Rank rank, std::size_t host_count);
+Ranks partners_calling(Rank rank, std::size_t host_count);
+// For the second round: the next two hosts in the list that were no partners in the first.
+Ranks spare_partners(Rank rank, std::size_t host_count);
+
+// Records go up a binary tree to the first host. This is the parent, then the hosts to try where that one is missing.
+// All come earlier in the list. A host that reaches none of them reports in place of the first.
+Ranks collectors_of(Rank rank);
+
+// The index, among the rails of `other`, of the one that is the same rail as `rail` of `host`.
+std::optional<std::size_t> same_rail(const HostRecord& host, const RailRecord& rail, const HostRecord& other);
+
+using Seconds = std::chrono::duration<double>;
+
+// Shares of --timeout. Points in time count from the start of the process.
+struct Timing {
+  explicit Timing(Seconds timeout)
+      : own_check(timeout * 0.4),
+        join_by(timeout * 0.55),
+        report_by(timeout * 0.88),
+        leave_by(timeout * 0.92),
+        last_try(timeout * 0.05),
+        transfer(std::min(timeout * 0.1, Seconds(10))),
+        silence(timeout * 0.25) {}
+
+  Seconds own_check;
+  Seconds join_by;    // a host that has not answered by then is missing
+  Seconds report_by;  // the first host stops collecting
+  Seconds leave_by;   // the others stop waiting for it
+  Seconds last_try;   // how long a host that is first called after `join_by` has to answer
+  Seconds transfer;   // how long a completion may take
+  Seconds silence;    // after which a host counts as lost, and a driver call as hung
+};
+
+}  // namespace gdr::fabric

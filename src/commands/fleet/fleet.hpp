@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/hosts.hpp"
+#include "core/pages/render.hpp"
+
+namespace gdr {
+
+// Calls its argument with each piece of a file or stream.
+using ReadPieces = std::function<void(const std::function<void(std::string_view)>&)>;
+
+struct ReadProblem {
+  std::string source;
+  std::string host;  // empty where the input names none
+  std::string reason;
+};
+
+// How a node's run ended. Nodes that ended alike share one, which keeps a large fleet small.
+struct NodeOutcome {
+  Verdict verdict = Verdict::unknown;
+  std::string root_cause;
+  Strings subjects;  // of the root cause
+  std::string summary;
+  bool has_own_fix = false;  // its report has other steps than the usual ones for the code
+  bool fix_needs_reboot = false;
+  std::map<std::string, Strings> warnings;  // code -> subjects
+  bool partial = false;                     // not all of its devices were in scope
+
+  auto operator<=>(const NodeOutcome&) const = default;
+};
+
+struct FleetSummary {
+  struct Member {
+    std::string host;
+    std::int64_t time = 0;
+    const NodeOutcome* outcome = nullptr;
+    std::string_view source;  // the file of its report
+    std::int64_t line = 0;
+    bool stale = false;
+  };
+  // The hosts with one finding.
+  struct Affected {
+    Strings hosts;
+    std::map<Strings, Strings> hosts_by_subjects;
+  };
+  struct Group : Affected {
+    Verdict verdict = Verdict::unknown;
+    std::string root_cause;
+    Fix fix;                    // this program's for the code, since anyone may have edited a report
+    bool needs_reboot = false;  // a report says so
+    bool fixes_differ = false;  // a report has other steps, as where they name a device
+  };
+  struct Outlier {
+    Strings hosts;
+    std::string subject;  // empty for a fact of the whole node
+    std::string label;    // the subject, as messages name it
+    std::string fact;
+    std::string value;
+    std::string majority;
+    std::vector<std::size_t> nodes;  // their places in the list of nodes
+  };
+
+  std::vector<Member> nodes;
+  std::vector<Group> groups;                 // the broken first
+  std::map<std::string, Affected> warnings;  // by code
+  std::vector<Outlier> outliers;
+  Strings missing;
+  Strings stale;
+  Strings partial;
+  std::vector<Member> namesakes;  // the nodes that share their name with another
+  std::vector<ReadProblem> unreadable;
+
+  int exit_status(FailOn fail_on = FailOn::fail) const;
+};
+
+class Fleet {
+ public:
+  Fleet();
+  ~Fleet();
+  Fleet(const Fleet&) = delete;
+  Fleet& operator=(const Fleet&) = delete;
+
+  enum class Content { reports, earlier_summary };
+
+  // Finds the reports in one file or stream, among a launcher's prefixes and other text.
+  Content read(const std::string& source, const ReadPieces& pieces);
+  void note_unreadable(const std::string& source, const std::string& reason);
+  // The summary points into the fleet. With `now`, a report dated ahead of it replaces no other.
+  FleetSummary summarise(const Strings& expected, std::optional<std::int64_t> stale_before,
+                         std::optional<std::int64_t> now = {}) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+std::string fleet_text(const FleetSummary& summary, const Style& style);
+std::string fleet_json(const FleetSummary& summary, const Style& style);
+std::string fleet_csv(const FleetSummary& summary, const Style& style = {});
+
+inline constexpr std::array fleet_formats{Format<FleetSummary>{"text", fleet_text},
+                                          Format<FleetSummary>{"json", fleet_json},
+                                          Format<FleetSummary>{"csv", fleet_csv}};
+
+}  // namespace gdr

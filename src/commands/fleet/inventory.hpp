@@ -1,0 +1,52 @@
+#pragma once
+
+#include "commands/fleet/saved_report.hpp"
+
+// The facts of a report that `fleet` and `diff` compare, in the words that both print.
+namespace gdr {
+
+// What a report does not know is no fact, so it never differs.
+struct Fact {
+  std::string name;
+  std::string value;
+
+  auto operator<=>(const Fact&) const = default;
+};
+
+struct Device {
+  std::string pci;
+  std::string name;  // mlx5_3, or GPU3
+  bool is_gpu = false;
+  std::vector<Fact> facts;
+
+  // As the subjects of a finding name it.
+  const std::string& subject() const { return is_gpu ? pci : name; }
+  // As messages name it.
+  std::string label() const { return is_gpu ? say("{} ({})", name, pci) : name; }
+  auto operator<=>(const Device&) const = default;
+};
+using Devices = std::vector<const Device*>;
+
+struct Inventory {
+  std::string hardware;  // nodes are alike where this is equal
+  std::vector<Fact> facts;
+  std::vector<Device> gpus;
+  std::vector<Device> nics;  // in the order of the report's `nics`
+};
+
+// Detail::fleet leaves out what healthy nodes of one kind may differ in.
+Inventory inventory_of(const SavedJson& report, Detail detail);
+
+// For each NIC, the lowest rate of GPU memory among its timed pairs, in Gb/s, or 0. Empty where nothing was timed.
+std::vector<double> bandwidths_of(const SavedJson& report, const std::vector<Device>& nics);
+// Timings vary from run to run, so only a quarter less counts.
+inline bool is_much_slower(double rate, double usual) { return rate < 0.75 * usual; }
+std::string gigabits_text(double rate);
+
+// The name of the fact that says whether a device is present.
+std::string presence_fact(const Device& device);
+
+// For each device of `reference`, the index of the device of `other` that sits in the same slot.
+std::vector<std::optional<std::size_t>> match_slots(const Devices& reference, const Devices& other);
+
+}  // namespace gdr

@@ -1,0 +1,177 @@
+#include "commands/fleet/outliers.hpp"
+#include "base/numbers.hpp"
+
+namespace gdr {
+namespace {
+
+using Outlier = FleetSummary::Outlier;
+
+// The nodes that share one profile.
+struct Cohort {
+  const Profile* profile = nullptr;
+  std::vector<const FleetNode*> nodes;
+};
+
+Outlier outlier_about(const Device* device) {
+  if (!device) return {};
+  return {.subject = device->subject(), .label = device->label()};
+}
+
+// Counts the values of each fact of one slot, or of the node as a whole.
+class Ballot {
+ public:
+  void cast(const Fact& fact, const Device* device, const Cohort& cohort) {
+    Votes& votes = votes_[fact.name][fact.value];
+    votes.count += cohort.nodes.size();
+    votes.voters.push_back({device, &cohort});
+  }
+
+  void add_minorities(std::vector<Outlier>& outliers) const {
+    for (const auto& [fact, values] : votes_) {
+      const auto most = std::ranges::max_element(values, {}, [](const auto& value) { return value.second.count; });
+      for (const auto& [value, votes] : values) {
+        if (votes.count == most->second.count) continue;
+        for (Outlier& outlier : by_subject(votes)) {
+          outlier.fact = fact;
+          outlier.value = value;
+          outlier.majority = most->first;
+          outliers.push_back(std::move(outlier));
+        }
+      }
+    }
+  }
+
+ private:
+  struct Voter {
+    const Device* device;
+    const Cohort* cohort;
+  };
+  struct Votes {
+    std::size_t count = 0;
+    std::vector<Voter> voters;
+  };
+
+  // The device in one slot need not have the same name on every node.
+  static std::vector<Outlier> by_subject(const Votes& votes) {
+    std::map<std::string, Outlier> outliers;
+    for (const Voter& voter : votes.voters) {
+      const Outlier about = outlier_about(voter.device);
+      Outlier& outlier = outliers.try_emplace(about.subject, about).first->second;
+      for (const FleetNode* node : voter.cohort->nodes) {
+        outlier.hosts.push_back(node->host);
+        outlier.nodes.push_back(node->place);
+      }
+    }
+    return collect(outliers, [](const auto& entry) { return entry.second; });
+  }
+
+  std::map<std::string, std::map<std::string, Votes>> votes_;  // by fact and value
+};
+
+// The devices of a node that has as many as most nodes do.
+const Devices& usual_devices(const std::vector<Cohort>& cohorts, Devices Profile::* kind) {
+  std::map<std::size_t, std::size_t> nodes_by_count;
+  for (const Cohort& cohort : cohorts) nodes_by_count[(cohort.profile->*kind).size()] += cohort.nodes.size();
+  const auto rank = [&](const Cohort& cohort) {
+    const std::size_t count = (cohort.profile->*kind).size();
+    return std::array{nodes_by_count[count], count, cohort.nodes.size()};
+  };
+  return std::ranges::max_element(cohorts, {}, rank)->profile->*kind;
+}
+
+void compare_nodes(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
+  Ballot ballot;
+  for (const Cohort& cohort : cohorts) {
+    for (const Fact& fact : cohort.profile->facts) ballot.cast(fact, nullptr, cohort);
+  }
+  ballot.add_minorities(outliers);
+}
+
+void compare_devices(const std::vector<Cohort>& cohorts, Devices Profile::* kind, std::vector<Outlier>& outliers) {
+  const Devices& usual = usual_devices(cohorts, kind);
+  std::vector<Ballot> slots(usual.size());
+  for (const Cohort& cohort : cohorts) {
+    const Devices& devices = cohort.profile->*kind;
+    const auto matches = match_slots(usual, devices);
+    for (std::size_t slot = 0; slot < usual.size(); ++slot) {
+      const std::optional<std::size_t> match = matches[slot];
+      slots[slot].cast({presence_fact(*usual[slot]), match ? "present" : "absent"}, usual[slot], cohort);
+      if (!match) continue;
+      for (const Fact& fact : devices[*match]->facts) slots[slot].cast(fact, devices[*match], cohort);
+    }
+  }
+  for (const Ballot& slot : slots) slot.add_minorities(outliers);
+}
+
+struct Timing {
+  double rate;
+  const FleetNode* node;
+  const Device* nic;
+};
+
+void add_slow_nics(std::vector<Timing>& timings, std::vector<Outlier>& outliers) {
+  constexpr std::size_t fewest_for_a_median = 3;
+  if (timings.size() < fewest_for_a_median) return;
+  std::ranges::sort(timings, {}, &Timing::rate);
+  const double median = timings[timings.size() / 2].rate;
+  for (const Timing& timing : timings) {
+    if (!is_much_slower(timing.rate, median)) break;
+    Outlier& outlier = outliers.emplace_back(outlier_about(timing.nic));
+    outlier.hosts = {timing.node->host};
+    outlier.nodes = {timing.node->place};
+    outlier.fact = "bandwidth";
+    outlier.value = gigabits_text(timing.rate);
+    outlier.majority = gigabits_text(median);
+  }
+}
+
+// A run with --all-pairs also times the far pairs, so it is compared only with other such runs.
+void compare_bandwidths(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
+  const Devices& usual = usual_devices(cohorts, &Profile::nics);
+  std::map<std::pair<std::size_t, bool>, std::vector<Timing>> timings;  // by slot, and by whether all pairs were timed
+  for (const Cohort& cohort : cohorts) {
+    const Devices& nics = cohort.profile->nics;
+    const auto matches = match_slots(usual, nics);
+    for (const FleetNode* node : cohort.nodes) {
+      if (node->bandwidths.empty()) continue;
+      for (std::size_t slot = 0; slot < usual.size(); ++slot) {
+        const std::optional<std::size_t> match = matches[slot];
+        if (match && node->bandwidths[*match] > 0)
+          timings[{slot, node->timed_all_pairs}].push_back({node->bandwidths[*match], node, nics[*match]});
+      }
+    }
+  }
+  for (auto& [slot, of_slot] : timings) add_slow_nics(of_slot, outliers);
+}
+
+std::map<std::string, std::vector<Cohort>> cohorts_by_hardware(const std::vector<const FleetNode*>& nodes) {
+  std::map<std::string, std::vector<Cohort>> by_hardware;
+  std::map<const Profile*, std::size_t> places;
+  for (const FleetNode* node : nodes) {
+    std::vector<Cohort>& cohorts = by_hardware[node->profile->hardware];
+    const auto [place, is_new] = places.try_emplace(node->profile, cohorts.size());
+    if (is_new) cohorts.push_back({.profile = node->profile});
+    cohorts[place->second].nodes.push_back(node);
+  }
+  return by_hardware;
+}
+
+}  // namespace
+
+std::vector<Outlier> find_outliers(const std::vector<const FleetNode*>& nodes) {
+  std::vector<Outlier> outliers;
+  for (const auto& [hardware, cohorts] : cohorts_by_hardware(nodes)) {
+    compare_nodes(cohorts, outliers);
+    compare_devices(cohorts, &Profile::gpus, outliers);
+    compare_devices(cohorts, &Profile::nics, outliers);
+    compare_bandwidths(cohorts, outliers);
+  }
+  for (Outlier& outlier : outliers) std::ranges::sort(outlier.hosts, natural_less);
+  std::ranges::stable_sort(outliers, [](const Outlier& left, const Outlier& right) {
+    if (left.hosts.size() != right.hosts.size()) return left.hosts.size() < right.hosts.size();
+    return natural_less(left.hosts[0], right.hosts[0]);
+  });
+  return outliers;
+}
+
+}  // namespace gdr

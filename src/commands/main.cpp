@@ -1,0 +1,38 @@
+#include <cstdio>
+
+#include "base/errors.hpp"
+#include "base/quoting.hpp"
+#include "commands/options.hpp"
+
+namespace gdr {
+namespace {
+
+int run(const Strings& arguments, Clock::time_point start) {
+  Options options = parse_options(arguments);
+  if (!options.help.empty()) {
+    write_output("", options.help);
+    return 0;
+  }
+  options.start = start;
+  return options.command->run(options);
+}
+
+int complain(const char* message, Exit status) {
+  (void)std::fprintf(stderr, "gdr-doctor: %s\n", printable(message).c_str());
+  return static_cast<int>(status);
+}
+
+}  // namespace
+}  // namespace gdr
+
+int main(int argc, char** argv) {
+  const auto start = gdr::Clock::now();
+  gdr::normalise_process();
+  try {
+    return gdr::run({argv + std::min(argc, 1), argv + argc}, start);
+  } catch (const gdr::Refusal& refusal) {
+    return gdr::complain(refusal.what(), refusal.status());
+  } catch (const std::exception& error) {
+    return gdr::complain(error.what(), gdr::Exit::unknown);  // such as no memory, which must drain no node
+  }
+}

@@ -1,0 +1,44 @@
+#include "commands/timed_run.hpp"
+
+#include <unistd.h>
+
+#include "base/limits.hpp"
+#include "commands/site_policy.hpp"
+
+namespace gdr {
+
+TimedRun::TimedRun(const Options& options) : options_(options), timeout_(parse_policy(options.policy).timeout) {}
+
+PolicyOptions TimedRun::site_policy() {
+  constexpr const char* machines_config = "/etc/gdr-doctor.conf";
+  const bool judges_this_machine = !options_.has_flag("from") && !options_.has_flag("sysroot");
+  std::optional<std::string> config = options_.flag("config");
+  if (!config && judges_this_machine && access(machines_config, F_OK) == 0) config = machines_config;
+
+  PolicyOptions site = config ? read(*config, limits::config_file, parse_config) : PolicyOptions();
+  PolicyOptions policy = options_.policy;
+  // An expected bandwidth turns the timing on, which must not undo the flag that turns it off.
+  if (policy.contains("bandwidth") && policy.at("bandwidth") == "false") site.erase("expect-bandwidth");
+  // Only root can act for the site's user. Everyone else is judged as themselves.
+  if (judges_this_machine && geteuid() != 0) site.erase("user");
+  policy.merge(site);
+  timeout_ = Seconds(parse_policy(policy).timeout);
+  return policy;
+}
+
+void TimedRun::write(const std::string& text) const {
+  const Watchdog watchdog = watch(Exit::cannot_write, "the output could not be written within the timeout");
+  write_output(options_.output, text);
+}
+
+// The last half second is always allowed, or a busy machine could lose a finished report.
+Watchdog TimedRun::watch(Exit status, const std::string& message) const {
+  const Seconds time_left = timeout_ - (Clock::now() - options_.start);
+  return {std::max(time_left, Seconds(0.5)), static_cast<int>(status), message};
+}
+
+Watchdog TimedRun::watch_reading(const std::string& path) const {
+  return watch(Exit::bad_input, path + ": could not be read within the timeout");
+}
+
+}  // namespace gdr

@@ -1,0 +1,114 @@
+#include <map>
+
+#include "checks/kernel_log/weigh.hpp"
+#include "core/steps.hpp"
+
+namespace gdr {
+namespace {
+
+// Why the checks that need this one are skipped.
+std::string why_dependants_stop(const Check& check, const CheckResult& result) {
+  if (!result.findings.empty()) return say("follows from {}", name_of(result.findings.front().code));
+  return result.skipped.empty() ? say("follows from {}", check.id) : result.skipped;
+}
+
+CheckReport report_of(const Check& check, const CheckResult& result) {
+  if (!result.skipped.empty() && result.findings.empty()) return {&check, Status::skip, result.skipped};
+  return {&check, Status::pass, result.summary};
+}
+
+// Returns the first fault that left later checks nothing to examine.
+std::optional<Code> run_checks(Report& report) {
+  std::map<std::string_view, std::string> stopped;  // check -> why its dependants are skipped
+  std::optional<Code> blocker;
+  for (const Check& check : registry()) {
+    const auto need = std::ranges::find_if(check.needs, [&](std::string_view id) { return stopped.contains(id); });
+    if (need != check.needs.end()) {
+      stopped[check.id] = stopped.at(*need);
+      report.checks.push_back({&check, Status::skip, stopped.at(check.id)});
+      continue;
+    }
+    CheckResult result;
+    check.run(*report.facts, result);
+    report.checks.push_back(report_of(check, result));
+    if (result.nothing_left) stopped[check.id] = why_dependants_stop(check, result);
+    for (Finding& finding : result.findings) {
+      if (result.nothing_left && finding.status == Status::fail && !blocker) blocker = finding.code;
+      finding.check = check.id;
+      report.findings.push_back(std::move(finding));
+    }
+  }
+  return blocker;
+}
+
+// The checks go on without a link, since registration needs none. Jobs cannot.
+std::optional<Code> fault_that_leaves_no_link(const Report& report) {
+  const Plan& plan = report.facts->plan;
+  if (std::ranges::any_of(plan.usable, [&](const Nic* nic) { return plan.is_rail(*nic); })) return std::nullopt;
+  const auto is_nic = [&](const std::string& subject) {
+    return std::ranges::any_of(plan.nics, [&](const Nic* nic) { return nic->name == subject; });
+  };
+  for (const Finding& finding : report.findings) {
+    if (finding.status == Status::fail && std::ranges::any_of(finding.subjects, is_nic)) return finding.code;
+  }
+  return std::nullopt;
+}
+
+CheckReport& report_of_check(Report& report, std::string_view id) {
+  return *std::ranges::find(report.checks, id, [](const CheckReport& line) { return line.check->id; });
+}
+
+void close_consumers(Report& report, Code blocker) {
+  for (Consumer& consumer : report.facts->consumers) {
+    consumer.close(blocker);
+    CheckReport& check = report_of_check(report, consumer.check);
+    if (check.status != Status::skip && consumer.basis == Basis::predicted) check.summary = consumer.summary();
+  }
+}
+
+std::string line_of(const Finding& finding) {
+  return say("{}: {}{}", name_of(finding.code), finding.title(), finding.ignored() ? " (ignored)" : "");
+}
+
+// A check's own summary was written before the site's policy had its say, and may speak only of what passed.
+void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
+  const Finding* gravest = nullptr;
+  const Finding* ignored = nullptr;
+  for (const Finding& finding : findings) {
+    if (finding.check != check.check->id) continue;
+    if (!gravest || finding.status > gravest->status) gravest = &finding;
+    if (finding.status_before_ignoring > Status::info && !ignored) ignored = &finding;
+  }
+  if (gravest) check.status = gravest->status;
+  if (ignored) check.summary = line_of(*ignored);
+  if (gravest && (check.status > Status::info || check.summary.empty())) {
+    check.line = line_of(*gravest);
+  } else {
+    check.line = check.summary.empty() ? check.check->title : check.summary;
+  }
+}
+
+}  // namespace
+
+Report diagnose(Node node, Trials trials, Policy policy) {
+  Report report{.source = std::string(name_of(node.mode))};
+  report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
+  std::optional<Code> blocker = run_checks(report);
+  if (!blocker) blocker = fault_that_leaves_no_link(report);
+  if (blocker) close_consumers(report, *blocker);
+  weigh_kernel_log(*report.facts, report.findings);
+  apply_policy(report);
+  decide_verdict(report);
+  complete_fixes(report);
+  for (CheckReport& check : report.checks) settle_check(check, report.findings);
+  report.summary = summarise(report);
+  return report;
+}
+
+Report diagnose(const Recording& recording, Policy policy) {
+  Report report = diagnose(read_node(recording), read_trials(recording), std::move(policy));
+  report.time = recording.time;
+  return report;
+}
+
+}  // namespace gdr

@@ -1,0 +1,27 @@
+#include "core/pages/finding_text.hpp"
+
+namespace gdr {
+
+void print_finding(Page& page, const FindingBlock& block) {
+  page.gap();
+  page.line(block.heading, block.tone);
+  page.paragraph("  ", block.message);
+  if (!block.subjects.empty()) page.paragraph("  On:   ", block.subjects);
+  for (const Evidence& evidence : block.evidence) {
+    const bool first = &evidence == &block.evidence.front();
+    page.paragraph(first ? "  Seen: " : "        ", say("{}: {}", evidence.source, evidence.value));
+  }
+  if (block.fix) print_fix(page, *block.fix);
+}
+
+void print_fix(Page& page, const Fix& fix, std::string_view heading) {
+  constexpr std::string_view margin = "    ";
+  if (fix.steps.empty()) return;
+  page.line(say("  {}:", heading));
+  page.steps(margin, fix.steps_with_reboot());
+  if (fix.alternative.empty()) return;
+  page.line(say("{}# Or, instead:", margin));
+  page.steps(margin, all_held_back(fix.alternative));
+}
+
+}  // namespace gdr

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/pages/render.hpp"
+
+namespace gdr {
+
+enum class Tone { plain, good, caution, bad, faint, strong };
+
+// Text for a terminal. All that is written passes through printable(), so outside text stays text.
+class Page {
+ public:
+  static constexpr std::size_t width = 80;
+
+  explicit Page(const Style& style) : colour_(style.colour) {}
+
+  // One line that is never wrapped. The tone is the lead's.
+  void line(std::string_view lead, Tone tone = Tone::plain, std::string_view rest = "");
+  // Wrapped text behind a lead, indented as far as the lead is long.
+  void paragraph(std::string_view lead, std::string_view text, Tone tone = Tone::plain);
+  // An item of a list, whose further lines are indented a little more.
+  void item(std::string_view margin, std::string_view text);
+  // The steps of a fix. Prose behind "# " is wrapped. A command never is, whether bare or held back.
+  void steps(std::string_view lead, const Strings& steps);
+  // An empty line, unless there is one already.
+  void gap();
+  const std::string& text() const { return text_; }
+
+ private:
+  bool colour_;
+  std::string text_;
+};
+
+Tone tone_of(Verdict verdict);
+Tone tone_of(Status status);
+// For text between double quotes, in Graphviz's and Prometheus' files.
+std::string escaped_for_quotes(std::string_view text);
+// "NOT READY"
+std::string verdict_label(Verdict verdict);
+
+}  // namespace gdr

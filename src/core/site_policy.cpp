@@ -1,0 +1,135 @@
+#include "core/steps.hpp"
+
+namespace gdr {
+namespace {
+
+struct Requirement {
+  std::string name;
+  std::string check;  // under which it is reported
+};
+
+Finding unseen_requirement(const Requirement& required, const std::string& reason) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .subjects = {required.name},
+          .message = say("{} is required, and it is not known whether it works: {}.", required.name, reason),
+          .evidence = {{"--require", required.name}},
+          .headline = say("{} is required, and was not seen to work", required.name),
+          .check = required.check};
+}
+
+// No other finding explains it, or the site ignores the one that does.
+Finding unmet_requirement(const Requirement& required, Scope scope, const std::string& reason) {
+  return {.code = Code::job_without_gdr,
+          .status = Status::fail,
+          .scope = scope,
+          .subjects = {required.name},
+          .message = say("{} is required, and will not serve GPUDirect RDMA throughout: {}.", required.name, reason),
+          .evidence = {{"--require", required.name}},
+          .headline = say("--require {} is not met", required.name),
+          .check = required.check};
+}
+
+bool is_ignored(const Report& report, Code code) { return has(report.facts->policy.ignored, code); }
+
+// Another library's setting explains nothing here, though it has the same code.
+bool explains(const Facts& facts, const Finding& finding, const Consumer& consumer) {
+  const bool of_another_library =
+      finding.check != consumer.check && std::ranges::count(facts.consumers, finding.check, &Consumer::check) > 0;
+  return !of_another_library && has(consumer.causes, finding.code);
+}
+
+// Where a GPU is far from its NIC only because a nearer rail is lost, what happened to that rail is the cause.
+void fail_lost_rails(Report& report) {
+  const Plan& plan = report.facts->plan;
+  for (const Gpu* gpu : plan.gpus) {
+    for (const Nic* rail : plan.lost_rails(*gpu)) {
+      const auto loss = std::ranges::find_if(report.findings, [&](const Finding& finding) {
+        return finding.status >= Status::warn && has(finding.subjects, rail->name);
+      });
+      if (loss != report.findings.end()) loss->status = Status::fail;
+    }
+  }
+}
+
+void require_library(Report& report, const Consumer& consumer) {
+  const Requirement required{std::string(name_of(consumer.feature)), std::string(consumer.check)};
+  if (consumer.uses_gdr == UsesGdr::yes) return;
+  if (consumer.uses_gdr == UsesGdr::unknown) {
+    report.findings.push_back(unseen_requirement(required, consumer.reason));
+    return;
+  }
+  if (has(consumer.causes, Code::topology_far)) fail_lost_rails(report);
+  bool explained = false;
+  Scope scope = Scope::process;
+  for (Finding& finding : report.findings) {
+    if (!explains(*report.facts, finding, consumer)) continue;
+    if (!is_ignored(report, finding.code)) {
+      finding.status = Status::fail;
+      explained = true;
+    } else if (finding.scope == Scope::node) {
+      scope = Scope::node;
+    }
+  }
+  if (!explained) report.findings.push_back(unmet_requirement(required, scope, consumer.reason));
+}
+
+// For a requirement whose own findings already fail: it still fails where the site ignores all of them.
+template <class Test>
+void outlast_ignoring(Report& report, const Requirement& required, Test is_about_it) {
+  const auto failures = filter(
+      report.findings, [&](const Finding& finding) { return finding.status == Status::fail && is_about_it(finding); });
+  const auto ignored = [&](const Finding& finding) { return is_ignored(report, finding.code); };
+  if (failures.empty() || !std::ranges::all_of(failures, ignored)) return;
+  report.findings.push_back(unmet_requirement(required, failures.front().scope, failures.front().title()));
+}
+
+void require_route(Report& report, Route route) {
+  const Requirement required{std::string(name_of(route)), proof_check};
+  std::vector<Code> causes;
+  bool unseen = false;
+  for (const PairState& pair : report.facts->pairs) {
+    if (!pair.is_default) continue;
+    unseen = unseen || pair.routes[route].state == RouteState::State::unseen;
+    for (const Code cause : pair.routes[route].causes) add_once(causes, cause);
+  }
+  outlast_ignoring(report, required, [&](const Finding& finding) { return has(causes, finding.code); });
+  if (unseen) report.findings.push_back(unseen_requirement(required, "its modules were not seen"));
+}
+
+void require_feature(Report& report, Feature feature) {
+  const std::vector<Consumer>& consumers = report.facts->consumers;
+  const auto consumer = std::ranges::find(consumers, feature, &Consumer::feature);
+  const auto check = std::ranges::find(registry(), feature, &Check::feature);
+  if (const auto route = route_of(feature)) {
+    require_route(report, *route);
+  } else if (consumer != consumers.end()) {
+    require_library(report, *consumer);
+  } else if (check != registry().end()) {
+    outlast_ignoring(report, {std::string(name_of(feature)), std::string(check->id)},
+                     [&](const Finding& finding) { return finding.check == check->id; });
+  }
+}
+
+// Of the unknowns, only a failed test on host memory is a finding about the node rather than a gap in the run.
+bool may_be_escalated(const Finding& finding) {
+  const bool about_host_memory = finding.code == Code::host_loopback_failed || finding.code == Code::host_pin_failed;
+  return finding.status == Status::warn || (finding.status == Status::unknown && about_host_memory);
+}
+
+}  // namespace
+
+void apply_policy(Report& report) {
+  const Policy& policy = report.facts->policy;
+  for (const Feature feature : policy.required) require_feature(report, feature);
+  for (Finding& finding : report.findings) {
+    if (is_ignored(report, finding.code)) {
+      finding.status_before_ignoring = finding.status;
+      finding.status = Status::info;
+    } else if (has(policy.escalated, finding.code) && may_be_escalated(finding)) {
+      finding.status = Status::fail;
+    }
+  }
+}
+
+}  // namespace gdr

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "gdr/policy.hpp"
+#include "gdr/recording.hpp"
+
+// All that touches the machine.
+namespace gdr {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+struct Examination {
+  Mode mode = Mode::live;
+  std::string sysroot;
+  Policy policy;
+  Clock::time_point start;                           // policy.timeout counts from here
+  std::function<void(const std::string&)> progress;  // called now and then with what is being waited for
+  bool use_gpus = true;  // without it no GPU is locked or probed, and the NICs are tried alone
+};
+
+// Observes and, in a live run, proves. Only child processes touch the machine, so it returns in time.
+Recording examine(const Examination& examination);
+
+// Undoes what a caller may have left: closed descriptors, ignored or blocked signals.
+void normalise_process();
+
+// Ends the process with the message and the status, unless it is destroyed before the deadline.
+class Watchdog {
+ public:
+  Watchdog(Seconds limit, int status, const std::string& message);
+  ~Watchdog();
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+
+ private:
+  std::vector<void*> timers_;
+};
+
+// These take "-" for standard input, and throw a Refusal that names the file.
+void read_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
+std::string read_input(const std::string& path, std::int64_t limit);
+// For a file that was read and proved to be no input, but this command's earlier output.
+void allow_replacing(const std::string& path);
+
+// A regular file is replaced atomically; a device or a mount point is written in place. Empty or "-" is standard
+// output. Throws a Refusal, also for a file that was read as an input.
+void write_output(const std::string& path, std::string_view text);
+
+}  // namespace gdr

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "checks/host/account.hpp"
+#include "os/system.hpp"
+#include "os/workers/channel.hpp"
+
+namespace gdr {
+
+// Where cores are few, background work yields to the proof. Nothing that the proof waits for may be background.
+enum class Priority { normal, background };
+
+// What a worker process is to do, and under which rules.
+struct Job {
+  std::function<void(Channel&)> body;
+  std::optional<Account> user;      // to become, before anything is loaded
+  int lock = -1;                    // a descriptor to hold for as long as it lives
+  std::optional<Seconds> patience;  // for any one call; otherwise it has until the deadline
+  std::string gpu;                  // the GPU to name if it is interrupted
+  bool decides_verdict = true;      // false where a verdict can be given although it was interrupted
+  Priority priority = Priority::normal;
+};
+
+// In the child of a fork: cuts it loose from the caller's descriptors, ties its life to the parent's, runs the job.
+[[noreturn]] void run_worker(const Job& job, int socket, pid_t parent);
+
+// Takes the user's groups and real ids, and keeps the effective ones.
+void assume_real_ids(const Account& account);
+
+}  // namespace gdr

@@ -1,0 +1,181 @@
+#include "sources/live/files/observer.hpp"
+
+#include <endian.h>
+
+#include <cstring>
+
+#include "base/fields.hpp"
+#include "base/limits.hpp"
+#include "base/sizes.hpp"
+#include "checks/host/excerpts.hpp"
+#include "checks/libraries/library_names.hpp"
+#include "checks/libraries/setting_excerpts.hpp"
+#include "checks/path/pci_config.hpp"
+#include "os/workers/worker.hpp"
+#include "sources/live/files/counters.hpp"
+#include "sources/live/files/kernel_log.hpp"
+#include "sources/live/files/lookups.hpp"
+
+namespace gdr {
+namespace {
+
+class Machine {
+ public:
+  explicit Machine(const Examination& examination) : examination_(examination), tree_(examination.sysroot) {}
+
+  Answer answer(Kind kind, const std::string& key) {
+    switch (kind) {
+      case Kind::file: return file(key);
+      case Kind::list: return key.ends_with("/gids") ? gids_in_use(key) : tree_.list(key);
+      case Kind::path: return tree_.resolve(key);
+      case Kind::status: return tree_.status(key);
+      case Kind::access: return std::to_string(refusal(key));
+      case Kind::process: return key == "limits" ? look_up_limits(tree_) : environment();
+      case Kind::account: return account();
+      case Kind::pci_config: return pci_config(key);
+      case Kind::symbols: return symbols(key);
+      case Kind::pci_name: return look_up_pci_name(key);
+      case Kind::module: return look_up_module(tree_, key);
+      case Kind::library: return library(key);
+      case Kind::settings:
+        return users_file(key).then([](const std::string& text) { return std::optional(excerpt_settings(text)); });
+      case Kind::topology_file: return users_file(key).then(excerpt_topology);
+      case Kind::kernel_log:
+      case Kind::kernel_log_after: return look_up_kernel_log(tree_, key);
+      case Kind::counter:
+      case Kind::counter_after:
+      case Kind::trial: break;
+    }
+    return Gap::not_captured;
+  }
+
+  // access() goes by the real ids, so root keeps its own reach for everything else.
+  void ask_access_as(const Account& account) {
+    if (geteuid() == 0 && examination_.mode != Mode::sysroot) assume_real_ids(account);
+  }
+
+ private:
+  Answer file(const std::string& path) {
+    if (path == "/proc/cpuinfo") return first_processor(path);
+    const Answer text = tree_.read(path);
+    return text.known() ? Answer(excerpt_file(path, *text)) : text;
+  }
+
+  // A GID table has hundreds of entries, with gaps, and few are in use. The first is always listed, so that only a port
+  // without a table gives an empty list.
+  Answer gids_in_use(const std::string& folder) {
+    const auto is_worth_listing = [&](const std::string& index) {
+      const Answer entry = tree_.read(say("{}/{}", folder, index));
+      return index == "0" || !trim(entry.value_or("")).ends_with(":0000:0000:0000:0000");
+    };
+    return tree_.list(folder).then([&](const std::string& indices) {
+      return std::optional(join(filter(split(indices, "\n"), is_worth_listing), "\n"));
+    });
+  }
+
+  // The kernel asks each CPU for its clock, so reading all of a large machine's is slow.
+  Answer first_processor(const std::string& path) {
+    const auto [fd, gap] = tree_.open_file(path);
+    if (!fd) return gap;
+    std::string text;
+    read_all(fd.get(), 4 * KiB,
+             [&](std::string_view piece) { return !contains(text.append(piece), "\n\n") && text.size() < 64 * KiB; });
+    return excerpt_file(path, text);
+  }
+
+  // It also consults the device cgroup, without the side effects of opening a device.
+  static int refusal(const std::string& path) {
+    return access(path.c_str(), R_OK | W_OK) != 0 && (errno == EACCES || errno == EPERM) ? errno : 0;
+  }
+
+  static Answer environment() {
+    Strings entries;
+    for (char** entry = environ; entry && *entry; ++entry) entries.emplace_back(*entry);
+    return excerpt_environment(entries);
+  }
+
+  Answer library(const std::string& name) {
+    const std::string& jobs_nccl = examination_.policy.nccl_library;
+    if (name == soname::nccl && !jobs_nccl.empty()) return tree_.resolve(jobs_nccl);
+    return look_up_library(tree_, name);
+  }
+
+  Answer account() {
+    if (examination_.policy.user.empty()) return Gap::absent;
+    return look_up_account(examination_.mode == Mode::sysroot ? &tree_ : nullptr, examination_.policy.user);
+  }
+
+  Answer pci_config(const std::string& path) {
+    const auto opened = tree_.open_file(path);
+    if (!opened.first) return opened.second;
+    return excerpt_config([&](int offset) -> std::optional<std::uint32_t> {
+      std::uint32_t dword = 0;
+      if (pread(opened.first.get(), &dword, sizeof dword, offset) != sizeof dword) return std::nullopt;
+      return le32toh(dword);
+    });
+  }
+
+  // Only whether they are there: the addresses stay out of the recording.
+  Answer symbols(const std::string& path) {
+    Fields found;
+    bool any_symbol = false;
+    const auto gap = tree_.scan(path, limits::kallsyms, [&](std::string_view block) {
+      any_symbol = any_symbol || contains(block, " T ") || contains(block, " t ");
+      for (const char* name : {peer_api_symbol, dmabuf_symbol}) {
+        if (memmem(block.data(), block.size(), name, std::strlen(name))) found.set(name, "present");
+      }
+    });
+    return gap || !any_symbol ? Answer(gap.value_or(Gap::malformed)) : Answer(found.encode());
+  }
+
+  // What the job's user may not read does not exist for the job's libraries either.
+  Answer users_file(const std::string& path) {
+    const char* home = std::getenv("HOME");
+    if (path.starts_with("~/") && !home) return Gap::absent;
+    const Answer text = tree_.read(path.starts_with("~/") ? home + path.substr(1) : path);
+    return !text.known() && text.gap() == Gap::denied && examination_.mode != Mode::sysroot ? Answer(Gap::absent)
+                                                                                            : text;
+  }
+
+  const Examination& examination_;
+  FileTree tree_;
+};
+
+// No question depends on a counter's value, so they can all be gathered first and read together.
+void observe_counters(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
+  std::vector<Recording::Question> questions;
+  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+    const bool is_due = rules_of(kind).pass == pass && known.answers.try_emplace({kind, key}).second;
+    if (is_due) questions.emplace_back(kind, key);
+    return known.ask(kind, key);
+  });
+  record_counters(channel, examination.sysroot, questions);
+}
+
+void observe_in_turn(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
+  Machine machine(examination);
+  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+    if (rules_of(kind).pass == pass && !known.answers.contains({kind, key})) {
+      channel.announce_question(kind, key);
+      const Answer fresh = machine.answer(kind, key);
+      channel.record_later(kind, key, fresh);
+      known.answers[{kind, key}] = fresh;
+    }
+    Answer answer = known.ask(kind, key);
+    if (kind == Kind::account && answer.known() && pass == Pass::layout)
+      machine.ask_access_as(decode<Account>(*answer));
+    return answer;
+  });
+}
+
+}  // namespace
+
+void observe(Channel& channel, const Examination& examination, Recording known, Pass pass) {
+  if (pass == Pass::counters || pass == Pass::counters_after) {
+    observe_counters(channel, examination, known, pass);
+  } else {
+    observe_in_turn(channel, examination, known, pass);
+  }
+}
+
+}  // namespace gdr
