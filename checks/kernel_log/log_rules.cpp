@@ -139,11 +139,11 @@ constexpr auto bus_rules = std::to_array({
 }  // namespace
 
 Family kernel_family() {
-  return {{Program::modprobe, modprobe_rules},
-          {Program::kernel, module_rules},
-          {Program::kernel, gpu_driver_rules},
-          {Program::kernel, nic_driver_rules},
-          {Program::kernel, bus_rules}};
+  return {{"modprobe", modprobe_rules, Printer::root},
+          {"kernel", module_rules, Printer::kernel},
+          {"kernel", gpu_driver_rules, Printer::kernel},
+          {"kernel", nic_driver_rules, Printer::kernel},
+          {"kernel", bus_rules, Printer::kernel}};
 }
 
 }  // namespace gdr::rules

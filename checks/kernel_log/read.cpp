@@ -109,7 +109,7 @@ void KernelLogExcerpt::add_record(std::string_view line) {
     return;
   }
   const std::optional<LogMessage> message = recognise(text);
-  if (!message || message->program != Program::kernel || message->meaning.causes.empty()) return;
+  if (!message || message->program->printer != Printer::kernel || message->meaning.causes.empty()) return;
   keep(say("{} {}", message->rule->pattern, message->meaning.hint), text, sequence, seconds);
 }
 

@@ -58,6 +58,6 @@ constexpr auto cuda_rules = std::to_array({
 
 }  // namespace
 
-Family cuda_family() { return {{Program::cuda, cuda_rules}}; }
+Family cuda_family() { return {{"CUDA", cuda_rules}}; }
 
 }  // namespace gdr::rules

@@ -61,7 +61,9 @@ constexpr auto vllm_rules = std::to_array({
 }  // namespace
 
 Family framework_family() {
-  return {{Program::pytorch, pytorch_rules}, {Program::sglang, sglang_rules}, {Program::vllm, vllm_rules}};
+  return {{.title = "PyTorch", .rules = pytorch_rules, .proof = "nccl", .needs_proof = is_follow_on},
+          {"SGLang", sglang_rules},
+          {"vLLM", vllm_rules}};
 }
 
 }  // namespace gdr::rules

@@ -25,6 +25,6 @@ constexpr auto open_mpi_rules = std::to_array({
 
 }  // namespace
 
-Family mpi_family() { return {{Program::open_mpi, open_mpi_rules}}; }
+Family mpi_family() { return {{"Open MPI", open_mpi_rules}}; }
 
 }  // namespace gdr::rules

@@ -38,6 +38,6 @@ constexpr auto perftest_rules = std::to_array({
 
 }  // namespace
 
-Family perftest_family() { return {{Program::perftest, perftest_rules}}; }
+Family perftest_family() { return {{"perftest", perftest_rules}}; }
 
 }  // namespace gdr::rules

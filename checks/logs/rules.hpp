@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/algorithms.hpp"
 #include "gdr/log_rule.hpp"
 
 // The words in which rules are written, and the families of them.
@@ -10,10 +11,6 @@ namespace gdr::rules {
 using enum Code;
 using enum Operation;
 
-struct RuleSet {
-  Program program;
-  std::span<const Rule> rules;
-};
 using Family = std::vector<RuleSet>;
 
 Family cuda_family();
@@ -94,6 +91,13 @@ constexpr Rule device_fault(Rule rule) {
   rule.is_device_fault = true;
   return rule;
 }
+
+// For RuleSet::needs_proof. A library's own choice can be confirmed only by running it.
+inline bool is_own_choice(const Meaning& meaning) {
+  return meaning.weight == Weight::notice || has(meaning.causes, job_without_gdr);
+}
+inline bool is_follow_on(const Meaning& meaning) { return meaning.weight == Weight::follow_on; }
+inline bool is_any_message(const Meaning& /*meaning*/) { return true; }
 
 // The causes of symptoms that many programs report.
 constexpr Causes no_device{uverbs_node_missing, verbs_provider_missing, port_down, no_rdma_nic, env_disables_gdr};

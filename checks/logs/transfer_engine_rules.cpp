@@ -48,6 +48,6 @@ constexpr auto uccl_rules = std::to_array({
 
 }  // namespace
 
-Family transfer_engine_family() { return {{Program::mooncake, mooncake_rules}, {Program::uccl, uccl_rules}}; }
+Family transfer_engine_family() { return {{"Mooncake", mooncake_rules}, {"UCCL", uccl_rules}}; }
 
 }  // namespace gdr::rules

@@ -158,10 +158,10 @@ constexpr auto completion_rules = std::to_array({
 }  // namespace
 
 Family verbs_family() {
-  return {{Program::verbs, library_rules},
-          {Program::verbs, event_rules},
-          {Program::verbs, call_rules},
-          {Program::verbs, completion_rules}};
+  return {{"libibverbs", library_rules},
+          {"libibverbs", event_rules},
+          {"libibverbs", call_rules},
+          {"libibverbs", completion_rules}};
 }
 
 }  // namespace gdr::rules

@@ -5,37 +5,8 @@
 // Recognises what programs and the kernel print. The rules are in checks/logs and in the folder of each library.
 namespace gdr {
 
-enum class Program {
-  nccl,
-  nccl_tests,
-  perftest,
-  ucx,
-  nixl,
-  open_mpi,
-  aws_ofi_nccl,
-  libfabric,
-  nvshmem,
-  deepep,
-  mooncake,
-  uccl,
-  pytorch,
-  sglang,
-  vllm,
-  gdrcopy,
-  cuda,
-  modprobe,
-  kernel,
-  verbs,
-};
-constexpr auto names_of(Program /*unused*/) {
-  return std::to_array<std::string_view>({"NCCL",     "nccl-tests",   "perftest",  "UCX",     "NIXL",
-                                          "Open MPI", "aws-ofi-nccl", "libfabric", "NVSHMEM", "DeepEP",
-                                          "Mooncake", "UCCL",         "PyTorch",   "SGLang",  "vLLM",
-                                          "GDRCopy",  "CUDA",         "modprobe",  "kernel",  "libibverbs"});
-}
-
 // What a line shows about its host, which changes what other lines of that host mean.
-enum class Sign { none, gdr_in_use, no_verbs_network, ucx_has_dmabuf, own_address };
+enum class Sign { none, gdr_in_use, no_verbs_network, dmabuf_supported, own_address };
 
 // The matcher cannot find a shorter one.
 constexpr std::size_t shortest_keyword = 7;
@@ -53,8 +24,24 @@ struct Rule {
   bool is_device_fault = false;         // the kernel says so of the device, even if that works again now
 };
 
+// Who prints a message. Root's programs and the kernel are the same for every job on the node.
+enum class Printer { job, root, kernel };
+
+// The rules for what one program prints.
+struct RuleSet {
+  std::string_view title;  // the program's name, as a page gives it
+  std::span<const Rule> rules;
+  Printer printer = Printer::job;
+  // The library that `--prove` must run to settle a message for which `needs_proof` is true.
+  std::string_view proof = "";
+  bool (*needs_proof)(const Meaning& meaning) = nullptr;
+};
+
+// Where a line fits two rules, the one in the earlier set counts.
+const std::vector<RuleSet>& rule_sets();
+
 struct LogMessage {
-  Program program;
+  const RuleSet* program;
   const Rule* rule;
   Meaning meaning;
   std::size_t position;  // of the keyword
@@ -65,12 +52,6 @@ std::optional<LogMessage> recognise(std::string_view line);
 // The same, among the keywords that start from `first` up to `last` in the text.
 std::optional<LogMessage> recognise_between(std::string_view text, std::size_t first, std::size_t last);
 
-struct ProgramRule {
-  Program program;
-  const Rule* rule;
-};
-// In the order in which they are tried.
-const std::vector<ProgramRule>& message_rules();
 // A line that has none of these, in any case, fits no rule.
 const Strings& message_keywords();
 

@@ -52,7 +52,20 @@ std::vector<Sample> samples() {
   return all;
 }
 
-std::string file_of(Program program) { return replace_all(lower(name_of(program)), " ", "-"); }
+std::string file_of(std::string_view program) { return replace_all(lower(program), " ", "-"); }
+
+struct KnownRule {
+  std::string_view program;
+  const Rule* rule;
+};
+
+std::vector<KnownRule> message_rules() {
+  std::vector<KnownRule> all;
+  for (const RuleSet& set : rule_sets()) {
+    for (const Rule& rule : set.rules) all.push_back({set.title, &rule});
+  }
+  return all;
+}
 
 }  // namespace
 
@@ -82,7 +95,7 @@ TEST_CASE("messages: each rule has a line and a near miss in its program's file"
 }
 
 TEST_CASE("messages: no rule is hidden by another, in either case and wherever it starts") {
-  for (const ProgramRule& known : message_rules()) {
+  for (const KnownRule& known : message_rules()) {
     if (known.rule->needs_number) continue;
     const std::string line = replace_all(std::string(known.rule->pattern), "*", " x ");
     CAPTURE(line);

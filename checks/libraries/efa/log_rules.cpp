@@ -87,6 +87,9 @@ constexpr auto ofi_plugin_rules = std::to_array({
 
 }  // namespace
 
-Family efa_family() { return {{Program::libfabric, libfabric_rules}, {Program::aws_ofi_nccl, ofi_plugin_rules}}; }
+Family efa_family() {
+  return {{"libfabric", libfabric_rules},
+          {.title = "aws-ofi-nccl", .rules = ofi_plugin_rules, .proof = "nccl", .needs_proof = is_own_choice}};
+}
 
 }  // namespace gdr::rules

@@ -43,6 +43,8 @@ constexpr auto gdrcopy_rules = std::to_array({
 
 }  // namespace
 
-Family gdrcopy_family() { return {{Program::gdrcopy, gdrcopy_rules}}; }
+Family gdrcopy_family() {
+  return {{.title = "GDRCopy", .rules = gdrcopy_rules, .proof = "gdrcopy", .needs_proof = is_any_message}};
+}
 
 }  // namespace gdr::rules

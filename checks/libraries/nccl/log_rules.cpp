@@ -127,6 +127,9 @@ constexpr auto nccl_test_rules = std::to_array({
 
 }  // namespace
 
-Family nccl_family() { return {{Program::nccl, nccl_rules}, {Program::nccl_tests, nccl_test_rules}}; }
+Family nccl_family() {
+  return {{.title = "NCCL", .rules = nccl_rules, .proof = "nccl", .needs_proof = is_own_choice},
+          {"nccl-tests", nccl_test_rules}};
+}
 
 }  // namespace gdr::rules

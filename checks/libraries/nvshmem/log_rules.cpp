@@ -80,6 +80,6 @@ constexpr auto deepep_rules = std::to_array({
 
 }  // namespace
 
-Family nvshmem_family() { return {{Program::nvshmem, nvshmem_rules}, {Program::deepep, deepep_rules}}; }
+Family nvshmem_family() { return {{"NVSHMEM", nvshmem_rules}, {"DeepEP", deepep_rules}}; }
 
 }  // namespace gdr::rules

@@ -16,9 +16,9 @@ constexpr std::string_view taken_for_host_memory =
 
 constexpr auto ucx_rules = std::to_array({
     survived(by_number("ibv_reg_dmabuf_mr(fd=-1) returned", register_dmabuf)),
-    shows(Sign::ucx_has_dmabuf, harmless("ucx  debug*: dmabuf is supported")),
-    only_without(Sign::ucx_has_dmabuf, notice("cuda gpudirect rdma is disabled", no_route,
-                                              "UCX found no peer-memory module, and does not use dma-buf.")),
+    shows(Sign::dmabuf_supported, harmless("ucx  debug*: dmabuf is supported")),
+    only_without(Sign::dmabuf_supported, notice("cuda gpudirect rdma is disabled", no_route,
+                                                "UCX found no peer-memory module, and does not use dma-buf.")),
     // UCX tries much that may fail, and reports that only at these levels.
     harmless("ucx  debug"),
     harmless("ucx  trace"),
@@ -80,6 +80,6 @@ constexpr auto nixl_rules = std::to_array({
 
 }  // namespace
 
-Family ucx_family() { return {{Program::ucx, ucx_rules}, {Program::nixl, nixl_rules}}; }
+Family ucx_family() { return {{"UCX", ucx_rules}, {"NIXL", nixl_rules}}; }
 
 }  // namespace gdr::rules

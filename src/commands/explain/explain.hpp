@@ -30,7 +30,8 @@ struct Match {
   std::int64_t count = 1;
   Strings hosts;
   std::vector<NamedDevice> devices;
-  std::optional<Program> program;
+  const RuleSet* program = nullptr;  // none for what was asked by number or word
+  std::string_view proof;            // the library that must be run to settle it
   Weight weight = Weight::error;
   std::string hint;
   std::vector<Code> candidates;  // likeliest first

@@ -14,19 +14,11 @@ bool lies_between_hosts(const Match& match) {
          (match.weight == Weight::peer_error && !peers_own_path);
 }
 
-// NCCL's notices are its own choices, which only the real library can confirm.
-bool needs_real_nccl(const Match& match) {
-  const bool from_nccl = match.program == Program::nccl || match.program == Program::aws_ofi_nccl;
-  const bool is_choice = match.weight == Weight::notice || has(match.candidates, Code::job_without_gdr);
-  const bool hides_nccls_error = match.program == Program::pytorch && match.weight == Weight::follow_on;
-  return (from_nccl && is_choice) || hides_nccls_error || match.candidates[0] == Code::nccl_plugin_missing;
-}
-
 // Only root can read the kernel's log, and the job's container plays no part in it.
 bool needs_kernel_log(const Match& match) {
   const Code likeliest = match.candidates[0];
-  return match.program == Program::kernel || match.program == Program::modprobe || likeliest == Code::gpu_error ||
-         likeliest == Code::kernel_log_errors;
+  const bool is_about_the_node = match.program && match.program->printer != Printer::job;
+  return is_about_the_node || likeliest == Code::gpu_error || likeliest == Code::kernel_log_errors;
 }
 
 std::string where_to_run(const Explanation& explanation) {
@@ -51,11 +43,8 @@ NextStep next_step(const Explanation& explanation) {
     return {.advice = say("To settle it, run this on {}:", host), .command = "sudo gdr-doctor"};
   NextStep step{.advice = say("To settle it, run this on {}, in the job's own container and with its settings:", host),
                 .command = "gdr-doctor"};
-  if (match.program == Program::gdrcopy) {
-    step.command += " --prove gdrcopy";
-  } else if (needs_real_nccl(match)) {
-    step.command += " --prove nccl";
-  }
+  const std::string_view proof = match.candidates[0] == Code::nccl_plugin_missing ? "nccl" : match.proof;
+  if (!proof.empty()) step.command += say(" --prove {}", proof);
   return step;
 }
 

@@ -24,7 +24,7 @@ std::string match_heading(const Match& match) {
   std::string text = say("Line {}", match.first.line);
   if (!match.first.file.empty()) text += " of " + match.first.file;
   if (!match.first.host.empty()) text += " on " + match.first.host;
-  text += say(", from {}", name_of(*match.program));
+  text += say(", from {}", match.program->title);
   if (match.count > 1) text += say("; {} times", match.count);
   if (match.hosts.size() > 1) text += say(" on {} hosts", match.hosts.size());
   if (match.weight == Weight::notice) text += " (a notice)";
@@ -130,7 +130,7 @@ Json match_json(const Match& match) {
     return Json{{"host", or_null(device.host)}, {"pci", device.pci}};
   });
   item["kind"] = name_of(match.weight);
-  item["program"] = match.program ? Json(name_of(*match.program)) : Json();
+  item["program"] = match.program ? Json(match.program->title) : Json();
   item["text"] = or_null(match.first.text);
   item["hint"] = or_null(match.hint);
   return item;

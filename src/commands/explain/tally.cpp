@@ -89,7 +89,7 @@ void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
   Group& group = groups_.try_emplace({&rule, meaning.hint}, Group{.message = message}).first->second;
   ++group.count;
   ++messages_;
-  if (message.program == Program::kernel) note_device(group, line);
+  if (message.program->printer == Printer::kernel) note_device(group, line);
   if (group.first_by_host.contains(line.host) || !(group.first_by_host.empty() || take_room())) return;
   group.first_by_host.emplace(line.host, Sighting{.file = std::string(line.file),
                                                   .line = line.number,
@@ -133,6 +133,7 @@ std::optional<Match> MessageTally::match_for(const Group& group, std::string_vie
               .weight = meaning.weight,
               .hint = std::string(meaning.hint),
               .candidates = {meaning.causes.begin(), meaning.causes.end()}};
+  if (match.program->needs_proof && match.program->needs_proof(meaning)) match.proof = match.program->proof;
   const auto rank = [&](const Sighting& sighting) {
     const bool suspects_own_error = meaning.weight == Weight::error && !suspect.empty() && sighting.host == suspect;
     return std::pair(!suspects_own_error, sighting.order);

@@ -1,23 +1,21 @@
 #include <algorithm>
 #include <map>
 
-#include "checks/logs/rules.hpp"
 #include "core/matcher/keyword_index.hpp"
 #include "core/matcher/numbers.hpp"
 
 namespace gdr {
 namespace {
 
-// Where a line fits two rules the earlier one counts, so a program comes before the libraries whose words it repeats.
+struct ProgramRule {
+  const RuleSet* program;
+  const Rule* rule;
+};
+
 std::vector<ProgramRule> all_rules() {
-  using namespace rules;
   std::vector<ProgramRule> all;
-  for (const auto family :
-       {kernel_family, ucx_family, gdrcopy_family, efa_family, nvshmem_family, nccl_family, transfer_engine_family,
-        perftest_family, mpi_family, verbs_family, cuda_family, framework_family}) {
-    for (const RuleSet& set : family()) {
-      for (const Rule& rule : set.rules) all.push_back({set.program, &rule});
-    }
+  for (const RuleSet& set : rule_sets()) {
+    for (const Rule& rule : set.rules) all.push_back({&set, &rule});
   }
   return all;
 }
@@ -80,7 +78,6 @@ std::optional<Meaning> meaning_in(const Rule& rule, std::string_view line, std::
 
 }  // namespace
 
-const std::vector<ProgramRule>& message_rules() { return rule_book().rules; }
 const Strings& message_keywords() { return rule_book().keywords; }
 
 std::optional<LogMessage> recognise_between(std::string_view text, std::size_t first, std::size_t last) {
