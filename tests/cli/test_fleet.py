@@ -72,7 +72,7 @@ def port_file(nic, name, text):
     return {"write": {f"sys/class/infiniband/{nic}/{name}": f"{text}\n"}}
 
 
-# On a DGX A100. Each fault leaves the node usable; beside it is the device to name.
+# On a DGX A100. Beside each fault is the device to name. Only a lost rail and a lost GPU fail their nodes.
 ON_ANY_RACK = {
     "gpu002": (port_file("mlx5_3", "ports/1/rate", "100 Gb/sec (2X HDR)"), "mlx5_3"),
     "gpu005": (port_file("mlx5_1", "ports/1/counters/link_downed", 212), "mlx5_1"),
@@ -113,10 +113,11 @@ def test_accepting_a_rack(tree, link_layer):
 
     result = run(*words, "--json", input=stream)
     summary = valid("fleet", result.stdout)
-    assert (result.returncode, [group["verdict"] for group in summary["groups"]]) == (1, ["likely-ready"])
+    failed = {group["root_cause"]: group["hosts"] for group in summary["groups"] if group["verdict"] != "likely-ready"}
+    assert (result.returncode, failed) == (1, {"port-down": ["gpu022"], "device-count-low": ["gpu027"]})
     named = {(host, outlier["subject"]) for outlier in summary["outliers"] for host in outlier["hosts"]}
-    for warning in summary["warnings"]:
-        named |= {(host, subject) for on in warning["devices"] for host in on["hosts"] for subject in on["subjects"]}
+    for cause in summary["warnings"] + summary["groups"]:
+        named |= {(host, subject) for on in cause["devices"] for host in on["hosts"] for subject in on["subjects"]}
     assert {host for host, _ in named} == set(faulty)
     for host, (_, device) in faulty.items():
         assert (host, device) in named

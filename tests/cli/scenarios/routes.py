@@ -107,7 +107,7 @@ FROM_FILES = [
     ),
     S(
         "nccl-required-behind-a-down-cable",
-        "not-ready port-down +topology-far",
+        "not-ready port-down",
         {"ports": {"mlx5_0": "down", "mlx5_1": "down"}},
         machine=DGX,
         args=("--require", "nccl"),
