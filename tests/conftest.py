@@ -14,6 +14,14 @@ pytest.register_assert_rewrite("harness")
 import harness
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--observe-once",
+        action="store_true",
+        help="judge each scenario from its capture alone, for a further build of code that has passed without this",
+    )
+
+
 @pytest.fixture
 def scratch():
     """A folder that other users can enter, unlike pytest's own."""

@@ -11,6 +11,7 @@ import pytest
 from fabric_hosts import ON_THE_NETWORK, Hosts, advice, ends, fabric_report, wire_fault
 from harness import BINARY, HANG_SECONDS, Staged, execute, faults, finding, need_programs, outcome, run
 
+pytestmark = pytest.mark.slow
 ROCE = {"link_layer": {"all": "Ethernet"}}
 
 

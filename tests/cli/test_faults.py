@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import BINARY, environment, faults, finding, need_programs, outcome, report_of
-from processes import SKIP_HANGS, SLACK, TIMEOUT, survivors
+from processes import NOTICE_OF_HANG, SKIP_HANGS, SLACK, TIMEOUT, survivors
 
 
 def wait_until(condition):
@@ -37,7 +37,8 @@ def test_a_file_that_blocks_is_one_unknown_fact(staged):
 
 
 def test_a_library_path_that_blocks(staged):
-    result = staged().shell("mkfifo /run/libcuda.so.1; LD_LIBRARY_PATH=/run $GDR --json --timeout 3", timeout=3 + SLACK)
+    script = f"{NOTICE_OF_HANG}; mkfifo /run/libcuda.so.1; LD_LIBRARY_PATH=/run $GDR --json --timeout {TIMEOUT}"
+    result = staged("one-switch", *SKIP_HANGS).shell(script, timeout=TIMEOUT + SLACK)
     assert finding(report_of(result))["message"].startswith("dlopen libcuda.so.1")
 
 
@@ -69,6 +70,7 @@ def test_workers_die_with_their_parent(staged, scratch, ending, user):
     assert set(os.listdir(scratch)) == before
 
 
+@pytest.mark.slow
 def test_a_held_lock_is_waited_for_and_then_reported(staged):
     script = """$GDR --timeout 100 >/dev/null & until flock -n /run/gdr-doctor/*.lock true 2>/dev/null; [ $? = 1 ]; do sleep 0.1; done
                 $GDR --json --timeout 3; status=$?; kill $!; exit $status"""
@@ -76,6 +78,7 @@ def test_a_held_lock_is_waited_for_and_then_reported(staged):
     assert outcome(report) == ("unknown", "probe-in-progress")
 
 
+@pytest.mark.slow
 def test_64_runs_at_once_probe_one_at_a_time(staged):
     script = "for i in $(seq 64); do $GDR --format line --timeout 100 & done; wait"
     result = staged("one-switch", *faults("exclusive=1", "cuMemAlloc=delay:20")).shell(script)

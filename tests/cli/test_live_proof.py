@@ -84,6 +84,7 @@ def test_twins_are_opened_only_until_one_passes(staged, fault, controls):
 SLOW_FIRMWARE = "ack-floor=540"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link_layer", ["InfiniBand", "Ethernet"])
 def test_slow_firmware_reports_a_broken_rail_within_the_prologs_time(staged, link_layer):
     broken = faults(SLOW_FIRMWARE, "transfer=status:12/0x81,nic=mlx5_3")
@@ -100,6 +101,7 @@ def between_hosts(nodes, *arguments):
         return hosts.report(0)
 
 
+@pytest.mark.slow
 def test_slow_firmware_reports_a_host_that_is_cut_off(staged):
     connected = staged("one-switch", *ON_THE_NETWORK, *faults(SLOW_FIRMWARE))
     report = between_hosts([connected, staged("one-switch", *faults(SLOW_FIRMWARE)), connected])

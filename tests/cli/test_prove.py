@@ -75,6 +75,7 @@ LIBRARY_CALLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("effect, code", [("hang", "probe-timeout"), ("crash", "probe-crashed")])
 @pytest.mark.parametrize(
     "library, call", [(library, call) for library, calls in LIBRARY_CALLS.items() for call in calls.split()]

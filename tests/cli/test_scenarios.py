@@ -59,9 +59,7 @@ def judgement(report):
     )
 
 
-def check_replay(report, capture, tree):
-    valid("capture", capture)
-    replay = report_of(run("--from", "-", "--json", input=capture))
+def check_replay(report, replay, capture, tree):
     redacted = run("capture", "--from", "-", input=capture).stdout
     assert [text for text in identifiers(tree) if text in redacted] == []
     for other in replay, report_of(run("--from", "-", "--json", input=redacted)):
@@ -83,26 +81,37 @@ def check_text(capture, report):
         assert len(lines) <= 20
 
 
-@pytest.mark.files
-@pytest.mark.parametrize("scenario", FROM_FILES, ids=lambda scenario: scenario.name)
-def test_from_files(tree, scenario):
+@pytest.fixture
+def check_scenario(pytestconfig):
+    """`observe` runs the program on the scenario's node, with more arguments."""
+
+    def check(scenario, tree, observe):
+        capture = observe("capture", "--no-redact").stdout
+        valid("capture", capture)
+        replay = report_of(run("--from", "-", "--json", input=capture))
+        report = replay if pytestconfig.getoption("observe_once") else report_of(observe("--json"))
+        check_answer(scenario, report)
+        check_replay(report, replay, capture, tree)
+        check_text(capture, report)
+
+    return check
+
+
+def marked_for_the_emulator(scenario):
+    """The emulator is slow, so it gets only the scenarios about ACS, which decode raw bytes."""
+    return pytest.param(scenario, id=scenario.name, marks=[pytest.mark.files] if "acs" in scenario.name else [])
+
+
+@pytest.mark.parametrize("scenario", [marked_for_the_emulator(scenario) for scenario in FROM_FILES])
+def test_from_files(tree, check_scenario, scenario):
     root = tree(scenario.machine, **scenario.node)
-    arguments = ("--sysroot", root, *scenario.args)
-    report = report_of(run("--json", *arguments, env=scenario.env))
-    check_answer(scenario, report)
-    capture = run("capture", "--no-redact", *arguments, env=scenario.env).stdout
-    check_replay(report, capture, root)
-    check_text(capture, report)
+    check_scenario(scenario, root, lambda *words: run(*words, "--sysroot", root, *scenario.args, env=scenario.env))
 
 
 @pytest.mark.parametrize("scenario", LIVE, ids=lambda scenario: scenario.name)
-def test_live(staged, scenario):
+def test_live(staged, check_scenario, scenario):
     machine = staged(scenario.machine, *scenario.stage, **scenario.node)
-    report = machine.report(*scenario.args, env=scenario.env)
-    check_answer(scenario, report)
-    capture = machine.run("capture", "--no-redact", *scenario.args, env=scenario.env).stdout
-    check_replay(report, capture, machine.tree)
-    check_text(capture, report)
+    check_scenario(scenario, machine.tree, lambda *words: machine.run(*words, *scenario.args, env=scenario.env))
 
 
 @pytest.mark.files

@@ -9,6 +9,8 @@ import pytest
 from harness import ROOT, alarms, faults, finding, outcome
 from processes import SKIP_HANGS, SLACK, TIMEOUT, survivors
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -124,6 +126,7 @@ def test_a_call_that_fails(staged, call):
     assert call in json.dumps([report["failed_calls"], report["findings"]]) or call in CANNOT_REPORT_FAILURE
 
 
+@pytest.mark.same_paths
 @pytest.mark.parametrize("effect, code", [("hang", "probe-timeout"), ("crash", "probe-crashed")])
 @pytest.mark.parametrize("call", CALLS)
 def test_a_call_that_never_returns(staged, call, effect, code):

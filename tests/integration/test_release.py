@@ -6,6 +6,7 @@ import stat
 import pytest
 from harness import BINARY, ROOT, execute, need, need_programs
 
+pytestmark = pytest.mark.release
 DIST = ROOT / "dist"
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64"}
 
