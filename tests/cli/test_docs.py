@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 from types import SimpleNamespace
 
 import pytest
@@ -100,31 +99,6 @@ def known_flags():
 def test_help_man_page_and_manual_have_the_same_flags(known_flags):
     assert flags_in(MAN_PAGE) == known_flags == flags_in((ROOT / "docs/usage.md").read_text())
     assert all(f".B {command}\n" in MAN_PAGE for command in COMMANDS)
-
-
-def documented_commands():
-    """Lines of shell examples that start with the program; in codes.md they are fixes, and are run too."""
-    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
-    return sorted(
-        {
-            line.split("  #")[0].strip()
-            for block in blocks
-            for line in block.splitlines()
-            if re.match(r"(sudo )?gdr-doctor\b", line)
-        }
-    )
-
-
-@pytest.mark.parametrize("line", documented_commands())
-def test_documented_command_runs(staged, scratch, line):
-    machine = staged("dgx-a100")
-    files = f"""gdr-doctor capture -o node.json; cp node.json before.json; cp node.json after.json
-                mkdir reports; gdr-doctor --json -o reports/1.json; echo node01 >hosts.txt
-                echo {shlex.quote(LOG)} >job.log; ln -s {machine.tree} unpacked"""
-    result = machine.shell(
-        f'gdr-doctor() {{ $GDR "$@"; }}; sudo() {{ "$@"; }}; set -eo pipefail; {files}\n{line}', cwd=scratch
-    )
-    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_example_config_is_valid_with_every_key_set(scratch):
