@@ -204,6 +204,16 @@ TEST_CASE("explain: a line that a container runtime has split is joined") {
   }
 }
 
+TEST_CASE("explain: a Docker record that ends in a backslash and an n does not end its line") {
+  const std::string log = R"({"log":"gpu7: C:\\n","stream":"stdout","time":"2026-03-04T10:22:31Z"}
+{"log":"ew Couldn't allocate MR with error=93\\\n","stream":"stdout","time":"2026-03-04T10:22:31Z"}
+{"log":"gpu8: Couldn't allocate MR with error=93\n","stream":"stdout","time":"2026-03-04T10:22:31Z"}
+)";
+  const Match match = scan(log).matches.at(0);
+  CHECK(match.first.line == 1);
+  CHECK(match.hosts == Strings{"gpu7", "gpu8"});
+}
+
 TEST_CASE("explain: kubectl's prefix names the host of every message on its line") {
   CHECK(scan(say("[pod/worker-3/main] 10%\r{}", errno_93)).matches.at(0).first.host == "worker-3");
 }

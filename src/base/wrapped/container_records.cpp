@@ -5,6 +5,14 @@
 namespace gdr {
 namespace {
 
+// Backslashes escape each other in pairs, so only an odd number of them makes the last "n" a newline.
+bool ends_in_escaped_newline(std::string_view text) {
+  if (!text.ends_with('n')) return false;
+  text.remove_suffix(1);
+  const std::size_t backslashes = text.size() - (text.find_last_not_of('\\') + 1);
+  return backslashes % 2 == 1;
+}
+
 // {"log":"TEXT\n","stream":"stdout","time":"..."}
 std::optional<ContainerRecord> docker_record_in(std::string_view line) {
   constexpr std::string_view start = R"({"log":")";
@@ -16,7 +24,7 @@ std::optional<ContainerRecord> docker_record_in(std::string_view line) {
   const std::string_view text = line.substr(0, end);
   return ContainerRecord{.text = text,
                          .from_stderr = line.substr(end + middle.size()).starts_with("stderr"),
-                         .ends_line = text.ends_with("\\n")};
+                         .ends_line = ends_in_escaped_newline(text)};
 }
 
 // "2026-03-04T10:22:31.5Z stdout F TEXT", with P in place of F where the line goes on.

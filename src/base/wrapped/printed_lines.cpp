@@ -18,9 +18,9 @@ std::size_t leading_timestamp_length(std::string_view text) {
   return is_timestamp ? end + 1 : 0;
 }
 
-// With the newline, if the record ends a line. Docker keeps the text as a JSON string, which has it already.
+// Docker keeps the text as a JSON string, with its newline.
 std::string text_of_record(const ContainerRecord& record, bool is_dockers) {
-  if (!is_dockers) return say("{}{}", record.text, record.ends_line ? "\n" : "");
+  if (!is_dockers) return std::string(record.text);
   const auto text = nlohmann::json::parse(say("\"{}\"", record.text), nullptr, /*allow_exceptions=*/false);
   return text.is_string() ? text.get<std::string>() : "";
 }
@@ -43,8 +43,8 @@ void PrintedLines::add(std::string_view line) {
   const auto joined = unfinished_.try_emplace(say("{}{}", label, record->from_stderr), label).first;
   joined->second += text_of_record(*record, text.starts_with('{'));
   unfinished_bytes_ += std::ssize(line);
-  if (joined->second.ends_with('\n')) {
-    joined->second.pop_back();
+  if (record->ends_line) {
+    if (joined->second.ends_with('\n')) joined->second.pop_back();
     hand_over(joined->second);
     unfinished_.erase(joined);
   }
