@@ -1,6 +1,7 @@
 #include "base/launchers.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "base/algorithms.hpp"
 #include "base/hosts.hpp"
@@ -84,6 +85,29 @@ std::optional<LauncherLine> complaint_line(std::string_view line) {
   return std::nullopt;
 }
 
+bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != word.npos; }
+
+bool is_program_or_level(std::string_view lower_word) {
+  return is_one_of(lower_word, {"ssh",    "sudo",    "bash",   "-bash", "sh",    "srun",     "clush", "slurmstepd",
+                                "gdr-doctor", "stdout", "stderr", "trace", "debug", "debug1",   "info",  "note",
+                                "notice", "warn",    "warning", "error", "err",  "fatal", "critical", "nccl",  "ucx"});
+}
+
+// Before a report any name is a host's. Before free text it may be a program's, a module's or an exception's, such as
+// "modprobe:", "mlx5_core:" or "nvidia-peermem:".
+bool is_host_before_free_text(std::string_view name) {
+  if (!may_be_host(name) || is_logger_label(name) || contains(name, "_")) return false;
+  if (has_digit(name)) return true;
+  const std::string family = lower(cut(name, '-').first);
+  const bool is_software = is_one_of(family, {"nvidia", "nv", "amd", "arm", "vfio", "dma", "rdma", "ib", "gdr", "cuda", "nccl",
+                                              "aws", "systemd", "kube", "open", "apt", "non"});
+  return contains(name, "-") && !name.starts_with('-') && !is_software;
+}
+
+bool is_clock_time(std::string_view word) {
+  return std::ranges::count(word, ':') >= 2 && has_digit(word.substr(0, 1));
+}
+
 }  // namespace
 
 std::optional<LauncherLine> parse_launcher_line(std::string_view line) {
@@ -120,10 +144,46 @@ std::string_view host_in_label(std::string_view label) {
   if (name.starts_with("[pod/")) name = cut(cut(name, '/').second, '/').first;
   if (name.starts_with('[')) name.remove_prefix(1);
   name.remove_prefix(name.find('@') + 1);
-  const bool is_program_or_level =
-      is_one_of(lower(name), {"ssh", "sudo", "bash", "-bash", "sh", "srun", "clush", "slurmstepd", "gdr-doctor",
-                              "stderr", "warning", "error", "note", "notice", "info", "debug1"});
-  return is_host_name(name) && !is_program_or_level ? name : std::string_view();
+  return is_host_name(name) && !is_program_or_level(lower(name)) ? name : std::string_view();
+}
+
+bool may_be_host(std::string_view word) {
+  const std::size_t digits = word.find_first_not_of("0123456789");
+  const bool starts_with_date = digits == 4 && word.size() >= 10 && word[4] == '-' && word[7] == '-';
+  return is_host_name(word) && digits != word.npos && !starts_with_date;
+}
+
+bool is_logger_label(std::string_view word) {
+  const std::string label = lower(word);
+  const std::string stem = label.substr(0, label.find_first_of("0123456789"));
+  const std::string ending = label.substr(label.rfind('.') + 1);
+  return is_program_or_level(label) ||
+         is_one_of(stem, {"rank", "pid", "tid", "thread", "pci", "cuda", "python", "mlx", "eth", "ib"}) ||
+         (ending != label && is_one_of(ending, {"c", "cc", "cpp", "cu", "cuh", "h", "hpp", "py", "go", "rs"}));
+}
+
+std::string_view pod_in(std::string_view line) {
+  const std::size_t at = line.find("[pod/");
+  return at == line.npos ? std::string_view() : host_in_label(line.substr(at));
+}
+
+std::string_view host_in_prefix(std::string_view line) {
+  line = trim(line.substr(0, longest_prefix));
+  if (const std::string_view pod = pod_in(line); !pod.empty()) return pod;
+  std::array<std::string_view, 5> word;
+  std::string_view rest = line;
+  for (std::string_view& next : word) std::tie(next, rest) = cut(trim(rest), ' ');
+
+  // "2026-03-04T10:22:31+0000 node01 kernel:" and "Mar 04 10:22:31 node01 kernel:" from journald.
+  for (const std::size_t at : {0U, 2U}) {
+    const std::string_view name = word.at(at + 1);
+    if (is_clock_time(word.at(at)) && word.at(at + 2).ends_with(':') && may_be_host(name) && !is_logger_label(name))
+      return name;
+  }
+  // "node01 | " is Ansible's and Docker Compose's. Brackets are more often a logger's than a launcher's.
+  const std::string_view label = line.substr(0, line.starts_with('[') ? 0 : label_length(line));
+  const std::string_view name = word[1] == "|" ? word[0] : host_in_label(label);
+  return is_host_before_free_text(name) ? name : std::string_view();
 }
 
 }  // namespace gdr

@@ -27,6 +27,18 @@ std::size_t label_length(std::string_view line);
 // The host or task that the first label of a line stands for; empty for the likes of "ssh:" and "Warning:".
 std::string_view host_in_label(std::string_view label);
 
+
+// A prefix is sought only in this many bytes of a line.
+constexpr std::size_t longest_prefix = 512;
+// The host that pdsh, Ansible, kubectl or journald has put before a program's own text; or empty.
+std::string_view host_in_prefix(std::string_view line);
+// The name in kubectl's "[pod/name/container]"; or empty.
+std::string_view pod_in(std::string_view line);
+// A host name that is neither a number nor a date.
+bool may_be_host(std::string_view word);
+// What loggers put where a host might stand: a level, a rank, a program, a device or a source file.
+bool is_logger_label(std::string_view word);
+
 constexpr std::string_view report_start = "{\"schema\"";
 
 }  // namespace gdr

@@ -60,8 +60,9 @@ TEST_CASE("hosts in prefixes") {
   }
   for (const char* line : {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x",
                            "ibgda.cpp:3626: x", "2026-03-04T10:22:31 ERROR worker: x", "[INFO:12345] x",
-                           "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x", "python3: x"})
+                           "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x", "python3: x", "nvidia-peermem: x", "AMD-Vi: x", "-bash: x"})
     CHECK(host_in(line).empty());
+  CHECK(host_in("gpu-a: x") == "gpu-a");
 }
 
 TEST_CASE("colour, progress bars and junk") {

@@ -7,8 +7,6 @@ namespace gdr {
 
 // The host that printed it.
 std::string_view host_in(std::string_view line);
-// The same, only from what pdsh, Ansible, kubectl or journald put before the program's own text.
-std::string_view host_in_prefix(std::string_view line);
 // The other end of a failed transfer, by name or address.
 std::string_view peer_in(std::string_view line);
 // The address that NCCL gives for its own host, by which its peers then name it.

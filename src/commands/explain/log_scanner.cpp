@@ -7,6 +7,7 @@
 #include "commands/explain/hosts.hpp"
 #include "commands/explain/message_starts.hpp"
 #include "commands/explain/tally.hpp"
+#include "base/launchers.hpp"
 
 namespace gdr {
 namespace {
