@@ -5,6 +5,7 @@
 
 #include "checks/proof/call_result.hpp"
 #include "checks/proof/trial_key.hpp"
+#include "gdr/log_facts.hpp"
 #include "gdr/recording.hpp"
 
 // What the job's own libraries answered when they were loaded or run.
@@ -37,20 +38,12 @@ struct NcclLog {
 class NcclLogReader {
  public:
   void read_line(std::string_view line);
-  const NcclLog& log() const { return log_; }
+  NcclLog log() const;
 
  private:
-  struct Device {
-    std::string name;
-    bool has_gdr = false;
-  };
-
-  void read_error(std::string_view error);
-  void read_device(std::string_view text);
-  void read_channel(std::string_view path, std::optional<bool>& by_gdr);
-
-  NcclLog log_;
-  std::map<std::string, Device, std::less<>> devices_;  // by NCCL's number
+  LoggedProcess process_;
+  std::string first_error_;
+  bool registration_refused_ = false;
 };
 
 // How far one process got with a library.

@@ -74,6 +74,9 @@ constexpr auto names_of(Operation /*unused*/) {
                                           "a transfer", "CUDA", "the GPU driver"});
 }
 constexpr bool gives_errno(Operation operation) { return operation < Operation::completion; }
+constexpr bool registers_memory(std::optional<Operation> operation) {
+  return operation >= Operation::register_host && operation <= Operation::register_any;
+}
 
 struct NumberMeaning {
   static constexpr int any_other = -1;

@@ -87,6 +87,21 @@ constexpr Rule only_without(Sign sign, Rule rule) {
   rule.counts_only_without = sign;
   return rule;
 }
+constexpr Rule tells(decltype(Rule::tells) note, Rule rule) {
+  rule.tells = note;
+  return rule;
+}
+// A healthy line that gives facts.
+constexpr Rule fact(std::string_view pattern, decltype(Rule::tells) note) {
+  Rule rule = tells(note, harmless(pattern));
+  rule.only_tells = true;
+  return rule;
+}
+// For `tells` and `fact`, where the line itself is the fact.
+template <bool LoggedProcess::* flag>
+void sets(const FactLine& /*line*/, LoggedProcess& process) {
+  process.*flag = true;
+}
 constexpr Rule device_fault(Rule rule) {
   rule.is_device_fault = true;
   return rule;

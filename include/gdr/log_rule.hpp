@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checks/logs/meanings.hpp"
+#include "gdr/log_facts.hpp"
 
 // Recognises what programs and the kernel print. The rules are in checks/logs and in the folder of each library.
 namespace gdr {
@@ -22,6 +23,9 @@ struct Rule {
   Sign counts_only_without = Sign::none;
   std::optional<Code> makes_likeliest;  // wherever it is among another line's causes
   bool is_device_fault = false;         // the kernel says so of the device, even if that works again now
+  // Notes the facts that the line gives.
+  void (*tells)(const FactLine& line, LoggedProcess& process) = nullptr;
+  bool only_tells = false;  // such a rule gives way to every other
 };
 
 // Who prints a message. Root's programs and the kernel are the same for every job on the node.
@@ -51,6 +55,9 @@ struct LogMessage {
 std::optional<LogMessage> recognise(std::string_view line);
 // The same, among the keywords that start from `first` up to `last` in the text.
 std::optional<LogMessage> recognise_between(std::string_view text, std::size_t first, std::size_t last);
+
+// Notes the facts that a recognised line gives, if any.
+void note_facts(const LogMessage& message, std::string_view line, int gpu, LoggedProcess& process);
 
 // A line that has none of these, in any case, fits no rule.
 const Strings& message_keywords();

@@ -88,9 +88,10 @@ std::optional<LauncherLine> complaint_line(std::string_view line) {
 bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != word.npos; }
 
 bool is_program_or_level(std::string_view lower_word) {
-  return is_one_of(lower_word, {"ssh",    "sudo",    "bash",   "-bash", "sh",    "srun",     "clush", "slurmstepd",
-                                "gdr-doctor", "stdout", "stderr", "trace", "debug", "debug1",   "info",  "note",
-                                "notice", "warn",    "warning", "error", "err",  "fatal", "critical", "nccl",  "ucx"});
+  return is_one_of(lower_word,
+                   {"ssh",     "sudo",   "bash",  "-bash", "sh",       "srun", "clush", "slurmstepd", "gdr-doctor",
+                    "stdout",  "stderr", "trace", "debug", "debug1",   "info", "note",  "notice",     "warn",
+                    "warning", "error",  "err",   "fatal", "critical", "nccl", "ucx"});
 }
 
 // Before a report any name is a host's. Before free text it may be a program's, a module's or an exception's, such as
@@ -99,14 +100,12 @@ bool is_host_before_free_text(std::string_view name) {
   if (!may_be_host(name) || is_logger_label(name) || contains(name, "_")) return false;
   if (has_digit(name)) return true;
   const std::string family = lower(cut(name, '-').first);
-  const bool is_software = is_one_of(family, {"nvidia", "nv", "amd", "arm", "vfio", "dma", "rdma", "ib", "gdr", "cuda", "nccl",
-                                              "aws", "systemd", "kube", "open", "apt", "non"});
+  const bool is_software = is_one_of(family, {"nvidia", "nv", "amd", "arm", "vfio", "dma", "rdma", "ib", "gdr", "cuda",
+                                              "nccl", "aws", "systemd", "kube", "open", "apt", "non"});
   return contains(name, "-") && !name.starts_with('-') && !is_software;
 }
 
-bool is_clock_time(std::string_view word) {
-  return std::ranges::count(word, ':') >= 2 && has_digit(word.substr(0, 1));
-}
+bool is_clock_time(std::string_view word) { return std::ranges::count(word, ':') >= 2 && has_digit(word.substr(0, 1)); }
 
 }  // namespace
 

@@ -27,7 +27,6 @@ std::size_t label_length(std::string_view line);
 // The host or task that the first label of a line stands for; empty for the likes of "ssh:" and "Warning:".
 std::string_view host_in_label(std::string_view label);
 
-
 // A prefix is sought only in this many bytes of a line.
 constexpr std::size_t longest_prefix = 512;
 // The host that pdsh, Ansible, kubectl or journald has put before a program's own text; or empty.

@@ -58,9 +58,10 @@ TEST_CASE("hosts in prefixes") {
         "2026-03-04_10:22:31 [INFO] gpu7:42:43 [0] x"}) {
     CHECK(host_in(line) == "gpu7");
   }
-  for (const char* line : {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x",
-                           "ibgda.cpp:3626: x", "2026-03-04T10:22:31 ERROR worker: x", "[INFO:12345] x",
-                           "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x", "python3: x", "nvidia-peermem: x", "AMD-Vi: x", "-bash: x"})
+  for (const char* line :
+       {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x", "ibgda.cpp:3626: x",
+        "2026-03-04T10:22:31 ERROR worker: x", "[INFO:12345] x", "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x",
+        "python3: x", "nvidia-peermem: x", "AMD-Vi: x", "-bash: x"})
     CHECK(host_in(line).empty());
   CHECK(host_in("gpu-a: x") == "gpu-a");
 }

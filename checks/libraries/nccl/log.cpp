@@ -1,59 +1,41 @@
-// Reads what NCCL chose from its own log.
-#include "base/algorithms.hpp"
-#include "base/text.hpp"
+// Sums up the log of a rank that `--prove nccl` ran, in the form that captures keep.
 #include "checks/libraries/library_trials.hpp"
+#include "checks/logs/line_parts.hpp"
+#include "gdr/log_rule.hpp"
 
 namespace gdr {
-namespace {
-
-std::optional<std::string_view> text_behind(std::string_view line, std::string_view marker) {
-  const std::size_t at = line.find(marker);
-  if (at == line.npos) return std::nullopt;
-  return trim(line.substr(at + marker.size()));
-}
-
-bool tells_of_refused_registration(std::string_view error) {
-  constexpr std::array markers{"ibv_reg_mr", "reg_dmabuf_mr", "Unable to register memory"};
-  return std::ranges::any_of(markers, [&](const char* marker) { return contains(error, marker); });
-}
-
-}  // namespace
 
 void NcclLogReader::read_line(std::string_view line) {
-  if (const auto error = text_behind(line, "NCCL WARN ")) return read_error(*error);
-  if (const auto network = text_behind(line, "Using network ")) log_.network = *network;
-  if (const auto device = text_behind(line, " : GPU Direct RDMA ")) read_device(*device);
-  if (const auto path = text_behind(line, "[send] via NET/")) read_channel(*path, log_.sends_by_gdr);
-  if (const auto path = text_behind(line, "[receive] via NET/")) read_channel(*path, log_.receives_by_gdr);
-  // It has survived what it warned of so far.
-  if (contains(line, "Init COMPLETE")) log_.first_error.clear();
-}
-
-void NcclLogReader::read_error(std::string_view error) {
   constexpr std::size_t longest_error = 400;
-  const bool first_refusal = tells_of_refused_registration(error) && !log_.registration_refused;
-  if (log_.first_error.empty() || first_refusal) log_.first_error = error.substr(0, longest_error);
-  if (first_refusal) log_.registration_refused = true;
-  const bool named_one_missing = contains(error, "Error: network ") && contains(error, " not found");
-  if (named_one_missing || contains(error, "Failed to initialize any NET plugin")) log_.found_no_network = true;
+  const std::optional<LogMessage> message = recognise(line);
+  if (message) note_facts(*message, line, 0, process_);
+  // It has survived what it warned of so far.
+  if (contains(line, "Init COMPLETE")) first_error_.clear();
+
+  const std::string_view error = trim(rules::text_after(line, "NCCL WARN "));
+  if (error.empty()) return;
+  const bool is_first_refusal = !registration_refused_ && message && registers_memory(message->rule->operation);
+  if (first_error_.empty() || is_first_refusal) first_error_ = error.substr(0, longest_error);
+  if (is_first_refusal) registration_refused_ = true;
 }
 
-// Enabled for HCA 0 'mlx5_0'
-void NcclLogReader::read_device(std::string_view text) {
-  const auto device = text_behind(text, " for HCA ");
-  if (!device) return;
-  const auto [number, quoted] = cut(*device, ' ');
-  devices_[std::string(number)] = {replace_all(std::string(quoted), "'", ""), text.starts_with("Enabled")};
-}
-
-// IB/0/GDRDMA/Shared. One channel without GDR is enough to say no.
-void NcclLogReader::read_channel(std::string_view path, std::optional<bool>& by_gdr) {
-  by_gdr = by_gdr.value_or(true) && contains(path, "/GDRDMA");
-  const std::string_view rest = cut(path, '/').second;
-  const auto device = devices_.find(rest.substr(0, rest.find_first_of("/(")));
-  if (device == devices_.end()) return;
-  log_.device = device->second.name;
-  log_.device_has_gdr = device->second.has_gdr;
+NcclLog NcclLogReader::log() const {
+  NcclLog log{.network = process_.network,
+              .found_no_network = process_.found_no_network,
+              .registration_refused = registration_refused_,
+              .first_error = first_error_};
+  for (const auto& [number, gpu] : process_.gpus) {
+    for (const LoggedConnection& connection : gpu.connections) {
+      // One channel without GDR is enough to say no.
+      std::optional<bool>& by_gdr = connection.is_send ? log.sends_by_gdr : log.receives_by_gdr;
+      by_gdr = by_gdr.value_or(true) && connection.path == DataPath::gdr;
+      const LoggedNic* nic = process_.nic_of(connection);
+      if (!nic) continue;
+      log.device = nic->name;
+      log.device_has_gdr = nic->has_gdr;
+    }
+  }
+  return log;
 }
 
 }  // namespace gdr

@@ -1,4 +1,5 @@
-// NCCL, and its tests. Its verbs calls and events are in verbs.cpp.
+// NCCL, and its tests. Its verbs calls and events are in checks/logs/verbs_rules.cpp.
+#include "checks/libraries/nccl/log_facts.hpp"
 #include "checks/logs/rules.hpp"
 
 namespace gdr::rules {
@@ -23,10 +24,10 @@ constexpr Rule without_gdr(std::string_view pattern, Causes causes, std::string_
 }
 
 constexpr auto nccl_rules = std::to_array({
-    shows(Sign::gdr_in_use, harmless("via net/*/gdrdma")),
-    shows(Sign::gdr_in_use, harmless("via collnet/*/gdrdma")),
+    tells(nccl_channel, shows(Sign::gdr_in_use, harmless("via net/*/gdrdma"))),
+    tells(nccl_channel, shows(Sign::gdr_in_use, harmless("via collnet/*/gdrdma"))),
     shows(Sign::gdr_in_use, harmless("gpu direct rdma enabled for gpu")),
-    shows(Sign::own_address, harmless("net/ib : using*oob ")),
+    tells(nccl_rdma_nics, shows(Sign::own_address, harmless("net/ib : using*oob "))),
     shows(Sign::own_address, harmless("bootstrap : using")),
     shows(Sign::own_address, harmless("bootstrap: using")),
     harmless("ibv_modify_qp*retrying"),
@@ -41,23 +42,26 @@ constexpr auto nccl_rules = std::to_array({
     follow_on("communicator encountered a fatal error", {transfer_failed, kernel_log_errors}),
     failure("net/ib: device*marked as failed", bad_link, "NCCL gave up on a NIC after failed transfers."),
 
-    without_gdr("net/socket : gpu direct rdma disabled", no_device, over_tcp),
-    without_gdr("via net/socket", no_device, over_tcp),
-    without_gdr("using network socket", no_device, over_tcp),
+    tells(nccl_nic_ability, without_gdr("net/socket : gpu direct rdma disabled", no_device, over_tcp)),
+    tells(nccl_channel, without_gdr("via net/socket", no_device, over_tcp)),
+    tells(nccl_network, without_gdr("using network socket", no_device, over_tcp)),
     shows(Sign::no_verbs_network, without_gdr("net/ib : no device found", no_device, over_tcp)),
     shows(Sign::no_verbs_network,
           without_gdr("failed to open libibverbs", {verbs_library_missing},
                       "NCCL goes on without RDMA, which is harmless if the job stays on one node.")),
     only_with(Sign::no_verbs_network, notice("net/plugin*no plugin found", {nccl_plugin_missing}, plugin_for_efa)),
     only_with(Sign::no_verbs_network, notice("net/plugin*could not find", {nccl_plugin_missing}, plugin_for_efa)),
-    without_gdr("gpu direct rdma disabled for hca",
-                {peermem_not_loaded, nccl_misses_peermem, driver_proprietary, peermem_api_missing, gpu_unsupported},
-                "NCCL found no way from this NIC to GPU memory. If nvidia_peermem is loaded, this NCCL may be too old "
-                "to see it."),
+    tells(nccl_nic_ability,
+          without_gdr(
+              "gpu direct rdma disabled for hca",
+              {peermem_not_loaded, nccl_misses_peermem, driver_proprietary, peermem_api_missing, gpu_unsupported},
+              "NCCL found no way from this NIC to GPU memory. If nvidia_peermem is loaded, this NCCL may be too old "
+              "to see it.")),
     without_gdr("gpu direct rdma disabled for gpu", {topology_far, topology_hidden, env_disables_gdr},
                 "NCCL finds this GPU and this NIC too far apart for NCCL_NET_GDR_LEVEL."),
-    without_gdr("via net/", {peermem_not_loaded, topology_far, env_disables_gdr, nccl_misses_peermem},
-                "The channel has no /GDRDMA, so its data goes through host memory."),
+    tells(nccl_channel,
+          without_gdr("via net/", {peermem_not_loaded, topology_far, env_disables_gdr, nccl_misses_peermem},
+                      "The channel has no /GDRDMA, so its data goes through host memory.")),
     // RCCL, AMD's port of NCCL.
     without_gdr("gdrdma not enabled. could not find memory_peers", {peermem_api_missing, peermem_not_loaded},
                 "RCCL found no peer memory, which only AMD's own build of amdgpu has. It may still use dma-buf."),
@@ -69,12 +73,16 @@ constexpr auto nccl_rules = std::to_array({
     notice("nccl_net_gdr_level set by environment to loc", {env_disables_gdr}),
     notice("nccl_net_gdr_level set by environment to 0", {env_disables_gdr}),
 
-    failure("error: network ib not found", no_device, "NCCL_NET asks for RDMA, and NCCL found no NIC that it can use."),
-    failure("error: network*not found", {nccl_plugin_missing, env_disables_gdr},
-            "NCCL_NET names a network whose plugin may be missing, or did not start."),
-    failure("failed to initialize any net plugin",
-            {nccl_plugin_missing, uverbs_node_missing, verbs_library_missing, port_down, env_disables_gdr},
-            "The network that NCCL_NET asks for may be missing, or did not start."),
+    tells(sets<&LoggedProcess::found_no_network>,
+          failure("error: network ib not found", no_device,
+                  "NCCL_NET asks for RDMA, and NCCL found no NIC that it can use.")),
+    tells(sets<&LoggedProcess::found_no_network>,
+          failure("error: network*not found", {nccl_plugin_missing, env_disables_gdr},
+                  "NCCL_NET names a network whose plugin may be missing, or did not start.")),
+    tells(sets<&LoggedProcess::found_no_network>,
+          failure("failed to initialize any net plugin",
+                  {nccl_plugin_missing, uverbs_node_missing, verbs_library_missing, port_down, env_disables_gdr},
+                  "The network that NCCL_NET asks for may be missing, or did not start.")),
     follow_on("unable to open device", {uverbs_node_denied, uverbs_node_missing}),
     follow_on("net/ib : unable to query", {kernel_log_errors, port_down}),
     failure("failed in ncclibrocegetversionnum", {roce_gid_missing},
@@ -118,6 +126,18 @@ constexpr auto nccl_rules = std::to_array({
     unrelated("socketpollconnect: connect*returned*exceeded", tcp_setup),
     unrelated("duplicate gpu detected", "Two ranks were given the same GPU."),
     unrelated("collective mismatch error", "The ranks called different collectives, or gave different sizes."),
+
+    fact("via collnet/", nccl_channel),
+    fact("cannot initialize collnet", sets<&LoggedProcess::gave_up_collectives>),
+    fact("using network ", nccl_network),
+    fact("net/socket : using", nccl_tcp_nics),
+    fact("made virtual device [", nccl_virtual_nic),
+    fact("gpu direct rdma enabled for hca", nccl_nic_ability),
+    fact("nranks *nnodes ", nccl_nodes),
+    fact("nranks *cudadev ", nccl_rank),
+    fact("nccl_net_gdr_read set by environment to 0", sets<&LoggedProcess::copies_sends>),
+    fact("nccl version 2.*+cuda", nccl_release),
+    fact("rccl version*2.", nccl_release),
 });
 
 constexpr auto nccl_test_rules = std::to_array({

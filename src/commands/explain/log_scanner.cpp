@@ -1,13 +1,13 @@
 // Cuts a log into messages, and hands those that a rule fits to the tally.
 #include <utility>
 
+#include "base/launchers.hpp"
 #include "base/sizes.hpp"
 #include "base/wrapped/container_records.hpp"
 #include "base/wrapped/plain_text.hpp"
 #include "commands/explain/hosts.hpp"
 #include "commands/explain/message_starts.hpp"
 #include "commands/explain/tally.hpp"
-#include "base/launchers.hpp"
 
 namespace gdr {
 namespace {

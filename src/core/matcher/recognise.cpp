@@ -17,6 +17,7 @@ std::vector<ProgramRule> all_rules() {
   for (const RuleSet& set : rule_sets()) {
     for (const Rule& rule : set.rules) all.push_back({&set, &rule});
   }
+  std::ranges::stable_partition(all, [](const ProgramRule& known) { return !known.rule->only_tells; });
   return all;
 }
 
@@ -101,5 +102,11 @@ std::optional<LogMessage> recognise_between(std::string_view text, std::size_t f
 }
 
 std::optional<LogMessage> recognise(std::string_view line) { return recognise_between(line, 0, line.size()); }
+
+void note_facts(const LogMessage& message, std::string_view line, int gpu, LoggedProcess& process) {
+  if (!message.rule->tells) return;
+  message.rule->tells({.before = line.substr(0, message.position), .text = line.substr(message.position), .gpu = gpu},
+                      process);
+}
 
 }  // namespace gdr
