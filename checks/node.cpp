@@ -15,19 +15,20 @@ const Map::mapped_type& find_or_empty(const Map& map, std::string_view key) {
 
 }  // namespace
 
-Node read_node(Mode mode, const Ask& ask) {
+Node read_node(const Source& source, const Ask& raw) {
+  const Ask ask = [&](Kind kind, const std::string& key) { return source.answer(raw, kind, key); };
   const Reader reader(ask);
-  Node node{.mode = mode};
+  Node node{.source = &source};
   for (const auto part :
        {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_settings}) {
     part(reader, node);
   }
-  node.kernel_log = read_kernel_log(reader, node.mode);
+  node.kernel_log = read_kernel_log(reader);
   return node;
 }
 
 Node read_node(const Recording& recording) {
-  return read_node(recording.mode, [&](Kind kind, const std::string& key) { return recording.ask(kind, key); });
+  return read_node(*recording.source, [&](Kind kind, const std::string& key) { return recording.ask(kind, key); });
 }
 
 const Module& Node::module(std::string_view name) const { return find_or_empty(modules, name); }

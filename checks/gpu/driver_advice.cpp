@@ -55,9 +55,9 @@ bool driver_runs_in_container(const Node& node) {
 
 // A live run needs the libraries itself, wherever it is.
 std::string why_libraries_are_not_judged(const Node& node) {
-  if (node.mode == Mode::sysroot) return "libraries are not judged in a sysroot";
+  if (!node.source->shows_a_process) return "libraries are not judged in a sysroot";
   const bool on_operator_host = driver_runs_in_container(node) && !node.platform.container;
-  return node.mode == Mode::passive && on_operator_host ? "under the GPU Operator, pods bring their own libraries" : "";
+  return !node.source->calls_drivers && on_operator_host ? "under the GPU Operator, pods bring their own libraries" : "";
 }
 
 Strings set_operator_value(std::string_view assignment) {

@@ -82,7 +82,7 @@ bool lacks_driver(const Node& node, const Gpu& gpu) {
   const Answer& driver = node.function(gpu.pci).driver;
   const auto bound = [&](const Gpu& other) { return bound_to_nvidia(node, other); };
   // A copied tree may have lost all of its driver links.
-  const bool links_kept = node.mode != Mode::sysroot || std::ranges::any_of(node.gpus, bound);
+  const bool links_kept = !node.source->may_lack_links || std::ranges::any_of(node.gpus, bound);
   return node.module("nvidia").unloaded() || driver.known() || (driver.absent() && links_kept);
 }
 

@@ -55,7 +55,7 @@ void read_driver(const Reader& reader, Node& node) {
     if (contains(word, ".") && word.find_first_not_of("0123456789.") == word.npos) node.driver.version = word;
   }
   node.driver.parameters = reader.text("/proc/driver/nvidia/params").then(parse_colon_table);
-  node.driver.control = read_device_node(reader, node, "/dev/nvidiactl");
+  node.driver.control = read_device_node(reader, "/dev/nvidiactl");
   node.driver.makes_missing_nodes = reader.exists("/usr/bin/nvidia-modprobe");
   node.driver.dkms_sources = read_dkms_sources(reader);
 }
@@ -67,14 +67,14 @@ std::string known_value(const Table& information, const std::string& key) {
   return known ? found->second : "";
 }
 
-void read_nvidia_gpu(const Reader& reader, const Node& node, Gpu& gpu) {
+void read_nvidia_gpu(const Reader& reader, Gpu& gpu) {
   const Table information =
       reader.text("/proc/driver/nvidia/gpus/" + gpu.pci + "/information").then(parse_colon_table).value_or({});
   gpu.name = known_value(information, "Model");
   gpu.uuid = known_value(information, "GPU UUID");
   gpu.vbios = known_value(information, "Video BIOS");
   if (const auto minor = parse_integer(known_value(information, "Device Minor"))) {
-    gpu.node = read_device_node(reader, node, say("/dev/nvidia{}", *minor));
+    gpu.node = read_device_node(reader, say("/dev/nvidia{}", *minor));
   }
   gpu.bar1_bytes = reader.text(pci_folder(gpu.pci) + "/resource").then(bar1_size).optional();
 }
@@ -97,7 +97,7 @@ void read_gpus(const Reader& reader, Node& node) {
   list_amd_gpus(reader, node);
   for (Gpu& gpu : node.gpus) {
     const PciFunction& function = read_function(reader, node, gpu.pci);
-    if (gpu.vendor == GpuVendor::nvidia) read_nvidia_gpu(reader, node, gpu);
+    if (gpu.vendor == GpuVendor::nvidia) read_nvidia_gpu(reader, gpu);
     if (gpu.name.empty()) gpu.name = read_product(reader, function);
     const Answer config = reader.ask(Kind::pci_config, pci_folder(gpu.pci) + "/config");
     gpu.off_the_bus = decode_excerpt(config.value_or("")).all_ones;

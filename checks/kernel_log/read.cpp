@@ -138,15 +138,12 @@ std::string KernelLogExcerpt::text() const {
   return text;
 }
 
-KernelLog read_kernel_log(const Reader& reader, Mode mode) {
+KernelLog read_kernel_log(const Reader& reader) {
   const Answer before = reader.ask(Kind::kernel_log, std::string(kernel_log_path));
   if (!before.known()) return {before.gap(), before.source()};
-  std::vector<KernelLine> lines;
-  if (mode == Mode::live) {
-    const Answer after = reader.ask(Kind::kernel_log_after, say("{}{}", after_sequence, cut(*before, '\n').first));
-    lines = lines_in_excerpt(after.value_or(""));
-    for (KernelLine& line : lines) line.during_proof = true;
-  }
+  const Answer after = reader.ask(Kind::kernel_log_after, say("{}{}", after_sequence, cut(*before, '\n').first));
+  std::vector<KernelLine> lines = lines_in_excerpt(after.value_or(""));
+  for (KernelLine& line : lines) line.during_proof = true;
   append(lines, lines_in_excerpt(*before));
   return {lines, before.source()};
 }

@@ -39,6 +39,6 @@ class KernelLogExcerpt {
 };
 
 // The lines that came during the proof are first, and then the latest.
-KernelLog read_kernel_log(const Reader& reader, Mode mode);
+KernelLog read_kernel_log(const Reader& reader);
 
 }  // namespace gdr

@@ -19,13 +19,12 @@ std::optional<std::map<std::string, Placement>> parse_placements(const std::stri
 }
 
 void read_library(const Reader& reader, Node& node, const Library& library) {
-  const bool judges_libraries = node.mode != Mode::sysroot;
-  if (judges_libraries && library.soname) node.libraries[library.soname] = reader.ask(Kind::library, library.soname);
+  if (library.soname) node.libraries[library.soname] = reader.ask(Kind::library, library.soname);
   if (library.settings_files) {
     for (const std::string& path : library.settings_files(node))
       node.settings.files[path] = reader.ask(Kind::settings, path).then(settings_lines);
   }
-  if (judges_libraries && library.plugins) {
+  if (library.plugins) {
     for (const std::string& name : library.plugins(node)) node.libraries[name] = reader.ask(Kind::library, name);
   }
 }

@@ -81,7 +81,7 @@ void report_providers(const Facts& facts, CheckResult& out) {
 void check_nic_library(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const CallResult listing = facts.trials.verbs.value_or(VerbsListing{}).result;
-  if (node.mode == Mode::sysroot) {
+  if (!node.source->shows_a_process) {
     out.skipped = "libraries are not judged in a sysroot";
   } else if (listing.code == CallResult::missing || (!facts.live() && node.library(soname::verbs).absent())) {
     Finding finding = verbs_package_missing(facts, Code::verbs_library_missing, "libibverbs.so.1 cannot be loaded.");

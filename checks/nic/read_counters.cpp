@@ -18,14 +18,13 @@ std::optional<std::int64_t> parse_count(const std::string& text) {
   return count >= 0 ? count : std::nullopt;
 }
 
-Counters read_counter_files(const Reader& reader, Mode mode, const std::string& folder,
+Counters read_counter_files(const Reader& reader, const std::string& folder,
                             std::span<const CounterLimit> limits) {
   Counters counters;
   for (const CounterLimit& limit : limits) {
     const std::string path = say("{}/{}", folder, limit.file);
     const auto before = reader.text(path, Kind::counter).then(parse_count);
-    const auto after =
-        mode == Mode::live ? reader.text(path, Kind::counter_after).then(parse_count).optional() : std::nullopt;
+    const auto after = reader.text(path, Kind::counter_after).then(parse_count).optional();
     if (before.known()) counters.emplace(limit.file, Counter{.source = path, .before = *before, .after = after});
   }
   return counters;
@@ -76,9 +75,9 @@ bool has_carried_traffic(const Reader& reader, const std::string& folder, const 
   return std::ranges::count_if(paths, above_zero) > 0;
 }
 
-void read_port_health(const Reader& reader, Mode mode, const Nic& nic, Port& port) {
+void read_port_health(const Reader& reader, const Nic& nic, Port& port) {
   const std::string folder = say("{}/ports/{}", nic_folder(nic.name), port.number);
-  port.counters = read_counter_files(reader, mode, folder + "/counters", port_counter_limits);
+  port.counters = read_counter_files(reader, folder + "/counters", port_counter_limits);
   if (port.down()) port.carried_traffic = has_carried_traffic(reader, folder, nic, port);
   if (!port.infiniband() || !port.active()) return;
   port.subnet_manager = reader.text(folder + "/sm_lid", Kind::counter).then(parse_16_bits).optional();
@@ -95,11 +94,11 @@ void read_counters(const Reader& reader, Node& node) {
     if (nic.is_virtual() && nic.pci != nic.physical_function) virtual_functions.insert(nic.pci);
     if (nic.is_virtual() && (nic.node.closed() || uplinks_read.contains(nic.uplink()))) continue;
     if (!nic.node.closed()) uplinks_read.insert(nic.uplink());
-    for (Port& port : nic.ports) read_port_health(reader, node.mode, nic, port);
+    for (Port& port : nic.ports) read_port_health(reader, nic, port);
   }
   for (auto& [address, function] : node.pci) {
     if (virtual_functions.contains(address)) continue;
-    function.errors = read_counter_files(reader, node.mode, pci_folder(address), pcie_counter_limits);
+    function.errors = read_counter_files(reader, pci_folder(address), pcie_counter_limits);
   }
 }
 

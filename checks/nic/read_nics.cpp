@@ -115,10 +115,10 @@ Nic read_nic(const Reader& reader, Node& node, const std::string& name) {
   return nic;
 }
 
-void read_ports(const Reader& reader, Mode mode, Nic& nic) {
+void read_ports(const Reader& reader, Nic& nic) {
   const std::string folder = nic_folder(nic.name) + "/ports";
   for (const std::string& number : reader.list(folder).value_or({})) {
-    nic.ports.push_back(read_port(reader, mode, nic, say("{}/{}", folder, number)));
+    nic.ports.push_back(read_port(reader, nic, say("{}/{}", folder, number)));
   }
 }
 
@@ -141,8 +141,8 @@ void read_verbs_nodes(const Reader& reader, Node& node) {
   for (Nic& nic : node.nics) {
     const auto entry = entries.find(nic.name);
     if (entry == entries.end()) continue;
-    nic.node = read_device_node(reader, node, "/dev/infiniband/" + entry->second);
-    if (node.mode == Mode::live) nic.verbs_abi = reader.number(say("{}/{}/abi_version", verbs.source(), entry->second));
+    nic.node = read_device_node(reader, "/dev/infiniband/" + entry->second);
+    if (node.source->calls_drivers) nic.verbs_abi = reader.number(say("{}/{}/abi_version", verbs.source(), entry->second));
   }
 }
 
@@ -151,16 +151,16 @@ void read_verbs_nodes(const Reader& reader, Node& node) {
 void read_nics(const Reader& reader, Node& node) {
   auto names = reader.list("/sys/class/infiniband");
   // Its entries are links, like those of the bus. A copy that lost the ones has lost the others.
-  if (names.is(Strings{}) && node.mode == Mode::sysroot && !node.bus_identified.is(true)) {
+  if (names.is(Strings{}) && node.source->may_lack_links && !node.bus_identified.is(true)) {
     names = {Gap::not_captured, names.source()};
   }
   node.nics_listed = names.then([](const Strings&) { return std::optional(true); });
   for (const std::string& name : names.value_or({})) node.nics.push_back(read_nic(reader, node, name));
   std::ranges::sort(node.nics, nic_comes_first);
   set_nvswitch_ports_aside(reader, node);
-  for (Nic& nic : node.nics) read_ports(reader, node.mode, nic);
+  for (Nic& nic : node.nics) read_ports(reader, nic);
   read_verbs_nodes(reader, node);
-  if (node.mode != Mode::sysroot) node.stack.providers = reader.list("/etc/libibverbs.d");
+  node.stack.providers = reader.list("/etc/libibverbs.d");
 }
 
 }  // namespace gdr

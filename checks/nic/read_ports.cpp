@@ -80,10 +80,9 @@ bool in_switchdev_mode(const Reader& reader, const std::string& interface) {
   });
 }
 
-void read_roce(const Reader& reader, Mode mode, const std::string& folder, const Nic& nic, Port& port) {
+void read_roce(const Reader& reader, const std::string& folder, const Nic& nic, Port& port) {
   const auto table = reader.list(folder + "/gids");
-  // A copied tree may simply lack the folder.
-  if (table.is(Strings{}) || (table.absent() && mode != Mode::sysroot)) {
+  if (table.is(Strings{}) || table.absent()) {
     port.gids = {std::vector<Gid>{}, table.source()};
     port.switchdev =
         std::ranges::any_of(nic.interfaces, [&](const std::string& name) { return in_switchdev_mode(reader, name); });
@@ -96,14 +95,14 @@ void read_roce(const Reader& reader, Mode mode, const std::string& folder, const
 
 }  // namespace
 
-Port read_port(const Reader& reader, Mode mode, const Nic& nic, const std::string& folder) {
+Port read_port(const Reader& reader, const Nic& nic, const std::string& folder) {
   Port port{.number = static_cast<int>(parse_integer(base_name(folder)).value_or(1)),
             .state = reader.text(folder + "/state").then(parse_state),
             .physical_state = reader.text(folder + "/phys_state").then(parse_state).value_or(""),
             .link_layer = reader.text(folder + "/link_layer").value_or("")};
   const double rate = std::strtod(reader.text(folder + "/rate").value_or("").c_str(), nullptr);
   if (rate > 0 && rate < 1e6 && port.active()) port.gigabits = rate;
-  if (port.ethernet() && !port.down()) read_roce(reader, mode, folder, nic, port);
+  if (port.ethernet() && !port.down()) read_roce(reader, folder, nic, port);
   return port;
 }
 

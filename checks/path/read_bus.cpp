@@ -108,7 +108,7 @@ void read_bus(const Reader& reader, Node& node) {
   });
   // Every entry is a link, so a copy that dropped links shows an empty bus.
   node.bus_identified = listing.then(
-      [&](const Strings& addresses) { return std::optional(!addresses.empty() || node.mode != Mode::sysroot); });
+      [&](const Strings& addresses) { return std::optional(!addresses.empty() || !node.source->may_lack_links); });
   for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
     node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
   }

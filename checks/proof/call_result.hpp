@@ -6,7 +6,6 @@
 
 namespace gdr {
 
-constexpr int errno_refused_by_driver = 524;  // the kernel's ENOTSUPP, for which libc has no name
 
 namespace cuda_result {
 constexpr int out_of_memory = 2;
@@ -36,11 +35,10 @@ struct CallResult {
   std::string call;
   int code = 0;
   std::string name;                     // the driver's name for the code, or the loader's message
-  std::optional<Domain> stated_domain;  // the first release recorded none
+  Domain domain = Domain::other;
 
-  Domain domain() const;
   bool failed() const { return code != 0; }
-  bool is_errno() const { return code > 0 && domain() == Domain::system; }
+  bool is_errno() const { return code > 0 && domain == Domain::system; }
   // The GPU's memory or links are broken, whatever the call was meant to do.
   bool is_fatal_gpu_error() const;
   // An error of CUDA's Multi-Process Service, which belongs to a user and not to the node.
@@ -51,7 +49,7 @@ struct CallResult {
     visit("call", call);
     visit("code", code);
     visit("name", name);
-    visit("domain", stated_domain);
+    visit("domain", domain);
   }
 };
 

@@ -21,20 +21,13 @@ std::string what_went_wrong(const Attempt& attempt) {
   return say("{}, vendor {:#x}", completion_text(*attempt.wc_status), attempt.vendor_error.value_or(0));
 }
 
-// The first release recorded a failed fork as a crash.
-Interruption read_interruption(const std::string& value) {
-  auto interruption = decode<Interruption>(value);
-  if (interruption.call == "fork") interruption.reason = Interruption::Reason::own_failure;
-  return interruption;
-}
-
 void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
   const auto gpu = [&]() -> GpuTrial& { return trials.gpus[key.gpu]; };
   const auto pair = [&]() -> PairTrial& { return trials.pairs[{key.nic, key.gpu}]; };
   switch (key.step) {
     case Step::verbs_listing: trials.verbs = decode<VerbsListing>(value); break;
     case Step::mig_parent: trials.mig_parents[key.name] = value; break;
-    case Step::interruption: trials.interruptions.push_back(read_interruption(value)); break;
+    case Step::interruption: trials.interruptions.push_back(decode<Interruption>(value)); break;
     case Step::failed_call: trials.failed_calls.push_back(decode<CallResult>(value)); break;
     case Step::gpu_state: gpu().state = decode<GpuState>(value); break;
     case Step::cuda: gpu().cuda = decode<CudaTrial>(value); break;
@@ -52,13 +45,6 @@ void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
     case Step::route: pair().routes[key.route] = decode<Attempt>(value); break;
     case Step::vmm_route: pair().vmm[key.route] = decode<Attempt>(value); break;
     case Step::bandwidth: pair().bandwidth = decode<Bandwidth>(value); break;
-  }
-}
-
-// The first release recorded a fatal error only as the result of the step that met it.
-void find_fatal_error(GpuTrial& gpu) {
-  for (const auto& result : {std::optional(gpu.cuda.failure), gpu.dmabuf_export, gpu.vmm_allocation, gpu.vmm_export}) {
-    if (!gpu.fatal_error && result && result->is_fatal_gpu_error()) gpu.fatal_error = result;
   }
 }
 
@@ -107,7 +93,6 @@ Trials read_trials(const Recording& recording) {
     if (!answer.known() || kind != Kind::trial) continue;
     if (const auto key = TrialKey::parse(text)) read_step(trials, *key, *answer);
   }
-  for (auto& [pci, gpu] : trials.gpus) find_fatal_error(gpu);
   return trials;
 }
 

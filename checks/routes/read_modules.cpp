@@ -132,7 +132,7 @@ void read_next_kernel_modules(const Reader& reader, Node& node) {
 
 void read_gdrdrv(const Reader& reader, Node& node) {
   if (!node.module("gdrdrv").loaded()) return;
-  node.gdrdrv = read_device_node(reader, node, "/dev/gdrdrv");
+  node.gdrdrv = read_device_node(reader, "/dev/gdrdrv");
   for (const std::string& line : split(reader.text("/proc/devices").value_or(""), "\n")) {
     const Strings columns = words(line);
     if (columns.size() == 2 && columns[1] == "gdrdrv") node.gdrdrv_major = parse_integer(columns[0]);

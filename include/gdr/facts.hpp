@@ -66,7 +66,7 @@ struct Facts {
   std::vector<PairState> pairs;  // in the plan's order
   std::vector<Consumer> consumers;
 
-  bool live() const { return node.mode == Mode::live; }
+  bool live() const { return node.source->calls_drivers; }
   std::span<const PairState> pairs_of(const Gpu& gpu) const;
   const PairTrial& trial(const Pair& pair) const { return trials.pair(pair.gpu->pci, pair.nic->name); }
   // The library must be one of those in `consumers`.

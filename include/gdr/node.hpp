@@ -16,7 +16,7 @@ namespace gdr {
 
 // The machine as its files describe it.
 struct Node {
-  Mode mode = Mode::live;
+  const Source* source = &live_node;
   Platform platform;
   PciTree pci;                    // GPUs, RDMA cards and the bridges above them
   Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
@@ -50,7 +50,7 @@ struct Node {
   std::optional<std::int64_t> memlock_limit() const;
 };
 
-Node read_node(Mode mode, const Ask& ask);
+Node read_node(const Source& source, const Ask& raw);
 Node read_node(const Recording& recording);
 
 }  // namespace gdr

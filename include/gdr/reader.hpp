@@ -62,9 +62,9 @@ void set_nvswitch_ports_aside(const Reader& reader, Node& node);
 const PciFunction& read_function(const Reader& reader, Node& node, const std::string& address);
 // 0 where it cannot be read.
 int read_pci_id(const Reader& reader, const std::string& address, const char* name);
-Port read_port(const Reader& reader, Mode mode, const Nic& nic, const std::string& folder);
+Port read_port(const Reader& reader, const Nic& nic, const std::string& folder);
 std::string read_product(const Reader& reader, const PciFunction& function);
-DeviceNode read_device_node(const Reader& reader, const Node& node, const std::string& path);
+DeviceNode read_device_node(const Reader& reader, const std::string& path);
 
 inline std::string pci_folder(const std::string& address) { return "/sys/bus/pci/devices/" + address; }
 inline std::string nic_folder(const std::string& name) { return "/sys/class/infiniband/" + name; }

@@ -1,25 +1,17 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 
-#include "base/observed.hpp"
-#include "gdr/questions.hpp"
+#include "gdr/source.hpp"
 
 namespace gdr {
-
-enum class Mode { live, passive, sysroot };
-constexpr auto names_of(Mode /*unused*/) { return std::to_array<std::string_view>({"live", "passive", "sysroot"}); }
-
-using Answer = Observed<std::string>;
-using Ask = std::function<Answer(Kind, const std::string& key)>;
 
 // All that a run observed. A capture is this, saved; all judgement is a pure function of it.
 struct Recording {
   using Question = std::pair<Kind, std::string>;
 
-  Mode mode = Mode::live;
+  const Source* source = &live_node;
   std::string time;
   std::map<Question, Answer> answers;
 

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 
 namespace gdr {
 
@@ -20,14 +19,9 @@ std::optional<std::string> Options::flag(std::string_view name) const {
   return found->second;
 }
 
-std::string environment_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 Style style_for(const Options& options) {
   const bool terminal = is_one_of(options.output, {"", "-"}) && isatty(STDOUT_FILENO);
-  const bool automatic = terminal && environment_variable("NO_COLOR").empty() && environment_variable("TERM") != "dumb";
+  const bool automatic = terminal && options.environment.value("NO_COLOR").empty() && options.environment.value("TERM") != "dumb";
   return {.colour = options.colour == "always" || (options.colour == "auto" && automatic),
           .verbose = options.verbose,
           .pretty = terminal};

@@ -11,6 +11,7 @@ struct Command;
 // What was typed.
 struct Options {
   const Command* command = nullptr;
+  Environment environment;  // of this process
   Clock::time_point start;  // of the process; --timeout counts from here
 
   std::string format;  // one of the command's
@@ -59,7 +60,5 @@ const std::vector<Command>& commands();
 
 Style style_for(const Options& options);
 
-// Empty where it is not set.
-std::string environment_variable(const char* name);
 
 }  // namespace gdr

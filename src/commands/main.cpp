@@ -7,13 +7,14 @@
 namespace gdr {
 namespace {
 
-int run(const Strings& arguments, Clock::time_point start) {
+int run(const Strings& arguments, char** variables, Clock::time_point start) {
   Options options = parse_options(arguments);
   if (!options.help.empty()) {
     write_output("", options.help);
     return 0;
   }
   options.start = start;
+  for (char** entry = variables; entry && *entry; ++entry) options.environment.entries.emplace_back(*entry);
   return options.command->run(options);
 }
 
@@ -25,11 +26,11 @@ int complain(const char* message, Exit status) {
 }  // namespace
 }  // namespace gdr
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv, char** variables) {
   const auto start = gdr::Clock::now();
   gdr::normalise_process();
   try {
-    return gdr::run({argv + std::min(argc, 1), argv + argc}, start);
+    return gdr::run({argv + std::min(argc, 1), argv + argc}, variables, start);
   } catch (const gdr::Refusal& refusal) {
     return gdr::complain(refusal.what(), refusal.status());
   } catch (const std::exception& error) {

@@ -91,7 +91,7 @@ void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
 }  // namespace
 
 Report diagnose(Node node, Trials trials, Policy policy) {
-  Report report{.source = std::string(name_of(node.mode))};
+  Report report{.source = std::string(node.source->name)};
   report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
   std::optional<Code> blocker = run_checks(report);
   if (!blocker) blocker = fault_that_leaves_no_link(report);

@@ -5,6 +5,7 @@
 
 #include "gdr/policy.hpp"
 #include "gdr/recording.hpp"
+#include "base/environment.hpp"
 
 // All that touches the machine.
 namespace gdr {
@@ -12,9 +13,16 @@ namespace gdr {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
+// The process whose variables, limits and libraries are judged.
+struct JudgedProcess {
+  Environment environment;
+  int pid = 0;  // 0 for this one
+};
+
 struct Examination {
-  Mode mode = Mode::live;
-  std::string sysroot;
+  const Source* source = &live_node;
+  std::string root;  // the folder that stands for /; empty for this process's own
+  JudgedProcess process;
   Policy policy;
   Clock::time_point start;                           // policy.timeout counts from here
   std::function<void(const std::string&)> progress;  // called now and then with what is being waited for

@@ -214,7 +214,7 @@ TEST_CASE("designs: a port that manages NVSwitches is no NIC, and neither its co
     answer(second + "/vpd", "SMDL=SW_MNG");
   }
   Strings asked;
-  const Node node = read_node(Mode::live, [&](Kind kind, const std::string& key) {
+  const Node node = read_node(live_node, [&](Kind kind, const std::string& key) {
     if (contains(key, "/ports") || (contains(key, card) && kind == Kind::counter)) asked.push_back(key);
     return recording.ask(kind, key);
   });

@@ -3,7 +3,7 @@
 namespace gdr {
 
 TEST_CASE_METHOD(Healthy, "a fatal error counts although the bytes had already moved") {
-  gpu_trial().fatal_error = CallResult{"cuMemCreate", cuda_result::ecc_uncorrectable};
+  gpu_trial().fatal_error = CallResult{"cuMemCreate", cuda_result::ecc_uncorrectable, "", Domain::cuda};
   gpu_trial().vmm_allocation = gpu_trial().fatal_error;
   CHECK(answer() == "not-ready gpu-error");
   CHECK(contains(fix(Code::gpu_error), "power off"));
@@ -13,7 +13,7 @@ TEST_CASE_METHOD(Healthy, "a fatal error counts although the bytes had already m
 TEST_CASE_METHOD(Healthy, "an error of MPS is no fault of the node") {
   pair_trial().routes = {};
   for (int code = cuda_result::first_of_mps; code <= cuda_result::last_of_mps; ++code) {
-    gpu_trial().cuda = {.failure = {"cuInit", code}};
+    gpu_trial().cuda = {.failure = {"cuInit", code, "", Domain::cuda}};
     CHECK(answer() == "unknown gpu-busy");
     CHECK(contains(fix(Code::gpu_busy), "MPS"));
   }
@@ -40,7 +40,7 @@ TEST_CASE_METHOD(Healthy, "a GPU is idle only if NVML says so") {
 
 TEST_CASE_METHOD(Healthy, "error 802 has a fix for each kind of machine") {
   pair_trial().routes = {};
-  gpu_trial().cuda = {.failure = {"cuInit", cuda_result::system_not_ready}};
+  gpu_trial().cuda = {.failure = {"cuInit", cuda_result::system_not_ready, "", Domain::cuda}};
   const auto advice = [&] { return fix(Code::fabric_manager_not_ready); };
   CHECK(contains(advice(), "systemctl start nvidia-fabricmanager"));
   node.platform.driver_container = true;

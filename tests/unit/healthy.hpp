@@ -7,6 +7,7 @@
 #include "catch.hpp"
 #include "core/report.hpp"
 #include "sources/capture/capture.hpp"
+#include "sources/sysroot/copied_tree.hpp"
 
 namespace gdr {
 
@@ -57,12 +58,12 @@ struct Healthy {
   void set(const std::string& variable, const std::string& value) { node.settings.environment[variable] = value; }
 
   void be_passive() {
-    node.mode = Mode::passive;
+    node.source = &passive_node;
     trials = {};
   }
   void refuse(Route route, int error) {
     pair_trial().routes[route] = {.outcome = Outcome::fails,
-                                  .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error}};
+                                  .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error, "", Domain::system}};
   }
   void fail_transfers() {
     for (Attempt& attempt : pair_trial().routes.values) {

@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Healthy, "a requirement that no finding explains has its own co
 
 TEST_CASE_METHOD(Healthy, "NCCL needs memory from cuMemCreate on the route that it picks") {
   const auto nccl = [&] { return report().facts->consumer(Feature::nccl).uses_gdr; };
-  const Attempt refused{.outcome = Outcome::fails, .result = {"ibv_reg_mr", EFAULT}};
+  const Attempt refused{.outcome = Outcome::fails, .result = {"ibv_reg_mr", EFAULT, "", Domain::system}};
   policy.required = {Feature::nccl};
   pair_trial().vmm[Route::peermem] = refused;
   CHECK(answer() == "ready +vmm-registration-failed");
@@ -96,7 +96,7 @@ TEST_CASE_METHOD(Healthy, "NCCL needs memory from cuMemCreate on the route that 
 
 TEST_CASE_METHOD(Healthy, "NCCL is unknown where memory from cuMemCreate was not seen to move") {
   pair_trial().vmm = {};
-  SECTION("the allocation failed") { gpu_trial().vmm_allocation = CallResult{"cuMemCreate", 1}; }
+  SECTION("the allocation failed") { gpu_trial().vmm_allocation = CallResult{"cuMemCreate", 1, "", Domain::cuda}; }
   SECTION("it hung") { trials.interruptions.push_back({.gpu = gpu().pci, .call = "cuMemCreate"}); }
   CHECK(report().facts->consumer(Feature::nccl).uses_gdr == UsesGdr::unknown);
 }

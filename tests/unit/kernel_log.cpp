@@ -28,7 +28,7 @@ struct Logging : Healthy {
       }
       return Answer(excerpt_of_log(records, key));
     };
-    node.kernel_log = read_kernel_log(Reader(ask), Mode::live);
+    node.kernel_log = read_kernel_log(Reader(ask));
   }
   std::string xid(int number) {
     return say("NVRM: Xid (PCI:{}): {}, pid=7, name=x, text", gpu().pci.substr(0, 10), number);

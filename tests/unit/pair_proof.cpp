@@ -27,7 +27,7 @@ struct Script {
   int empty_gids = 0;  // at the start of the table
 };
 
-CallFailed failed_verb(const char* call, int code) { return {{.call = call, .code = code}}; }
+CallFailed failed_verb(const char* call, int code) { return {{.call = call, .code = code, .domain = Domain::system}}; }
 
 std::uint8_t* bytes_at(std::uint64_t address) {
   return reinterpret_cast<std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
@@ -83,7 +83,7 @@ class ScriptedAdapter : public Adapter {
     if (!script_.has_transport) throw failed_verb("dlopen libefa.so.1", CallResult::missing);
     return std::make_unique<ScriptedEndpoint>(script_, script_.empty_gids + 1 - *path.gid_index);
   }
-  CallResult probe_import() override { return {.call = "ibv_reg_dmabuf_mr", .code = EBADF}; }
+  CallResult probe_import() override { return {.call = "ibv_reg_dmabuf_mr", .code = EBADF, .domain = Domain::system}; }
   SideDevice find_side_device() override { return {.pci = script_.has_side_device ? "0008:0f:00.0" : "0009:0f:00.0"}; }
   Region register_host(const Buffer& buffer, Ordering /*ordering*/) override { return region(buffer, Way::host); }
   Region register_pointer(const Buffer& buffer, Ordering /*ordering*/) override { return region(buffer, Way::pointer); }
@@ -111,7 +111,7 @@ class ScriptedGpu : public HostMemory {
       : HostMemory(PairProof::timing_size), channel_(channel), script_(script) {}
 
   void read(std::size_t offset, std::span<std::uint8_t> bytes) override {
-    if (script_.cuda_read_fails) throw CallFailed{{.call = "cuMemcpyDtoH", .code = 999}};
+    if (script_.cuda_read_fails) throw CallFailed{{.call = "cuMemcpyDtoH", .code = 999, .domain = Domain::cuda}};
     HostMemory::read(offset, bytes);
   }
   Fd export_dmabuf(std::size_t /*offset*/, std::size_t /*size*/, Mapping mapping) override {

@@ -29,7 +29,7 @@ struct WithDataDirect : FourRails {
 TEST_CASE_METHOD(FourRails, "paths: only the redirecting bits are cleared, and only where that is safe") {
   bridge_above_nic().acs_control = 0x1d;
   CHECK(commands(Code::acs_redirect).empty());
-  node.mode = Mode::live;
+  node.source = &live_node;
   trials = read_trials(recording());
   fail_transfers();
   CHECK(commands(Code::acs_redirect) == "sudo setpci -s 0000:17:01.0 ECAP_ACS+6.w=0000:002c");

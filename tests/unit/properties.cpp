@@ -63,9 +63,9 @@ TEST_CASE("one denied read never fails a node that moved its bytes, nor passes o
 TEST_CASE("the order and the names of devices never change the verdict") {
   std::mt19937 random = seeded();
   for (Recording recording : nodes()) {
-    for (const Mode mode : {Mode::live, Mode::passive}) {
-      recording.mode = mode;
-      if (mode == Mode::passive)
+    for (const Source* source : {&live_node, &passive_node}) {
+      recording.source = source;
+      if (source == &passive_node)
         std::erase_if(recording.answers, [](const auto& entry) { return entry.first.first == Kind::trial; });
       const std::string expected = answer_of(diagnose(recording, {}));
       for (int round = 0; round < 4; ++round) CHECK(answer_of(diagnose(scrambled(recording, random), {})) == expected);

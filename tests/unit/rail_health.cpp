@@ -111,7 +111,7 @@ TEST_CASE_METHOD(FourRails, "rail health: one card of the set is on Ethernet, an
 
 TEST_CASE_METHOD(FourRails, "rail health: bandwidth against the twins and against --expect-bandwidth") {
   const Trials one = read_trials(recording());
-  node.mode = Mode::live;
+  node.source = &live_node;
   const auto time = [&](std::size_t rail, std::int64_t rate) {
     const std::string& pci = node.gpus.at(rail).pci;
     trials.gpus[pci] = one.gpus.begin()->second;

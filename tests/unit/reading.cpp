@@ -55,7 +55,7 @@ TEST_CASE_METHOD(Recorded, "reading: no GID table means RoCE is off, except in a
   CHECK(port().gids->front().kind == Gid::Kind::ipv4);
   put(Kind::list, "gids", Gap::absent);
   CHECK(port().lacks_gid());
-  recording.mode = Mode::sysroot;
+  recording.source = &copied_tree;
   CHECK(!port().lacks_gid());
 }
 

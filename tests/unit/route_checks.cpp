@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Healthy, "a proof that saw nothing is skipped, not passed") {
 
 TEST_CASE_METHOD(Healthy, "a request that cannot be posted fails the transfer, and is not blamed on the path") {
   bridge_above_nic().acs_control = 0x1d;
-  const Attempt unposted{.outcome = Outcome::fails, .registered = true, .result = {"ibv_post_send", EINVAL}};
+  const Attempt unposted{.outcome = Outcome::fails, .registered = true, .result = {"ibv_post_send", EINVAL, "", Domain::system}};
   pair_trial().routes[Route::dmabuf] = unposted;
   CHECK(answer() == "not-ready transfer-failed +acs-redirect");
   CHECK(contains(finding(Code::transfer_failed).message, "ibv_post_send"));
@@ -160,7 +160,7 @@ TEST_CASE_METHOD(Healthy, "errno 93 on a current OFED is not answered with an up
 }
 
 TEST_CASE_METHOD(Healthy, "host memory that cannot be pinned without a limit is the kernel's doing") {
-  pair_trial() = {.host = {.outcome = Outcome::fails, .result = {"ibv_reg_mr", ENOMEM}}};
+  pair_trial() = {.host = {.outcome = Outcome::fails, .result = {"ibv_reg_mr", ENOMEM, "", Domain::system}}};
   CHECK(answer() == "unknown host-pin-failed");
   CHECK(contains(fix(Code::host_pin_failed), "/proc/meminfo"));
   policy.escalated = {Code::host_pin_failed};

@@ -35,7 +35,7 @@ TEST_CASE("trial keys: those of a later release are passed over") {
 }
 
 TEST_CASE("a result carries its domain, and one of the first release has it by its name") {
-  const CallResult efa{.call = "efadv_query_device", .code = 95, .stated_domain = Domain::system};
+  const CallResult efa{.call = "efadv_query_device", .code = 95, .domain = Domain::system};
   CHECK(decode<CallResult>(encode(efa)).text() == "errno 95 (EOPNOTSUPP)");
   CHECK(decode<CallResult>("call=ibv_reg_mr\ncode=14\n").is_errno());
   CHECK(decode<CallResult>("call=cuMemAlloc\ncode=2\n").text() == "error 2");

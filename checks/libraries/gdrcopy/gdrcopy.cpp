@@ -138,7 +138,7 @@ GdrcopyRuns judge_gdrcopy_runs(const Facts& facts) {
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto found = facts.trials.libraries.gdrcopy.find(gpu->pci);
     const LibraryAttempt attempt = found == facts.trials.libraries.gdrcopy.end() ? LibraryAttempt{} : found->second;
-    const bool own_failure = attempt.failure.failed() && attempt.failure.domain() != Domain::cuda;
+    const bool own_failure = attempt.failure.failed() && attempt.failure.domain != Domain::cuda;
     if (attempt.wrong_bytes > 0 || (attempt.has_context && own_failure)) {
       runs.failures.push_back(gdrcopy_failure(gpu->pci, attempt));
     } else if (const auto ending = gdrcopy_interruption(facts, *gpu)) {

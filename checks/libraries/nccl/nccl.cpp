@@ -17,7 +17,7 @@ std::string installed_nccl_version(const Facts& facts) {
 std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
   if (auto trouble = why_library_did_not_load(facts, soname::nccl, "ncclGetVersion")) return trouble;
   const std::string& named = facts.policy.nccl_library;
-  if (named.empty() || facts.node.mode == Mode::sysroot) return std::nullopt;
+  if (named.empty() || !facts.node.source->shows_a_process) return std::nullopt;
   if (!facts.node.library(soname::nccl).known()) return say("there is no file {}", named);
   if (facts.live() && installed_nccl_version(facts).empty()) return say("{} could not be loaded as NCCL", named);
   return std::nullopt;

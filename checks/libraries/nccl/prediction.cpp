@@ -146,7 +146,7 @@ class GpuPrediction {
 
   std::optional<Judgement> distance_unseen() const {
     const auto& file = node_.settings.nccl_topology;
-    const bool may_be_elsewhere = node_.mode == Mode::sysroot && settings_.find("NCCL_TOPO_FILE");
+    const bool may_be_elsewhere = !node_.source->shows_a_process && settings_.find("NCCL_TOPO_FILE");
     if (!file.known() && (!file.absent() || may_be_elsewhere))
       return Judgement{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
     if (!pairs_.at(nearest_[0].nic)->distance)

@@ -20,7 +20,7 @@ bool is_nccl_variable(std::string_view name) {
 }  // namespace
 
 Strings nccl_settings_files(const Node& node) {
-  if (node.mode == Mode::sysroot) return {nccl_node_file};
+  if (!node.source->shows_a_process) return {nccl_node_file};
   if (named_nccl_file(node).empty()) return {nccl_user_file, nccl_node_file};
   return {named_nccl_file(node), nccl_user_file, nccl_node_file};
 }
@@ -61,7 +61,7 @@ NcclSettings::NcclSettings(const Node& node, std::string_view version) : version
     auto& list = name == upper(name) ? settings_ : misspelt_;
     list.push_back({.name = name, .value = value});
   }
-  if (node.mode != Mode::sysroot) {
+  if (node.source->shows_a_process) {
     const bool reads_named_file = at_least({2, 23}) && !named_nccl_file(node).empty();
     read_file(node.settings, reads_named_file ? named_nccl_file(node) : nccl_user_file);
   }

@@ -95,7 +95,7 @@ std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings&
   if (level && !level->value.empty() && !settings.parse_level(level->value))
     findings.push_back(ignored_nccl_level(settings, *level));
   const auto topology = settings.find("NCCL_TOPO_FILE");
-  if (topology && node.settings.nccl_topology.absent() && node.mode != Mode::sysroot)
+  if (topology && node.settings.nccl_topology.absent() && node.source->shows_a_process)
     findings.push_back(ignored_setting(*topology, "There is no such file, so NCCL goes by sysfs.", ""));
   const auto own_file = node.settings.setting("NCCL_CONF_FILE");
   if (own_file && !own_file->value.empty() && !settings.at_least({2, 23}))

@@ -6,7 +6,7 @@ namespace gdr {
 
 Strings ucx_settings_files(const Node& node) {
   constexpr const char* node_file = "/etc/ucx/ucx.conf";
-  if (node.mode == Mode::sysroot) return {node_file};
+  if (!node.source->shows_a_process) return {node_file};
   Strings files{"./ucx.conf"};
   if (const auto folder = node.settings.variable("UCX_CONFIG_DIR")) files.push_back(*folder + "/ucx.conf");
   files.emplace_back("~/ucx.conf");

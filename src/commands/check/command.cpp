@@ -7,6 +7,7 @@
 #include "commands/check/progress_line.hpp"
 #include "commands/timed_run.hpp"
 #include "sources/capture/capture.hpp"
+#include "sources/sysroot/copied_tree.hpp"
 
 namespace gdr {
 namespace {
@@ -45,18 +46,18 @@ void require_folder(const TimedRun& run, const std::string& path) {
   }
 }
 
-// The node is examined in `usual_mode`, unless the options ask for less.
-Capture gather(TimedRun& run, const Options& options, Mode usual_mode) {
+// The node is examined as `usual_source`, unless the options ask for less.
+Capture gather(TimedRun& run, const Options& options, const Source& usual_source) {
   refuse_contradictions(options);
   if (const auto path = options.flag("from")) return replay(run, *path);
 
   const PolicyOptions policy = run.site_policy();
-  Examination examination{.mode = usual_mode, .policy = parse_policy(policy), .start = options.start};
-  if (options.has_flag("passive")) examination.mode = Mode::passive;
+  Examination examination{.source = &usual_source, .process = {options.environment}, .policy = parse_policy(policy), .start = options.start};
+  if (options.has_flag("passive")) examination.source = &passive_node;
   if (const auto folder = options.flag("sysroot")) {
     require_folder(run, *folder);
-    examination.mode = Mode::sysroot;
-    examination.sysroot = *folder;
+    examination.source = &copied_tree;
+    examination.root = *folder;
   }
   ProgressLine progress(options.start);
   examination.progress = [&](const std::string& awaited) { progress.update(awaited); };
@@ -71,9 +72,9 @@ std::unique_ptr<Watchdog> watch_replay(const TimedRun& run, const Options& optio
   return std::unique_ptr<Watchdog>(new Watchdog(run.watch(Exit::unknown, message)));
 }
 
-Report judge_and_print(const Options& options, Mode usual_mode, std::span<const Format<Report>> formats) {
+Report judge_and_print(const Options& options, const Source& usual_source, std::span<const Format<Report>> formats) {
   TimedRun run(options);
-  const Capture capture = gather(run, options, usual_mode);
+  const Capture capture = gather(run, options, usual_source);
   auto watchdog = watch_replay(run, options);
   Report report = diagnose(capture.recording, parse_policy(capture.policy));
   if (options.has_flag("from")) report.source = "capture";
@@ -83,20 +84,21 @@ Report judge_and_print(const Options& options, Mode usual_mode, std::span<const 
   return report;
 }
 
-int run_check(const Options& options) { return judge_and_print(options, Mode::live, report_formats).exit_status(); }
+int run_check(const Options& options) { return judge_and_print(options, live_node, report_formats).exit_status(); }
 
 int run_topo(const Options& options) {
-  const Report report = judge_and_print(options, Mode::passive, topology_formats);
+  const Report report = judge_and_print(options, passive_node, topology_formats);
   return report.facts->node.bus_identified.is(true) ? 0 : static_cast<int>(Exit::unknown);
 }
 
 int run_capture(const Options& options) {
   TimedRun run(options);
-  Capture capture = gather(run, options, Mode::live);
+  Capture capture = gather(run, options, live_node);
   auto watchdog = watch_replay(run, options);
   if (!options.has_flag("no-redact")) {
-    const Strings user_names = collect(std::array{"USER", "LOGNAME", "SUDO_USER", "DOAS_USER"}, environment_variable);
-    capture = redact(std::move(capture), environment_variable("HOME"), user_names);
+    const auto value_of = [&](const char* name) { return options.environment.value(name); };
+    const Strings user_names = collect(std::array{"USER", "LOGNAME", "SUDO_USER", "DOAS_USER"}, value_of);
+    capture = redact(std::move(capture), value_of("HOME"), user_names);
   }
   const std::string text = save_capture(capture, style_for(options).pretty);
   watchdog.reset();

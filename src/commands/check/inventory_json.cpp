@@ -29,7 +29,7 @@ Json uplinks_json(const Node& node, const PciFunction& function) {
 // A copied tree may lack the group of a device that has one.
 Json has_iommu_json(const Node& node, const PciFunction& function) {
   if (function.iommu_type.known()) return true;
-  return function.iommu_type.absent() && node.mode != Mode::sysroot ? Json(false) : Json();
+  return function.iommu_type.absent() && !node.source->may_lack_links ? Json(false) : Json();
 }
 
 void add_place(Json& device, const Node& node, const PciFunction& function) {

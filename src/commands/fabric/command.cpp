@@ -72,7 +72,7 @@ int run_fabric(const Options& options) {
   const HostList list = read_host_list(options, run);
 
   std::optional<ProgressLine> progress(std::in_place, options.start);
-  Examination whole{.policy = policy, .start = options.start};
+  Examination whole{.process = {options.environment}, .policy = policy, .start = options.start};
   whole.progress = [&](const std::string& awaited) { progress->update(awaited); };
   Examination own_check = own_check_of(whole, wishes);
   const Rank rank = own_rank(options, list, own_check);
@@ -81,7 +81,7 @@ int run_fabric(const Options& options) {
   Presence presence(list, rank);
   own_check.start = Clock::now();
   const Report own_report = diagnose(examine(own_check), own_check.policy);
-  const Identity identity{rank, host_labels(list), run_token(list), std::string(tool_version())};
+  const Identity identity{rank, host_labels(list), run_token(options.environment, list), std::string(tool_version())};
   Run records =
       presence.take_part(identity, set_up_host(own_report, rank, wishes), wishes, whole, other_user_of(own_report));
   records.time = own_report.time;

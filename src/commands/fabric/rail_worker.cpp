@@ -43,7 +43,7 @@ Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
   path.gid_index = rail.gid_index;
   if (rail.gid_index < state.gid_count) path.gid = adapter.gid(rail.gid_index);
   if (path.gid.empty())
-    throw CallFailed{{.call = say("GID index {}", rail.gid_index), .code = ENODATA, .stated_domain = Domain::system}};
+    throw CallFailed{{.call = say("GID index {}", rail.gid_index), .code = ENODATA, .domain = Domain::system}};
   return path;
 }
 

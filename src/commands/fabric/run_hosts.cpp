@@ -15,25 +15,25 @@ constexpr int usual_port = 18600;
 constexpr std::size_t slurm_ports = 64;
 
 // The first of these variables that is set to a number.
-std::optional<std::int64_t> launcher_number(std::initializer_list<const char*> names) {
+std::optional<std::int64_t> launcher_number(const Environment& environment, std::initializer_list<const char*> names) {
   for (const char* name : names) {
-    if (const auto number = parse_integer(environment_variable(name))) return number;
+    if (const auto number = parse_integer(environment.value(name))) return number;
   }
   return std::nullopt;
 }
 
-std::string slurm_step() {
-  return say("{}.{}", environment_variable("SLURM_JOB_ID"), environment_variable("SLURM_STEP_ID"));
+std::string slurm_step(const Environment& environment) {
+  return say("{}.{}", environment.value("SLURM_JOB_ID"), environment.value("SLURM_STEP_ID"));
 }
 
 // The port goes by the step and the place in it, so that neither two steps on one node nor several slurmd on one
 // machine are likely to want the same.
-HostList nodes_of_slurm_step() {
-  const std::string nodes = environment_variable("SLURM_STEP_NODELIST");
+HostList nodes_of_slurm_step(const Environment& environment) {
+  const std::string nodes = environment.value("SLURM_STEP_NODELIST");
   if (nodes.empty())
     throw Refusal(Exit::usage, "fabric needs --hosts, the same on every host, unless it is started by srun");
   HostList list{.from_slurm = true};
-  const std::size_t first = checksum(slurm_step()) % slurm_ports;
+  const std::size_t first = checksum(slurm_step(environment)) % slurm_ports;
   try {
     for (const std::string& name : parse_host_list(nodes))
       list.hosts.push_back({name, usual_port + static_cast<int>((first + list.hosts.size()) % slurm_ports)});
@@ -79,7 +79,7 @@ Ranks ranks_of_this_host(const HostList& list, const Examination& examination) {
   const auto has_own_first_label = [&](const std::string& listed) {
     return cut(listed, '.').first == cut(own, '.').first && !parse_integer(cut(listed, '.').first);
   };
-  Ranks ranks = ranks_named(list, environment_variable("SLURMD_NODENAME"));
+  Ranks ranks = ranks_named(list, examination.process.environment.value("SLURMD_NODENAME"));
   if (ranks.empty()) ranks = ranks_named(list, own);
   if (ranks.empty()) ranks = ranks_where(list, has_own_first_label);
   if (ranks.empty()) ranks = ranks_named(list, own_name_by_address(list, examination).value_or(""));
@@ -97,7 +97,7 @@ Rank typed_rank(const std::string& text, std::size_t host_count) {
 
 HostList host_list_of(const Options& options) {
   const std::optional<std::string> option = options.flag("hosts");
-  HostList list = option ? listed_hosts(*option) : nodes_of_slurm_step();
+  HostList list = option ? listed_hosts(*option) : nodes_of_slurm_step(options.environment);
   if (list.hosts.size() < 2)
     throw Refusal(Exit::usage, "fabric needs at least two different hosts; gdr-doctor check tests one alone");
   if (list.hosts.size() > most::hosts)
@@ -115,13 +115,13 @@ Rank own_rank(const Options& options, const HostList& list, const Examination& e
         Exit::usage,
         say("this host ({}) is not in the host list by name or address; give its place with --rank", own_host_name()));
   }
-  const auto task = launcher_number({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX"});
+  const auto task = launcher_number(options.environment, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX"});
   if (task && has(ranks, *task)) return static_cast<Rank>(*task);
   throw Refusal(Exit::usage, "this host is in the host list more than once; give each start its place with --rank");
 }
 
 bool is_surplus_task(const Options& options, const HostList& list, Rank rank) {
-  const auto place_on_host = launcher_number({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"});
+  const auto place_on_host = launcher_number(options.environment, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"});
   return !options.has_flag("rank") && place_on_host > 0 && ranks_named(list, list.hosts[rank].name).size() == 1;
 }
 
@@ -134,10 +134,10 @@ Strings host_labels(const HostList& list) {
 }
 
 // With --hosts the step is left out even under Slurm: mpirun and pdsh start the hosts of one run in different steps.
-std::string run_token(const HostList& list) {
-  std::string token = environment_variable("GDR_DOCTOR_TOKEN");
+std::string run_token(const Environment& environment, const HostList& list) {
+  std::string token = environment.value("GDR_DOCTOR_TOKEN");
   if (!token.empty()) return token;
-  if (list.from_slurm) token = slurm_step();
+  if (list.from_slurm) token = slurm_step(environment);
   for (const HostAddress& host : list.hosts) token += say(" {}:{}", lower(host.name), host.port);
   return token;
 }

@@ -119,7 +119,7 @@ Fd GpuMemory::export_dmabuf(std::size_t offset, std::size_t length, Mapping mapp
 CallResult GpuMemory::probe_export() {
   try {
     export_dmabuf(0, size, Mapping::standard);
-    return {.call = cu::export_range.name, .stated_domain = Domain::cuda};
+    return {.call = cu::export_range.name, .domain = Domain::cuda};
   } catch (const CallFailed& failure) {
     return failure.result;
   }

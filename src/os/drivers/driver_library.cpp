@@ -11,7 +11,7 @@ SharedLibrary load_library(Channel& channel, const char* soname, Domain domain) 
   SharedLibrary library(soname);
   Channel::note_return();
   if (library) return library;
-  throw CallFailed{{.call = call, .code = CallResult::missing, .name = library.error(), .stated_domain = domain}};
+  throw CallFailed{{.call = call, .code = CallResult::missing, .name = library.error(), .domain = domain}};
 }
 
 // As people know it: cuMemAlloc, not cuMemAlloc_v2.
@@ -35,7 +35,7 @@ DriverLibrary DriverLibrary::about(CallSubject subject) const {
 }
 
 CallResult DriverLibrary::guarded(const char* name, const std::function<int()>& call) const {
-  CallResult result{.call = plain_name(name), .stated_domain = domain_};
+  CallResult result{.call = plain_name(name), .domain = domain_};
   channel_->announce(result.call, subject_.nic);
   result.code = call();
   if (result.code > 0 && domain_ == Domain::cuda) result.name = name_of_cuda_result(result.code);

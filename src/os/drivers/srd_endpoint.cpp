@@ -22,7 +22,7 @@ std::uint64_t offered_operations(const DriverLibrary& provider, const OpenPort& 
   throw CallFailed{{.call = efa::query_device.name,
                     .code = CallResult::missing,
                     .name = "this EFA offers neither RDMA read nor RDMA write",
-                    .stated_domain = Domain::system}};
+                    .domain = Domain::system}};
 }
 
 class SrdEndpoint final : public QueuePair {

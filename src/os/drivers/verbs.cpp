@@ -173,7 +173,7 @@ std::unique_ptr<Adapter> Verbs::open(const Nic& nic) const {
   const auto device =
       std::ranges::find_if(devices_, [&](const ibv_device* listed) { return nic.name == listed->name; });
   if (device == devices_.end()) {
-    throw CallFailed{{.call = "ibv_get_device_list", .code = ENODEV, .stated_domain = Domain::system}};
+    throw CallFailed{{.call = "ibv_get_device_list", .code = ENODEV, .domain = Domain::system}};
   }
   return std::make_unique<VerbsAdapter>(library_, *device, nic);
 }

@@ -5,6 +5,8 @@
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
 #include "sources/capture/capture.hpp"
+#include "sources/sysroot/copied_tree.hpp"
+#include "sources/capture/migrate.hpp"
 
 namespace gdr {
 namespace {
@@ -84,12 +86,19 @@ Enum named(const CaptureJson& value) {
   return *found;
 }
 
+const Source* source_named(const std::string& name) {
+  for (const Source* source : {&live_node, &passive_node, &copied_tree}) {
+    if (source->name == name) return source;
+  }
+  reject(say("is a damaged capture: it has the unknown word '{}'", name.substr(0, 40)));
+}
+
 }  // namespace
 
 Capture load_capture(std::string_view text) {
   try {
     const CaptureJson file = find_capture(text);
-    Capture capture{.recording = {.mode = named<Mode>(file.at("mode")), .time = file.at("time")},
+    Capture capture{.recording = {.source = source_named(file.at("mode")), .time = file.at("time")},
                     .policy = file.at("policy").get<PolicyOptions>(),
                     .redacted = file.at("redacted")};
     const auto time = parse_time(capture.recording.time);
@@ -105,6 +114,7 @@ Capture load_capture(std::string_view text) {
             answer.is_string() ? Answer(answer.get<std::string>()) : Answer(named<Gap>(answer.at("gap")));
       }
     }
+    migrate(capture.recording);
     return capture;
   } catch (const CaptureJson::exception& error) {
     reject(say("is a damaged capture: {}", trim(cut(error.what(), ']').second).substr(0, 200)));

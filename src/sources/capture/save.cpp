@@ -13,7 +13,7 @@ std::string save_capture(const Capture& capture, bool pretty) {
   return dump({{"schema", capture_schema},
                {"tool_version", tool_version()},
                {"time", capture.recording.time},
-               {"mode", name_of(capture.recording.mode)},
+               {"mode", capture.recording.source->name},
                {"redacted", capture.redacted},
                {"policy", capture.policy},
                {"observed", observed}},

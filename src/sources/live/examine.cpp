@@ -35,7 +35,7 @@ class Examiner {
  public:
   explicit Examiner(const Examination& examination)
       : examination_(examination),
-        recording_{.mode = examination.mode, .time = format_time(std::time(nullptr))},
+        recording_{.source = examination.source, .time = format_time(std::time(nullptr))},
         supervisor_(recording_, examination) {}
 
   Recording run() {
@@ -73,7 +73,7 @@ class Examiner {
     prove_until([&] { return !is_reading(Pass::settings); });
     start_pass(Pass::software);
     software_started_ = true;
-    if (examination_.mode == Mode::live) {
+    if (examination_.source->calls_drivers) {
       prove_until(
           [&] { return prover.has_moved_bytes() && !is_reading(Pass::counters) && !is_reading(Pass::kernel_log); });
       start_pass(Pass::counters_after);
@@ -91,7 +91,7 @@ class Examiner {
       supervisor_.note({.call = "looking up the user", .detail = "no answer"});
       return false;
     }
-    const bool is_another = examination_.mode != Mode::sysroot && node.account->uid != geteuid();
+    const bool is_another = examination_.source->shows_a_process && node.account->uid != geteuid();
     if (is_another && geteuid() != 0) throw Refusal(Exit::usage, "--user: only root can ask for another user");
     if (is_another) user_ = *node.account;
     return true;
@@ -128,7 +128,7 @@ class Examiner {
   // Which libraries are installed is known once the pass over the software has ended.
   void pass_on_libraries(Prover& prover) {
     const bool software_read = software_started_ && !is_reading(Pass::software);
-    if (examination_.mode != Mode::live || !software_read || node_with_libraries_) return;
+    if (!examination_.source->calls_drivers || !software_read || node_with_libraries_) return;
     const Node& node = node_with_libraries_.emplace(read_node(recording_));
     prover.learn_libraries(node);
     if (!has_time() || !has_unversioned_libraries(node)) return;

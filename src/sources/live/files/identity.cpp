@@ -12,6 +12,7 @@
 #include "base/fields.hpp"
 #include "base/numbers.hpp"
 #include "sources/live/files/lookups.hpp"
+#include "checks/host/device_node.hpp"
 
 namespace gdr {
 namespace {
@@ -65,16 +66,18 @@ Answer look_up_account(FileTree* sysroot, const std::string& user) {
   return account ? Answer(encode(*account)) : Answer(Gap::absent);
 }
 
-Answer look_up_limits(FileTree& tree) {
-  Process process{.uid = geteuid()};
+Answer look_up_limits(int pid) {
+  const std::string folder = pid == 0 ? "/proc/self" : say("/proc/{}", pid);
+  FileTree tree("");
+  Process process{.uid = pid == 0 ? geteuid() : decode<FileStatus>(tree.status(folder).value_or("")).owner};
   rlimit limit{};
-  if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0) return Gap::denied;
+  if (prlimit(pid, RLIMIT_MEMLOCK, nullptr, &limit) != 0) return Gap::denied;
   if (limit.rlim_cur <= INT64_MAX) process.memlock = static_cast<std::int64_t>(limit.rlim_cur);
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, pid};
   std::array<__user_cap_data_struct, 2> capabilities{};
   syscall(SYS_capget, &header, capabilities.data());
   // The capability counts only in the initial user namespace, which maps every id.
-  const bool initial_namespace = contains(tree.read("/proc/self/uid_map").value_or("4294967295"), "4294967295");
+  const bool initial_namespace = contains(tree.read(folder + "/uid_map").value_or("4294967295"), "4294967295");
   process.may_lock_any = initial_namespace && (capabilities[0].effective & 1U << CAP_IPC_LOCK) != 0;
   return encode(process);
 }

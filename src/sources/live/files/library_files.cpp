@@ -1,5 +1,4 @@
 // Finds a library's file as the loader would, without loading it.
-#include <cstdlib>
 #include <cstring>
 
 #include "base/algorithms.hpp"
@@ -33,17 +32,12 @@ Strings cached_paths(std::string_view cache, std::string_view soname) {
   return paths;
 }
 
-std::string environment_value(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 // Activating an environment sets one of two variables. An image often just puts its bin folder on the PATH.
-std::string active_python_environment(FileTree& tree) {
+std::string active_python_environment(FileTree& tree, const Environment& variables) {
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    if (!environment_value(name).empty()) return environment_value(name);
+    if (!variables.value(name).empty()) return variables.value(name);
   }
-  for (const std::string& folder : split(environment_value("PATH"), ":")) {
+  for (const std::string& folder : split(variables.value("PATH"), ":")) {
     if (!tree.resolve(folder + "/python3").known()) continue;
     return tree.resolve(folder + "/../pyvenv.cfg").known() ? folder + "/.." : "";
   }
@@ -51,8 +45,8 @@ std::string active_python_environment(FileTree& tree) {
 }
 
 // PyTorch and JAX load the copy from NVIDIA's wheel, which is not on the library path.
-Strings python_nccl_folders(FileTree& tree) {
-  const std::string environment = active_python_environment(tree);
+Strings python_nccl_folders(FileTree& tree, const Environment& variables) {
+  const std::string environment = active_python_environment(tree, variables);
   if (environment.empty()) return {};
   Strings folders;
   for (const std::string& name : split(tree.list(environment + "/lib").value_or(""), "\n")) {
@@ -65,14 +59,14 @@ Strings python_nccl_folders(FileTree& tree) {
 
 }  // namespace
 
-Answer look_up_library(FileTree& tree, const std::string& soname) {
+Answer look_up_library(FileTree& tree, const Environment& variables, const std::string& soname) {
   if (contains(soname, "/")) return tree.resolve(soname);
   const auto in = [&](const Strings& folders) {
     return collect(folders, [&](const std::string& folder) { return folder + "/" + soname; });
   };
   static const Answer cache = tree.read("/etc/ld.so.cache");
-  Strings candidates = in(split(environment_value("LD_LIBRARY_PATH"), ":;"));
-  if (soname == soname::nccl) append(candidates, in(python_nccl_folders(tree)));
+  Strings candidates = in(split(variables.value("LD_LIBRARY_PATH"), ":;"));
+  if (soname == soname::nccl) append(candidates, in(python_nccl_folders(tree, variables)));
   append(candidates, cached_paths(cache.value_or(""), soname));
   append(candidates,
          in({"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}));

@@ -2,6 +2,7 @@
 
 #include "gdr/node.hpp"
 #include "os/file_tree.hpp"
+#include "base/environment.hpp"
 
 // The answers that take more than reading one file.
 namespace gdr {
@@ -11,9 +12,10 @@ Answer look_up_module(FileTree& tree, const std::string& key);
 // "vvvv:dddd" -> the name in pci.ids.
 Answer look_up_pci_name(const std::string& id);
 // The file that the loader would take, found without loading it.
-Answer look_up_library(FileTree& tree, const std::string& soname);
+Answer look_up_library(FileTree& tree, const Environment& variables, const std::string& soname);
 // A name or a number -> an Account. A sysroot's own users come first.
 Answer look_up_account(FileTree* sysroot, const std::string& user);
-Answer look_up_limits(FileTree& tree);
+// Of that process, or of this one for 0.
+Answer look_up_limits(int pid);
 
 }  // namespace gdr

@@ -21,7 +21,7 @@ namespace {
 
 class Machine {
  public:
-  explicit Machine(const Examination& examination) : examination_(examination), tree_(examination.sysroot) {}
+  explicit Machine(const Examination& examination) : examination_(examination), tree_(examination.root) {}
 
   Answer answer(Kind kind, const std::string& key) {
     switch (kind) {
@@ -30,7 +30,7 @@ class Machine {
       case Kind::path: return tree_.resolve(key);
       case Kind::status: return tree_.status(key);
       case Kind::access: return std::to_string(refusal(key));
-      case Kind::process: return key == "limits" ? look_up_limits(tree_) : environment();
+      case Kind::process: return key == "limits" ? look_up_limits(examination_.process.pid) : Answer(excerpt_environment(environment().entries));
       case Kind::account: return account();
       case Kind::pci_config: return pci_config(key);
       case Kind::symbols: return symbols(key);
@@ -51,10 +51,13 @@ class Machine {
 
   // access() goes by the real ids, so root keeps its own reach for everything else.
   void ask_access_as(const Account& account) {
-    if (geteuid() == 0 && examination_.mode != Mode::sysroot) assume_real_ids(account);
+    if (geteuid() == 0 && shows_a_process()) assume_real_ids(account);
   }
 
  private:
+  bool shows_a_process() const { return examination_.source->shows_a_process; }
+  const Environment& environment() const { return examination_.process.environment; }
+
   Answer file(const std::string& path) {
     if (path == "/proc/cpuinfo") return first_processor(path);
     const Answer text = tree_.read(path);
@@ -88,21 +91,15 @@ class Machine {
     return access(path.c_str(), R_OK | W_OK) != 0 && (errno == EACCES || errno == EPERM) ? errno : 0;
   }
 
-  static Answer environment() {
-    Strings entries;
-    for (char** entry = environ; entry && *entry; ++entry) entries.emplace_back(*entry);
-    return excerpt_environment(entries);
-  }
-
   Answer library(const std::string& name) {
     const std::string& jobs_nccl = examination_.policy.nccl_library;
     if (name == soname::nccl && !jobs_nccl.empty()) return tree_.resolve(jobs_nccl);
-    return look_up_library(tree_, name);
+    return look_up_library(tree_, environment(), name);
   }
 
   Answer account() {
     if (examination_.policy.user.empty()) return Gap::absent;
-    return look_up_account(examination_.mode == Mode::sysroot ? &tree_ : nullptr, examination_.policy.user);
+    return look_up_account(shows_a_process() ? nullptr : &tree_, examination_.policy.user);
   }
 
   Answer pci_config(const std::string& path) {
@@ -130,10 +127,10 @@ class Machine {
 
   // What the job's user may not read does not exist for the job's libraries either.
   Answer users_file(const std::string& path) {
-    const char* home = std::getenv("HOME");
-    if (path.starts_with("~/") && !home) return Gap::absent;
+    const std::string home = environment().value("HOME");
+    if (path.starts_with("~/") && home.empty()) return Gap::absent;
     const Answer text = tree_.read(path.starts_with("~/") ? home + path.substr(1) : path);
-    return !text.known() && text.gap() == Gap::denied && examination_.mode != Mode::sysroot ? Answer(Gap::absent)
+    return !text.known() && text.gap() == Gap::denied && shows_a_process() ? Answer(Gap::absent)
                                                                                             : text;
   }
 
@@ -144,17 +141,17 @@ class Machine {
 // No question depends on a counter's value, so they can all be gathered first and read together.
 void observe_counters(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   std::vector<Recording::Question> questions;
-  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+  read_node(*examination.source, [&](Kind kind, const std::string& key) {
     const bool is_due = rules_of(kind).pass == pass && known.answers.try_emplace({kind, key}).second;
     if (is_due) questions.emplace_back(kind, key);
     return known.ask(kind, key);
   });
-  record_counters(channel, examination.sysroot, questions);
+  record_counters(channel, examination.root, questions);
 }
 
 void observe_in_turn(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   Machine machine(examination);
-  read_node(examination.mode, [&](Kind kind, const std::string& key) {
+  read_node(*examination.source, [&](Kind kind, const std::string& key) {
     if (rules_of(kind).pass == pass && !known.answers.contains({kind, key})) {
       channel.announce_question(kind, key);
       const Answer fresh = machine.answer(kind, key);

@@ -32,7 +32,7 @@ void GpuHalf::allocate_vmm() {
   vmm_tried_ = true;
   try {
     vmm_memory_.emplace(*device_, GpuMemory::Allocator::vmm);
-    channel_.record(key(Step::vmm_allocation), CallResult{.call = cu::create.name, .stated_domain = Domain::cuda});
+    channel_.record(key(Step::vmm_allocation), CallResult{.call = cu::create.name, .domain = Domain::cuda});
     channel_.record(key(Step::vmm_export), vmm_memory_->probe_export());
   } catch (const CallFailed& failure) {
     channel_.record(key(Step::vmm_allocation), failure.result);

@@ -60,7 +60,7 @@ Attempt Loopback::move_and_compare(const Registered& from, const Registered& to,
       attempt.outcome = Outcome::works;
     }
   } catch (const CallFailed& failure) {
-    if (failure.result.domain() == Domain::cuda) throw;
+    if (failure.result.domain == Domain::cuda) throw;
     attempt.result = failure.result;
   }
   return attempt;

@@ -66,7 +66,7 @@ Prover::Prover(Supervisor& supervisor, Recording& recording, const Node& node, c
       // CUDA and NVML would load the kernel module, so neither is called before files show it loaded.
       use_gpus_(examination.use_gpus && node.module("nvidia").loaded()),
       user_(std::move(user)),
-      stage_(examination.mode == Mode::live ? Stage::starting : Stage::done) {}
+      stage_(examination.source->calls_drivers ? Stage::starting : Stage::done) {}
 
 void Prover::advance() {
   caught_up_ = false;
