@@ -1,7 +1,7 @@
 #include "base/phrases.hpp"
 #include "base/sizes.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
 
@@ -60,7 +60,7 @@ bool bar1_is_full(const Facts& facts, const Pair& pair) {
   });
 }
 
-const Check gpu_bar1{
+extern const Check gpu_bar1{
     .id = "gpu.bar1",
     .area = "gpus",
     .title = "BAR1 has room for registered buffers",

@@ -2,10 +2,13 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/library_names.hpp"
 
 namespace gdr::checks {
+
+extern const Check cuda_starts;
+
 namespace {
 
 // What the library's file shows, where CUDA was not called.
@@ -168,7 +171,7 @@ void check_cuda_starts(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check cuda_starts{
+extern const Check cuda_starts{
     .id = "cuda.starts",
     .area = "cuda",
     .title = "CUDA starts and gives GPU memory",

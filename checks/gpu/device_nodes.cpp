@@ -3,7 +3,7 @@
 
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -48,7 +48,7 @@ void check_gpu_device_nodes(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_device_nodes{
+extern const Check gpu_device_nodes{
     .id = "gpu.access",
     .area = "gpus",
     .title = "Each GPU has a device node that the user can open",

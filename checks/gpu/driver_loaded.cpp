@@ -1,7 +1,7 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -104,7 +104,7 @@ void check_driver_loaded(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check driver_loaded{
+extern const Check driver_loaded{
     .id = "driver.loaded",
     .area = "driver",
     .title = "The nvidia driver holds the GPUs",

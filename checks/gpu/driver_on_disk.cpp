@@ -1,7 +1,7 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -56,7 +56,7 @@ void check_driver_on_disk(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check driver_on_disk{
+extern const Check driver_on_disk{
     .id = "driver.on-disk",
     .area = "driver",
     .title = "The driver on disk is the loaded one",

@@ -1,6 +1,6 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_recovery.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/kernel_log/weigh.hpp"
 
 namespace gdr::checks {
@@ -65,7 +65,7 @@ void check_gpu_health(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_health{
+extern const Check gpu_health{
     .id = "gpu.health",
     .area = "gpus",
     .title = "No GPU reports a fatal error",

@@ -1,6 +1,6 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -52,7 +52,7 @@ void check_gpu_idle(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_idle{
+extern const Check gpu_idle{
     .id = "gpu.idle",
     .area = "cuda",
     .title = "No job is running on the GPUs",

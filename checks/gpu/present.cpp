@@ -1,7 +1,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -75,7 +75,7 @@ void check_gpu_present(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_present{
+extern const Check gpu_present{
     .id = "gpu.present",
     .area = "gpus",
     .title = "NVIDIA GPUs are on the bus",

@@ -2,7 +2,7 @@
 
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -72,7 +72,7 @@ void check_gpu_scope(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_scope{
+extern const Check gpu_scope{
     .id = "gpu.scope",
     .area = "gpus",
     .title = "This process has the GPUs in question",

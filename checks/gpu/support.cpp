@@ -1,5 +1,5 @@
 #include "checks/advice.hpp"
-#include "checks/gpu/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -55,7 +55,7 @@ void check_gpu_support(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_support{
+extern const Check gpu_support{
     .id = "gpu.support",
     .area = "gpus",
     .title = "The GPUs allow GPUDirect RDMA",

@@ -2,10 +2,14 @@
 #include "checks/kernel_log/weigh.hpp"
 
 #include "base/phrases.hpp"
-#include "checks/kernel_log/order.hpp"
+#include "gdr/check.hpp"
 #include "gdr/log_rule.hpp"
 
 namespace gdr::checks {
+
+extern const Check gpu_log;
+extern const Check nic_log;
+
 namespace {
 
 // A GPU or a NIC in scope, or a bridge above one.
@@ -126,7 +130,7 @@ void check_log_was_read(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gpu_log{
+extern const Check gpu_log{
     .id = "gpu.log",
     .area = "gpus",
     .title = "The kernel has logged no other fault of a GPU",
@@ -134,7 +138,7 @@ const Check gpu_log{
     .run = check_log_was_read,
 };
 
-const Check nic_log{
+extern const Check nic_log{
     .id = "nic.log",
     .area = "nics",
     .title = "The kernel has logged no other fault of a NIC",

@@ -1,9 +1,15 @@
 // The libraries that get an answer. What each of them reads is declared in gdr/model/libraries.hpp.
 #include "checks/libraries/libraries.hpp"
 
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
+namespace checks {
+extern const Check jobs_nccl;
+extern const Check jobs_ucx;
+extern const Check jobs_ibgda;
+}  // namespace checks
+
 namespace {
 
 struct JudgedLibrary {

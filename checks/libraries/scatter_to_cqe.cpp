@@ -1,5 +1,5 @@
 #include "checks/advice.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -22,7 +22,7 @@ void check_scatter_to_cqe(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check scatter_to_cqe{
+extern const Check scatter_to_cqe{
     .id = "jobs.scatter-to-cqe",
     .area = "nics",
     .title = "Small receives into GPU memory are safe",

@@ -3,7 +3,7 @@
 
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -155,7 +155,7 @@ void check_nic_access(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_access{
+extern const Check nic_access{
     .id = "nic.access",
     .area = "nics",
     .title = "The user can open the NICs",

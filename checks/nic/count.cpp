@@ -3,7 +3,7 @@
 
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -33,7 +33,7 @@ void check_nic_count(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_count{
+extern const Check nic_count{
     .id = "nic.count",
     .area = "nics",
     .title = "As many NICs are active as expected",

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/rdma_cards.hpp"
 
 namespace gdr::checks {
@@ -130,7 +130,7 @@ void check_nic_driver(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_driver{
+extern const Check nic_driver{
     .id = "nic.driver",
     .area = "nics",
     .title = "Each RDMA card has its driver",

@@ -1,7 +1,7 @@
 // A rail's error counters. Loopback never touches the cable, so only these show a bad one.
 #include "checks/advice.hpp"
 #include "checks/nic/excess.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -28,7 +28,7 @@ void check_nic_errors(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_errors{
+extern const Check nic_errors{
     .id = "nic.errors",
     .area = "nics",
     .title = "The ports count few errors",

@@ -1,7 +1,7 @@
 // RoCE ports without an address, or with less of one than their twins.
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -106,7 +106,7 @@ void check_nic_gids(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_gids{
+extern const Check nic_gids{
     .id = "nic.gids",
     .area = "nics",
     .title = "RoCE ports have an address",

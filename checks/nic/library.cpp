@@ -1,7 +1,7 @@
 // libibverbs, and the provider library that it needs for each kind of NIC.
 #include "checks/advice.hpp"
 #include "checks/libraries/library_names.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -100,7 +100,7 @@ void check_nic_library(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_library{
+extern const Check nic_library{
     .id = "nic.library",
     .area = "nics",
     .title = "libibverbs and its providers are installed",

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -64,7 +64,7 @@ void check_nic_link_layer(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_link_layer{
+extern const Check nic_link_layer{
     .id = "nic.link-layer",
     .area = "nics",
     .title = "NICs of one model are all InfiniBand or all Ethernet",

@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "base/sizes.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -35,7 +35,7 @@ void check_memlock(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check memlock{
+extern const Check memlock{
     .id = "process.memlock",
     .area = "memlock",
     .title = "Enough memory may be locked",

@@ -1,7 +1,7 @@
 // A RoCE rail's MTU, against its twins.
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -45,7 +45,7 @@ void check_nic_mtu(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_mtu{
+extern const Check nic_mtu{
     .id = "nic.mtu",
     .area = "nics",
     .title = "RoCE ports have the same MTU",

@@ -1,7 +1,7 @@
 // The InfiniBand partition at index 0, which is the one that jobs use unless they are told otherwise.
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -86,7 +86,7 @@ void check_nic_partition(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_partition{
+extern const Check nic_partition{
     .id = "nic.partition",
     .area = "nics",
     .title = "InfiniBand ports are in the jobs' partition",

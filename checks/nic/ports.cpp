@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -84,7 +84,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_ports{
+extern const Check nic_ports{
     .id = "nic.ports",
     .area = "nics",
     .title = "The ports that jobs use are active",

@@ -1,7 +1,7 @@
 // Whether the node has an RDMA NIC at all, and the line that says which it has.
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -84,7 +84,7 @@ void check_nic_present(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_present{
+extern const Check nic_present{
     .id = "nic.present",
     .area = "nics",
     .title = "There is an RDMA NIC",

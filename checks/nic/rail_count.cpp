@@ -1,7 +1,7 @@
 // Rails whose card has left the bus, and the number of active rails against --expect-rails.
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -54,7 +54,7 @@ void check_nic_rail_count(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_rail_count{
+extern const Check nic_rail_count{
     .id = "nic.rails",
     .area = "nics",
     .title = "No rail is missing",

@@ -1,6 +1,6 @@
 // A rail's port rate, against its twins and against --expect-rate.
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
 
 namespace gdr::checks {
@@ -53,7 +53,7 @@ void check_nic_rate(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_rate{
+extern const Check nic_rate{
     .id = "nic.rate",
     .area = "nics",
     .title = "The ports run at their full rate",

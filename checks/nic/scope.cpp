@@ -1,7 +1,7 @@
 // The NICs that --nic names and the node lacks.
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -30,7 +30,7 @@ void check_nic_scope(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_scope{
+extern const Check nic_scope{
     .id = "nic.scope",
     .area = "nics",
     .title = "The NICs in question exist",

@@ -1,6 +1,6 @@
 // RDMA modules of two builds, loaded side by side or loaded and on disk.
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -52,7 +52,7 @@ void check_nic_stack(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_stack{
+extern const Check nic_stack{
     .id = "nic.stack",
     .area = "nics",
     .title = "The RDMA modules are of one build",

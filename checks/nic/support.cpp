@@ -1,5 +1,5 @@
 // NICs whose driver has no route to GPU memory at all.
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
@@ -19,7 +19,7 @@ void check_nic_support(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_support{
+extern const Check nic_support{
     .id = "nic.support",
     .area = "nics",
     .title = "The NICs' driver can reach GPU memory",

@@ -1,6 +1,6 @@
 // ib_uverbs, the module through which programs reach every RDMA device.
 #include "checks/advice.hpp"
-#include "checks/nic/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -18,7 +18,7 @@ void check_nic_uverbs(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check nic_uverbs{
+extern const Check nic_uverbs{
     .id = "nic.uverbs",
     .area = "nics",
     .title = "ib_uverbs is loaded",

@@ -1,7 +1,7 @@
 // Access Control Services: which bridges send peer traffic to the CPU, what that weighs here, and the fix.
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
 
@@ -142,7 +142,7 @@ void check_path_acs(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_acs{
+extern const Check path_acs{
     .id = "path.acs",
     .area = "topology",
     .title = "No PCIe port sends GPU traffic through the CPU",

@@ -4,7 +4,7 @@
 
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/path/suspicions.hpp"
 
 namespace gdr {
@@ -117,7 +117,7 @@ void check_path_data_direct(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_data_direct{
+extern const Check path_data_direct{
     .id = "path.data-direct",
     .area = "topology",
     .title = "The PCIe switches are set up for Data Direct",

@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -107,7 +107,7 @@ void check_path_distance(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_distance{
+extern const Check path_distance{
     .id = "path.distance",
     .area = "topology",
     .title = "Each GPU has a NIC nearby",

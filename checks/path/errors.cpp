@@ -3,7 +3,7 @@
 
 #include "checks/advice.hpp"
 #include "checks/nic/excess.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/path/serving.hpp"
 
 namespace gdr::checks {
@@ -44,7 +44,7 @@ void check_path_errors(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_errors{
+extern const Check path_errors{
     .id = "path.errors",
     .area = "topology",
     .title = "The PCIe links count few errors",

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
 
@@ -76,7 +76,7 @@ void check_path_iommu(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_iommu{
+extern const Check path_iommu{
     .id = "path.iommu",
     .area = "topology",
     .title = "The IOMMU is not in the NICs' way",

@@ -3,7 +3,7 @@
 
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/path/serving.hpp"
 #include "checks/path/suspicions.hpp"
 
@@ -83,7 +83,7 @@ void check_path_links(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check path_links{
+extern const Check path_links{
     .id = "path.links",
     .area = "topology",
     .title = "The PCIe links run at their full rate",

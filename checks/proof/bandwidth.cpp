@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -128,7 +128,7 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check proof_bandwidth{
+extern const Check proof_bandwidth{
     .id = "proof.bandwidth",
     .area = "transfer",
     .title = "GPU memory moves as fast as it should",

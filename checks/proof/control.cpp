@@ -3,9 +3,12 @@
 #include "base/sizes.hpp"
 #include "checks/advice.hpp"
 #include "checks/logs/meanings.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
+
+extern const Check proof_control;
+
 namespace {
 
 // A twin that came past the point at which this attempt failed.
@@ -118,7 +121,7 @@ std::optional<Code> opening_fault(const CallResult& result) {
 
 }  // namespace
 
-const Check proof_control{
+extern const Check proof_control{
     .id = "proof.control",
     .area = "transfer",
     .title = "Host memory moves through each NIC",

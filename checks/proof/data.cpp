@@ -1,5 +1,5 @@
 #include "checks/path/suspicions.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
@@ -57,7 +57,7 @@ void check_proof_data(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check proof_data{
+extern const Check proof_data{
     .id = "proof.data",
     .area = "transfer",
     .title = "The bytes that arrive are those sent",

@@ -1,4 +1,4 @@
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
@@ -40,7 +40,7 @@ void check_proof_registration(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check proof_registration{
+extern const Check proof_registration{
     .id = "proof.registration",
     .area = "transfer",
     .title = "GPU memory registers",

@@ -1,7 +1,7 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/suspicions.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 
 namespace gdr::checks {
@@ -81,7 +81,7 @@ void check_proof_transfer(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check proof_transfer{
+extern const Check proof_transfer{
     .id = "proof.transfer",
     .area = "transfer",
     .title = "GPU memory moves both ways",

@@ -1,7 +1,7 @@
 #include "checks/proof/vmm.hpp"
 
 #include "checks/advice.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -48,7 +48,7 @@ std::optional<Evidence> vmm_failure(const Facts& facts, const Pair& pair, Route 
   return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
 }
 
-const Check proof_vmm{
+extern const Check proof_vmm{
     .id = "proof.vmm",
     .area = "transfer",
     .title = "Memory from cuMemCreate works too",

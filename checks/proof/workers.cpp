@@ -1,7 +1,7 @@
 #include "base/limits.hpp"
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/proof/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -69,7 +69,7 @@ void check_proof_workers(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check proof_workers{
+extern const Check proof_workers{
     .id = "proof.workers",
     .area = "transfer",
     .title = "Every call and read returned",

@@ -3,7 +3,7 @@
 #include <cerrno>
 
 #include "checks/routes/closed_route.hpp"
-#include "checks/routes/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
 
 namespace gdr::checks {
@@ -65,7 +65,7 @@ const RouteJudge data_direct_judge{
     .after_boot = data_direct_after_boot,
 };
 
-const Check data_direct_route{
+extern const Check data_direct_route{
     .id = "data-direct.route",
     .area = "dma-buf",
     .title = "GPU memory registers by Data Direct, where NICs have it",

@@ -6,10 +6,13 @@
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/libraries/library_names.hpp"
 #include "checks/routes/closed_route.hpp"
-#include "checks/routes/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
 
 namespace gdr::checks {
+
+extern const Check dmabuf_import;
+
 namespace {
 
 // What closes the route.
@@ -261,7 +264,7 @@ const RouteJudge dmabuf_judge{
     .after_boot = dmabuf_after_boot,
 };
 
-const Check dmabuf_export{
+extern const Check dmabuf_export{
     .id = "dmabuf.export",
     .area = "dma-buf",
     .title = "The GPU driver exports dma-buf",
@@ -270,7 +273,7 @@ const Check dmabuf_export{
     .run = check_dmabuf_export,
 };
 
-const Check dmabuf_import{
+extern const Check dmabuf_import{
     .id = "dmabuf.import",
     .area = "dma-buf",
     .title = "The RDMA stack imports dma-buf",

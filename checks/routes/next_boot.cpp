@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
-#include "checks/routes/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
 
 namespace gdr::checks {
@@ -85,7 +85,7 @@ void check_next_boot(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check next_boot{
+extern const Check next_boot{
     .id = "driver.next-boot",
     .area = "driver",
     .title = "The next boot keeps the driver and a route",

@@ -4,10 +4,13 @@
 
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/routes/closed_route.hpp"
-#include "checks/routes/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
 
 namespace gdr::checks {
+
+extern const Check peermem_route;
+
 namespace {
 
 // What closes the route.
@@ -287,7 +290,7 @@ const RouteJudge peermem_judge{
     .after_boot = peermem_after_boot,
 };
 
-const Check peermem_route{
+extern const Check peermem_route{
     .id = "peermem.route",
     .area = "peermem",
     .title = "A peer-memory module serves the NICs",
@@ -297,7 +300,7 @@ const Check peermem_route{
     .run = check_peermem_route,
 };
 
-const Check peermem_legacy{
+extern const Check peermem_legacy{
     .id = "peermem.legacy",
     .area = "peermem",
     .title = "The retired nv_peer_mem is not in use",

@@ -1,6 +1,6 @@
 #include "checks/libraries/efa/libfabric.hpp"
 
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/setting_findings.hpp"
 
 namespace gdr::checks {
@@ -54,7 +54,7 @@ std::optional<Setting> libfabric_dmabuf_off(const Node& node) {
   return if_switched_off(node, "FI_HMEM_CUDA_USE_DMABUF");
 }
 
-const Check jobs_libfabric{
+extern const Check jobs_libfabric{
     .id = "jobs.libfabric",
     .area = "libfabric",
     .title = "libfabric may reach GPU memory",

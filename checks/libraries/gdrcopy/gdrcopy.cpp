@@ -5,7 +5,7 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/judgement.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/logs/meanings.hpp"
 
 namespace gdr::checks {
@@ -193,7 +193,7 @@ void check_gdrcopy(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-const Check gdrcopy{
+extern const Check gdrcopy{
     .id = "jobs.gdrcopy",
     .area = "gdrcopy",
     .title = "GDRCopy is usable, where it is set up",

@@ -3,7 +3,7 @@
 
 #include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/libraries.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -46,7 +46,7 @@ Consumer assess_nccl(const Facts& facts) {
   return consumer;
 }
 
-const Check jobs_nccl{
+extern const Check jobs_nccl{
     .id = "jobs.nccl",
     .area = "nccl",
     .title = "NCCL will use GDR",

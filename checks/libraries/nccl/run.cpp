@@ -5,7 +5,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 #include "gdr/log_rule.hpp"
 
 namespace gdr::checks {
@@ -206,7 +206,7 @@ Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const st
   return consumer;
 }
 
-const Check jobs_nccl_run{
+extern const Check jobs_nccl_run{
     .id = "jobs.nccl-run",
     .area = "nccl",
     .title = "The real NCCL used GDR",

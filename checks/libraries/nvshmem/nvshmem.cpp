@@ -3,7 +3,7 @@
 #include "base/quoting.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/libraries.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 
@@ -163,7 +163,7 @@ Consumer assess_ibgda(const Facts& facts) {
   return consumer;
 }
 
-const Check jobs_ibgda{
+extern const Check jobs_ibgda{
     .id = "jobs.ibgda",
     .area = "ibgda",
     .title = "NVSHMEM can use GPU-initiated RDMA",

@@ -1,7 +1,7 @@
 // Will UCX use GPUDirect RDMA? Distance does not stop it.
 #include "base/numbers.hpp"
 #include "checks/libraries/libraries.hpp"
-#include "checks/libraries/order.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 
@@ -210,7 +210,7 @@ Consumer assess_ucx(const Facts& facts) {
   return consumer;
 }
 
-const Check jobs_ucx{
+extern const Check jobs_ucx{
     .id = "jobs.ucx",
     .area = "ucx",
     .title = "UCX will use GDR",
