@@ -1,10 +1,10 @@
 #include "gdr/check.hpp"
 
 // Declares a check that its own file defines, so that this list is the only other place that names it.
-#define GDR_CHECK(name)          \
-  []() -> const Check& {         \
-    extern const Check name;     \
-    return name;                 \
+#define GDR_CHECK(name)      \
+  []() -> const Check& {     \
+    extern const Check name; \
+    return name;             \
   }()
 
 namespace gdr {

@@ -48,14 +48,14 @@ void CheckResult::add(Finding finding) {
   }
   const auto [entry, is_new] = merged_.try_emplace({finding.code, finding.status, finding.message});
   Merged& merged = entry->second;
-  const Strings subjects = std::exchange(finding.subjects, {});
+  const Subjects subjects = std::exchange(finding.subjects, {});
   if (is_new) {
     merged.index = findings.size();
     findings.push_back(std::move(finding));
   } else {
     merge_finding(findings.at(merged.index), finding);
   }
-  for (const std::string& subject : subjects) {
+  for (const Subject& subject : subjects) {
     if (merged.subjects.insert(subject).second) findings.at(merged.index).subjects.push_back(subject);
   }
 }

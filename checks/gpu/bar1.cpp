@@ -1,9 +1,9 @@
 #include "base/phrases.hpp"
 #include "base/sizes.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -12,7 +12,7 @@ Finding bar1_exhausted(const Facts& facts, Finding finding) {
   finding.message =
       "BAR1, the window through which NICs reach GPU memory, is full, so nothing registers. Neither the "
       "memlock limit nor a module is the cause.";
-  for (const std::string& gpu : finding.subjects) {
+  for (const std::string& gpu : finding.subjects.texts()) {
     if (const auto free = facts.trials.gpu(gpu).state.bar1_free) {
       add_once(finding.evidence, Evidence{"NVML, free BAR1", size_text(*free)});
     } else {
@@ -39,7 +39,7 @@ Finding bar1_small(const Gpu& gpu) {
 void check_gpu_bar1(const Facts& facts, CheckResult& out) {
   Strings exhausted;
   if (const auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus)) {
-    exhausted = closed->finding.subjects;
+    exhausted = closed->finding.subjects.texts();
     out.add(bar1_exhausted(facts, closed->finding));
   }
   for (const Gpu* gpu : facts.plan.gpus) {

@@ -2,8 +2,8 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "gdr/check.hpp"
 #include "checks/libraries/library_names.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 

@@ -57,7 +57,8 @@ bool driver_runs_in_container(const Node& node) {
 std::string why_libraries_are_not_judged(const Node& node) {
   if (!node.source->shows_a_process) return "libraries are not judged in a sysroot";
   const bool on_operator_host = driver_runs_in_container(node) && !node.platform.container;
-  return !node.source->calls_drivers && on_operator_host ? "under the GPU Operator, pods bring their own libraries" : "";
+  return !node.source->calls_drivers && on_operator_host ? "under the GPU Operator, pods bring their own libraries"
+                                                         : "";
 }
 
 Strings set_operator_value(std::string_view assignment) {

@@ -1,7 +1,7 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_recovery.hpp"
-#include "gdr/check.hpp"
 #include "checks/kernel_log/weigh.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

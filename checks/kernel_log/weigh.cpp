@@ -34,7 +34,8 @@ std::string when_logged(const KernelLine& line) {
 
 // The PCI addresses of a finding's subjects, which are addresses and NIC names.
 Strings subject_addresses(const Node& node, const Finding& finding) {
-  Strings addresses = filter(finding.subjects, [](const std::string& subject) { return parse_pci_address(subject); });
+  Strings addresses =
+      filter(finding.subjects.texts(), [](const std::string& subject) { return parse_pci_address(subject); });
   for (const Nic& nic : node.nics) {
     if (has(finding.subjects, nic.name)) addresses.push_back(nic.pci);
   }
@@ -102,7 +103,7 @@ std::optional<LoggedDevice> device_in_scope(const Facts& facts, const KernelLine
 // One finding for each device, worded by the first line that comes.
 void report_fault(const LoggedDevice& device, const KernelLine& line, const Meaning& meaning,
                   std::vector<Finding>& faults) {
-  auto same = std::ranges::find(faults, Strings{device.subject}, &Finding::subjects);
+  auto same = std::ranges::find(faults, Subjects{device.subject}, &Finding::subjects);
   if (same == faults.end()) {
     const std::string message =
         say("The kernel logged a fault of {}, {}. {}", device.label, when_logged(line), meaning.hint);

@@ -3,8 +3,8 @@
 
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

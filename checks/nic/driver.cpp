@@ -2,8 +2,8 @@
 #include <set>
 
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/rdma_cards.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
 // A rail's error counters. Loopback never touches the cable, so only these show a bad one.
 #include "checks/advice.hpp"
 #include "checks/nic/excess.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

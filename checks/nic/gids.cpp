@@ -1,8 +1,8 @@
 // RoCE ports without an address, or with less of one than their twins.
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
 // libibverbs, and the provider library that it needs for each kind of NIC.
 #include "checks/advice.hpp"
 #include "checks/libraries/library_names.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

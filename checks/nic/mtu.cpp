@@ -1,8 +1,8 @@
 // A RoCE rail's MTU, against its twins.
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

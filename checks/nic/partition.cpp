@@ -1,8 +1,8 @@
 // The InfiniBand partition at index 0, which is the one that jobs use unless they are told otherwise.
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -2,8 +2,8 @@
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -60,6 +60,12 @@ std::string dead_rails_headline(const Plan& plan, const Nics& dead) {
   return say("{} of {} rails are down: {}", down, rails, some_of(nic_names(dead)));
 }
 
+// For the last line, where they only warn.
+std::string dead_rails_caveat(const Plan& plan, const Nics& dead) {
+  if (dead.size() == 1) return say("{} is down", dead.front()->name);
+  return say("{} of {} rails down ({} +{})", dead.size(), plan.all_rails.size(), dead.front()->name, dead.size() - 1);
+}
+
 void check_nic_ports(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   const LossWeights weights(plan, plan.usable);
@@ -76,7 +82,10 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
       if (!weight || !port.down()) continue;
       const bool spare = !nic->down() && !has(plan.named_ports, &port);
       Finding finding = port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active);
-      if (std::ranges::binary_search(dead, nic)) finding.headline = headline;
+      if (std::ranges::binary_search(dead, nic)) {
+        finding.headline = headline;
+        finding.caveat = dead_rails_caveat(plan, dead);
+      }
       out.add(finding);
     }
   }

@@ -1,7 +1,7 @@
 // A rail's port rate, against its twins and against --expect-rate.
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/nic/weights.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -18,8 +18,7 @@ std::optional<std::int64_t> parse_count(const std::string& text) {
   return count >= 0 ? count : std::nullopt;
 }
 
-Counters read_counter_files(const Reader& reader, const std::string& folder,
-                            std::span<const CounterLimit> limits) {
+Counters read_counter_files(const Reader& reader, const std::string& folder, std::span<const CounterLimit> limits) {
   Counters counters;
   for (const CounterLimit& limit : limits) {
     const std::string path = say("{}/{}", folder, limit.file);

@@ -142,7 +142,8 @@ void read_verbs_nodes(const Reader& reader, Node& node) {
     const auto entry = entries.find(nic.name);
     if (entry == entries.end()) continue;
     nic.node = read_device_node(reader, "/dev/infiniband/" + entry->second);
-    if (node.source->calls_drivers) nic.verbs_abi = reader.number(say("{}/{}/abi_version", verbs.source(), entry->second));
+    if (node.source->calls_drivers)
+      nic.verbs_abi = reader.number(say("{}/{}/abi_version", verbs.source(), entry->second));
   }
 }
 

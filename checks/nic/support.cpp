@@ -1,6 +1,6 @@
 // NICs whose driver has no route to GPU memory at all.
-#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/path/suspicions.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "checks/advice.hpp"
 #include "checks/nic/excess.hpp"
-#include "gdr/check.hpp"
 #include "checks/path/serving.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -2,9 +2,9 @@
 #include <set>
 
 #include "checks/gpu/gpu_traits.hpp"
-#include "gdr/check.hpp"
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 

@@ -3,9 +3,9 @@
 
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "gdr/check.hpp"
 #include "checks/path/serving.hpp"
 #include "checks/path/suspicions.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 

@@ -6,7 +6,6 @@
 
 namespace gdr {
 
-
 namespace cuda_result {
 constexpr int out_of_memory = 2;
 constexpr int stub_library = 34;
@@ -34,7 +33,7 @@ struct CallResult {
 
   std::string call;
   int code = 0;
-  std::string name;                     // the driver's name for the code, or the loader's message
+  std::string name;  // the driver's name for the code, or the loader's message
   Domain domain = Domain::other;
 
   bool failed() const { return code != 0; }

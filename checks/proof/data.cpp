@@ -1,6 +1,6 @@
 #include "checks/path/suspicions.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

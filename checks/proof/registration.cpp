@@ -1,5 +1,5 @@
-#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/suspicions.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/closed_route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -3,8 +3,8 @@
 #include <cerrno>
 
 #include "checks/routes/closed_route.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -6,8 +6,8 @@
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/libraries/library_names.hpp"
 #include "checks/routes/closed_route.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 

@@ -2,8 +2,8 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

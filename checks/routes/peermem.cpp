@@ -4,8 +4,8 @@
 
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/routes/closed_route.hpp"
-#include "gdr/check.hpp"
 #include "checks/routes/route.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 

@@ -21,7 +21,7 @@ struct CheckResult {
   // Merging stays quick with thousands of NICs.
   struct Merged {
     std::size_t index = 0;  // in `findings`
-    std::set<std::string> subjects;
+    std::set<Subject> subjects;
   };
   std::map<std::tuple<Code, Status, std::string>, Merged> merged_;
 };

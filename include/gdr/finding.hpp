@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/algorithms.hpp"
 #include "gdr/codes.hpp"
 
 namespace gdr {
@@ -48,12 +49,41 @@ struct Fix {
   Strings steps_with_reboot() const;
 };
 
+// What a finding is about: a device, a module or a file, on a host.
+struct Subject {
+  std::string device;  // empty for the host as a whole
+  std::string host;    // empty where the report is about one node
+
+  Subject() = default;
+  Subject(std::string its_device, std::string its_host = "")
+      : device(std::move(its_device)), host(std::move(its_host)) {}
+  Subject(const char* its_device) : device(its_device) {}
+
+  // "mlx5_3", "gpu002" or "gpu002/mlx5_3".
+  std::string text() const { return host.empty() || device.empty() ? host + device : host + "/" + device; }
+  auto operator<=>(const Subject&) const = default;
+
+  void fields(auto visit) {
+    visit("device", device);
+    visit("host", host);
+  }
+};
+
+struct Subjects : std::vector<Subject> {
+  using vector::vector;
+  Subjects(const Strings& devices) : vector(devices.begin(), devices.end()) {}
+
+  Strings texts() const {
+    return collect(*this, [](const Subject& subject) { return subject.text(); });
+  }
+};
+
 struct Finding {
   Code code = Code::not_observed;
   Status status = Status::info;
   Scope scope = Scope::node;
   Confidence confidence = Confidence::proven;
-  Strings subjects;
+  Subjects subjects;
   std::string message;
   std::vector<Evidence> evidence;
   Fix fix;
@@ -61,6 +91,8 @@ struct Finding {
   bool secondary = false;
   // A few words for the summary line, where the catalogue's title would miss the figures: "7 of 8 GPUs".
   std::string headline;
+  // For a warning that the last line of a pass must spell out: "mlx5_4 is down".
+  std::string caveat;
 
   // These are filled in after the check has run.
   std::string check;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-
 namespace gdr {
 
 const std::vector<Command>& commands() {
@@ -21,7 +20,8 @@ std::optional<std::string> Options::flag(std::string_view name) const {
 
 Style style_for(const Options& options) {
   const bool terminal = is_one_of(options.output, {"", "-"}) && isatty(STDOUT_FILENO);
-  const bool automatic = terminal && options.environment.value("NO_COLOR").empty() && options.environment.value("TERM") != "dumb";
+  const bool automatic =
+      terminal && options.environment.value("NO_COLOR").empty() && options.environment.value("TERM") != "dumb";
   return {.colour = options.colour == "always" || (options.colour == "auto" && automatic),
           .verbose = options.verbose,
           .pretty = terminal};

@@ -60,5 +60,4 @@ const std::vector<Command>& commands();
 
 Style style_for(const Options& options);
 
-
 }  // namespace gdr

@@ -49,7 +49,7 @@ std::optional<Code> fault_that_leaves_no_link(const Report& report) {
     return std::ranges::any_of(plan.nics, [&](const Nic* nic) { return nic->name == subject; });
   };
   for (const Finding& finding : report.findings) {
-    if (finding.status == Status::fail && std::ranges::any_of(finding.subjects, is_nic)) return finding.code;
+    if (finding.status == Status::fail && std::ranges::any_of(finding.subjects.texts(), is_nic)) return finding.code;
   }
   return std::nullopt;
 }
@@ -91,17 +91,17 @@ void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
 }  // namespace
 
 Report diagnose(Node node, Trials trials, Policy policy) {
-  Report report{.source = std::string(node.source->name)};
+  Report report;
+  report.source = node.source->name;
   report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
   std::optional<Code> blocker = run_checks(report);
   if (!blocker) blocker = fault_that_leaves_no_link(report);
   if (blocker) close_consumers(report, *blocker);
   weigh_kernel_log(*report.facts, report.findings);
-  apply_policy(report);
-  decide_verdict(report);
+  apply_requirements(report);
+  judge_node(report);
   complete_fixes(report);
   for (CheckReport& check : report.checks) settle_check(check, report.findings);
-  report.summary = summarise(report);
   return report;
 }
 

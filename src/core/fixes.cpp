@@ -47,7 +47,6 @@ void complete_fixes(Report& report) {
   if (report.root_index) offer_the_other_way(report, report.findings[*report.root_index]);
   for (Finding& finding : report.findings) {
     Fix& fix = finding.fix;
-    if (fix.steps.empty()) fix.steps = usual_fix(finding.code);
     // Whoever pastes both ways out must not get both.
     fix.alternative = all_held_back(fix.alternative);
     if (belongs_on_the_host(report.facts->node, finding)) {

@@ -111,25 +111,10 @@ void require_feature(Report& report, Feature feature) {
   }
 }
 
-// Of the unknowns, only a failed test on host memory is a finding about the node rather than a gap in the run.
-bool may_be_escalated(const Finding& finding) {
-  const bool about_host_memory = finding.code == Code::host_loopback_failed || finding.code == Code::host_pin_failed;
-  return finding.status == Status::warn || (finding.status == Status::unknown && about_host_memory);
-}
-
 }  // namespace
 
-void apply_policy(Report& report) {
-  const Policy& policy = report.facts->policy;
-  for (const Feature feature : policy.required) require_feature(report, feature);
-  for (Finding& finding : report.findings) {
-    if (is_ignored(report, finding.code)) {
-      finding.status_before_ignoring = finding.status;
-      finding.status = Status::info;
-    } else if (has(policy.escalated, finding.code) && may_be_escalated(finding)) {
-      finding.status = Status::fail;
-    }
-  }
+void apply_requirements(Report& report) {
+  for (const Feature feature : report.facts->policy.required) require_feature(report, feature);
 }
 
 }  // namespace gdr

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <functional>
 
+#include "base/environment.hpp"
 #include "gdr/policy.hpp"
 #include "gdr/recording.hpp"
-#include "base/environment.hpp"
 
 // All that touches the machine.
 namespace gdr {

@@ -99,7 +99,7 @@ struct Cluster {
 // for each other finding.
 inline std::string outline(const Judgement& judgement) {
   const auto words_for = [](const Finding& finding) {
-    return say("{} {}", name_of(finding.code), join(finding.subjects, " "));
+    return say("{} {}", name_of(finding.code), join(finding.subjects.texts(), " "));
   };
   std::string text(name_of(judgement.verdict));
   if (judgement.root_cause()) text += " " + words_for(*judgement.root_cause());

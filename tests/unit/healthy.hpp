@@ -62,8 +62,9 @@ struct Healthy {
     trials = {};
   }
   void refuse(Route route, int error) {
-    pair_trial().routes[route] = {.outcome = Outcome::fails,
-                                  .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error, "", Domain::system}};
+    pair_trial().routes[route] = {
+        .outcome = Outcome::fails,
+        .result = {route == Route::dmabuf ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error, "", Domain::system}};
   }
   void fail_transfers() {
     for (Attempt& attempt : pair_trial().routes.values) {

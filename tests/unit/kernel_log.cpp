@@ -60,7 +60,7 @@ TEST_CASE("kernel log: kernel addresses are never kept") {
 TEST_CASE_METHOD(Logging, "kernel log: a fault of a GPU that works now is a warning") {
   log({xid(74)});
   CHECK(answer() == "ready +kernel-log-errors");
-  CHECK(finding(Code::kernel_log_errors).subjects == Strings{gpu().pci});
+  CHECK(finding(Code::kernel_log_errors).subjects.texts() == Strings{gpu().pci});
   CHECK(finding(Code::kernel_log_errors).evidence.at(0).source == "kernel log, 1 second after boot");
   CHECK(contains(fix(Code::kernel_log_errors), "firmware"));
 }
@@ -132,7 +132,7 @@ TEST_CASE_METHOD(Logging, "kernel log: an Xid that calls for a reboot or a reset
   SECTION("a reset is not enough") { log({xid(79), "gdr-doctor: reset " + gpu().pci}), reboot = true; }
   CHECK(answer() == "not-ready gpu-error");
   CHECK(finding(Code::gpu_error).scope == Scope::node);
-  CHECK(finding(Code::gpu_error).subjects == Strings{gpu().pci});
+  CHECK(finding(Code::gpu_error).subjects.texts() == Strings{gpu().pci});
   CHECK(finding(Code::gpu_error).evidence.size() == 1);
   CHECK(finding(Code::gpu_error).fix.reboot == reboot);
 }
@@ -165,7 +165,7 @@ TEST_CASE_METHOD(Logging, "kernel log: a flood of other errors does not hide an 
 TEST_CASE_METHOD(Logging, "kernel log: DMAR may write an address with 0x") {
   log({say("DMAR: [DMA Read NO_PASID] Request device [0x{}:0x{}] fault addr 0x1000 [fault reason 0x06]",
            nic().pci.substr(5, 2), nic().pci.substr(8))});
-  CHECK(finding(Code::kernel_log_errors).subjects == Strings{nic().name});
+  CHECK(finding(Code::kernel_log_errors).subjects.texts() == Strings{nic().name});
 }
 
 TEST_CASE_METHOD(Logging, "kernel log: text that is no record does not pass for a clean log") {

@@ -79,7 +79,7 @@ TEST_CASE("merged fixes keep each command between the steps that it belongs with
     result.add({.subjects = {name}, .message = "same", .fix = {.steps = {"# Why:", say("edit {}", name), "apply"}}});
   }
   REQUIRE(result.findings.size() == 1);
-  CHECK(result.findings[0].subjects == Strings{"a", "b", "c"});
+  CHECK(result.findings[0].subjects.texts() == Strings{"a", "b", "c"});
   CHECK(result.findings[0].fix.steps == Strings{"# Why:", "edit a", "edit b", "edit c", "apply"});
 }
 

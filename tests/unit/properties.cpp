@@ -18,7 +18,7 @@ Recording with_trial(Recording recording, const std::string& step, const std::st
 std::vector<Recording> nodes() {
   const Recording& healthy = Healthy::recording();
   const std::string unreachable = "outcome=fails\nregistered=1\nwc-status=4\n";
-  return {healthy, with_trial(healthy, "peermem", "outcome=fails\ncall=ibv_reg_mr\ncode=14\n"),
+  return {healthy, with_trial(healthy, "peermem", "outcome=fails\ncall=ibv_reg_mr\ncode=14\ndomain=errno\n"),
           with_trial(healthy, "peermem", "outcome=fails\nregistered=1\nwrong-bytes=1\n"),
           with_trial(with_trial(healthy, "peermem", unreachable), "dmabuf", unreachable),
           kept_recording("not-ready/acs-redirect.staged-dgx-a100.json")};
@@ -34,7 +34,7 @@ Recording scrambled(const Recording& recording, std::mt19937& random) {
     }
     return text;
   };
-  Recording result{recording.mode, recording.time};
+  Recording result{recording.source, recording.time};
   for (const auto& [question, answer] : recording.answers) {
     Strings lines = split(rename(answer.value_or("")), "\n");
     if (question.first == Kind::list) std::ranges::shuffle(lines, random);

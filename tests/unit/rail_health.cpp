@@ -12,7 +12,7 @@ TEST_CASE_METHOD(FourRails, "rail health: a port that is slower than its twins w
   CHECK(contains(fix(Code::port_slow), "cable"));
   policy.expect_rate.reset();
   CHECK(answer() == "likely-ready +port-slow");
-  CHECK(finding(Code::port_slow).subjects == Strings{"mlx5_2"});
+  CHECK(finding(Code::port_slow).subjects.texts() == Strings{"mlx5_2"});
 }
 
 TEST_CASE_METHOD(FourRails, "rail health: a rate that was not seen does not meet --expect-rate") {
@@ -27,7 +27,7 @@ TEST_CASE_METHOD(FourRails, "rail health: second ports are compared with second 
   for (int rail = 0; rail < 4; ++rail) port(say("mlx5_second_{}", rail)).gigabits = 200;
   CHECK(answer() == "likely-ready");
   port("mlx5_second_1").gigabits = 100;
-  CHECK(finding(Code::port_slow).subjects == Strings{"mlx5_second_1"});
+  CHECK(finding(Code::port_slow).subjects.texts() == Strings{"mlx5_second_1"});
 }
 
 TEST_CASE_METHOD(FourRails, "rail health: counters warn when high or rising") {
@@ -67,7 +67,7 @@ TEST_CASE_METHOD(FourRails, "rail health: an odd MTU warns where it changes the 
   CHECK(finding(Code::roce_mtu_mismatch).status == Status::info);
   port("mlx5_1").mtu = 4191;
   CHECK(answer() == "likely-ready +roce-mtu-mismatch");
-  CHECK(finding(Code::roce_mtu_mismatch).subjects == Strings{"mlx5_1"});
+  CHECK(finding(Code::roce_mtu_mismatch).subjects.texts() == Strings{"mlx5_1"});
   CHECK(contains(fix(Code::roce_mtu_mismatch), "mtu 9000"));
   CHECK(commands(Code::roce_mtu_mismatch).empty());
 }

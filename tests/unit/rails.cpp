@@ -64,7 +64,7 @@ TEST_CASE_METHOD(FourRails, "rails: a second port is spare only if it is down on
   take_down("mlx5_second_3");
   CHECK(answer() == "likely-ready");
   take_down("mlx5_1");
-  CHECK(finding(Code::port_down).subjects == Strings{"mlx5_1"});
+  CHECK(finding(Code::port_down).subjects.texts() == Strings{"mlx5_1"});
 }
 
 TEST_CASE_METHOD(FourRails, "rails: a card with RoCE off is a broken rail only where a GPU is short of one") {

@@ -22,7 +22,7 @@ struct Recorded {
 std::vector<Recording::Question> layout_questions(const Recording& recording) {
   std::vector<Recording::Question> questions;
   std::set<Recording::Question> seen;
-  read_node(recording.mode, [&](Kind kind, const std::string& key) {
+  read_node(*recording.source, [&](Kind kind, const std::string& key) {
     if (rules_of(kind).pass == Pass::layout && seen.emplace(kind, key).second) questions.emplace_back(kind, key);
     return recording.ask(kind, key);
   });
@@ -68,7 +68,7 @@ TEST_CASE("reading: a layout that is cut short at any point raises no alarm") {
   const Recording whole = kept_recording("not-ready/acs-redirect.staged-dgx-a100.json");
   const auto questions = layout_questions(whole);
   constexpr std::size_t stride = 23;
-  Recording partial{.mode = whole.mode};
+  Recording partial{.source = whole.source};
   for (std::size_t asked = 0; asked < questions.size(); ++asked) {
     partial.answers[questions[asked]] = whole.ask(questions[asked].first, questions[asked].second);
     if (asked % stride != 0) continue;

@@ -100,7 +100,8 @@ TEST_CASE_METHOD(Healthy, "a proof that saw nothing is skipped, not passed") {
 
 TEST_CASE_METHOD(Healthy, "a request that cannot be posted fails the transfer, and is not blamed on the path") {
   bridge_above_nic().acs_control = 0x1d;
-  const Attempt unposted{.outcome = Outcome::fails, .registered = true, .result = {"ibv_post_send", EINVAL, "", Domain::system}};
+  const Attempt unposted{
+      .outcome = Outcome::fails, .registered = true, .result = {"ibv_post_send", EINVAL, "", Domain::system}};
   pair_trial().routes[Route::dmabuf] = unposted;
   CHECK(answer() == "not-ready transfer-failed +acs-redirect");
   CHECK(contains(finding(Code::transfer_failed).message, "ibv_post_send"));
@@ -182,7 +183,7 @@ TEST_CASE_METHOD(Healthy, "a rail that fails on host memory fails the node only 
   CHECK(answer() == "unknown host-loopback-failed");
   trials.pairs[{twin.name, ""}].host = {.outcome = Outcome::works, .registered = true};
   CHECK(answer() == "not-ready host-loopback-failed");
-  CHECK(finding(Code::host_loopback_failed).subjects == Strings{"mlx5_0"});
+  CHECK(finding(Code::host_loopback_failed).subjects.texts() == Strings{"mlx5_0"});
   CHECK(contains(fix(Code::host_loopback_failed), "Compare"));
   pair_trial().host = {.outcome = Outcome::fails, .registered = true, .stalled = true};
   CHECK(answer() == "unknown host-loopback-failed");

@@ -1,6 +1,7 @@
 #include "base/fields.hpp"
 #include "base/sizes.hpp"
 #include "healthy.hpp"
+#include "sources/capture/migrate.hpp"
 
 namespace gdr {
 
@@ -34,19 +35,42 @@ TEST_CASE("trial keys: those of a later release are passed over") {
   }
 }
 
-TEST_CASE("a result carries its domain, and one of the first release has it by its name") {
+TEST_CASE("a result carries its domain, and the migration gives one to those of the first release") {
   const CallResult efa{.call = "efadv_query_device", .code = 95, .domain = Domain::system};
   CHECK(decode<CallResult>(encode(efa)).text() == "errno 95 (EOPNOTSUPP)");
-  CHECK(decode<CallResult>("call=ibv_reg_mr\ncode=14\n").is_errno());
-  CHECK(decode<CallResult>("call=cuMemAlloc\ncode=2\n").text() == "error 2");
-  CHECK(decode<CallResult>("call=cuInit\ncode=805\n").is_mps_error());
-  CHECK(!decode<CallResult>("call=ibv_reg_mr\ncode=214\n").is_fatal_gpu_error());
+  const auto migrated = [](const char* record) {
+    Recording recording;
+    recording.answers[{Kind::trial, "gpu g vmm"}] = std::string(record);
+    migrate(recording);
+    return *read_trials(recording).gpu("g").vmm_allocation;
+  };
+  CHECK(migrated("call=ibv_reg_mr\ncode=14\n").is_errno());
+  CHECK(migrated("call=cuMemAlloc\ncode=2\n").text() == "error 2");
+  CHECK(migrated("call=cuInit\ncode=805\n").is_mps_error());
+  CHECK(!migrated("call=ibv_reg_mr\ncode=214\n").is_fatal_gpu_error());
+}
+
+TEST_CASE("a GID table that an earlier release read only up to a gap counts as read") {
+  Recording recording;
+  Strings indices;
+  for (int index = 0; index < 255; ++index) indices.push_back(std::to_string(index));
+  recording.answers[{Kind::list, "/port/gids"}] = join(indices, "\n");
+  recording.answers[{Kind::file, "/port/gids/0"}] = std::string("fe80:0000:0000:0000:0200:00ff:fe00:0001\n");
+  migrate(recording);
+  CHECK(split(*recording.ask(Kind::list, "/port/gids"), "\n").size() == 255);
+  for (int index = 1; index <= 8; ++index) {
+    recording.answers[{Kind::file, say("/port/gids/{}", index)}] =
+        std::string("0000:0000:0000:0000:0000:0000:0000:0000\n");
+  }
+  migrate(recording);
+  CHECK(split(*recording.ask(Kind::list, "/port/gids"), "\n").size() == 9);
 }
 
 TEST_CASE("captures of the first release show a fatal error, and a failed fork, for what they are") {
   Recording recording;
   recording.answers[{Kind::trial, "gpu g vmm"}] = std::string("call=cuMemCreate\ncode=214\n");
   recording.answers[{Kind::trial, "interruption 0001"}] = std::string("call=fork\nessential=0\nreason=crash\n");
+  migrate(recording);
   const Trials trials = read_trials(recording);
   CHECK(trials.gpu("g").fatal_error->call == "cuMemCreate");
   CHECK(trials.interruptions.at(0).reason == Interruption::Reason::own_failure);

@@ -1,7 +1,7 @@
 #include "checks/libraries/efa/libfabric.hpp"
 
-#include "gdr/check.hpp"
 #include "checks/libraries/setting_findings.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -5,8 +5,8 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/judgement.hpp"
-#include "gdr/check.hpp"
 #include "checks/logs/meanings.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

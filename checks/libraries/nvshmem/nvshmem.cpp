@@ -3,9 +3,9 @@
 #include "base/quoting.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/libraries.hpp"
-#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

@@ -1,9 +1,9 @@
 // Will UCX use GPUDirect RDMA? Distance does not stop it.
 #include "base/numbers.hpp"
 #include "checks/libraries/libraries.hpp"
-#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

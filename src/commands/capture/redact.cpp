@@ -144,7 +144,7 @@ std::string gist_of_judgement(const Capture& capture) {
   const Report report = diagnose(capture.recording, parse_policy(capture.policy));
   std::string gist(name_of(report.verdict));
   for (const Finding& finding : report.findings)
-    gist += say(" {} {} {}", name_of(finding.code), name_of(finding.status), join(finding.subjects, " "));
+    gist += say(" {} {} {}", name_of(finding.code), name_of(finding.status), join(finding.subjects.texts(), " "));
   for (const CheckReport& check : report.checks) gist += name_of(check.status);
   for (const Consumer& consumer : report.facts->consumers) gist += name_of(consumer.uses_gdr);
   return gist;

@@ -89,7 +89,7 @@ class Area {
     };
     const auto same = std::ranges::find_if(alarms_, is_same);
     Alarm& alarm = same != alarms_.end() ? *same : alarms_.emplace_back(Alarm{.first = &finding});
-    for (const std::string& subject : finding.subjects) add_once(alarm.subjects, subject);
+    for (const std::string& subject : finding.subjects.texts()) add_once(alarm.subjects, subject);
     if (finding.title() != alarm.first->title()) alarm.titles_differ = true;
   }
 

@@ -52,7 +52,10 @@ Capture gather(TimedRun& run, const Options& options, const Source& usual_source
   if (const auto path = options.flag("from")) return replay(run, *path);
 
   const PolicyOptions policy = run.site_policy();
-  Examination examination{.source = &usual_source, .process = {options.environment}, .policy = parse_policy(policy), .start = options.start};
+  Examination examination{.source = &usual_source,
+                          .process = {options.environment},
+                          .policy = parse_policy(policy),
+                          .start = options.start};
   if (options.has_flag("passive")) examination.source = &passive_node;
   if (const auto folder = options.flag("sysroot")) {
     require_folder(run, *folder);
@@ -84,7 +87,7 @@ Report judge_and_print(const Options& options, const Source& usual_source, std::
   return report;
 }
 
-int run_check(const Options& options) { return judge_and_print(options, live_node, report_formats).exit_status(); }
+int run_check(const Options& options) { return judge_and_print(options, live_node, report_formats).exit_status; }
 
 int run_topo(const Options& options) {
   const Report report = judge_and_print(options, passive_node, topology_formats);

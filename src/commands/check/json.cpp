@@ -135,7 +135,7 @@ Json finding_json(const Finding& finding) {
           {"status", name_of(finding.status)},
           {"scope", name_of(finding.scope)},
           {"confidence", name_of(finding.confidence)},
-          {"subjects", finding.subjects},
+          {"subjects", finding.subjects.texts()},
           {"message", finding.message},
           {"evidence", collect(finding.evidence, evidence_json)},
           {"fix", std::move(fix)}};

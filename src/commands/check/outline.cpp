@@ -111,11 +111,11 @@ std::string subjects_text(const Facts& facts, const Finding& finding, const Exte
     if (word.ends_with('.') || word.ends_with(':')) word.pop_back();
   }
   const auto is_named = [&](const std::string& subject) { return has(message_words, subject); };
-  if (std::ranges::all_of(finding.subjects, is_named)) return "";
+  if (std::ranges::all_of(finding.subjects.texts(), is_named)) return "";
   Strings gpus;
   Strings named_things;
   Strings addresses;
-  for (const std::string& subject : finding.subjects) {
+  for (const std::string& subject : finding.subjects.texts()) {
     const auto gpu = std::ranges::find(facts.node.gpus, subject, &Gpu::pci);
     if (gpu != facts.node.gpus.end()) {
       gpus.push_back(gpu_label(*gpu));
@@ -159,10 +159,10 @@ std::string conclusion_of_a_pass(const Report& report) {
   const std::size_t in_scope = facts.plan.gpus.size();
   const std::string gpus =
       in_scope < on_node ? say("the {} checked, of {}", counted(in_scope, "GPU"), on_node) : counted(in_scope, "GPU");
-  std::string text = report.verdict == Verdict::ready
-                         ? say("GPUDirect RDMA works on {}", gpus)
-                         : say("nothing stands in the way of GPUDirect RDMA on {}, but {}", gpus, report.caveat);
-  for (const std::string& caveat : caveats_of_a_pass(report)) text += "; " + caveat;
+  std::string text = report.verdict == Verdict::ready ? say("GPUDirect RDMA works on {}", gpus)
+                                                      : say("nothing stands in the way of GPUDirect RDMA on {}, but {}",
+                                                            gpus, report.why_only_likely);
+  for (const std::string& caveat : report.caveats) text += "; " + caveat;
   const std::size_t warnings = count_warnings(report);
   return warnings == 0 ? text : say("{}; see {} above", text, counted(warnings, "warning"));
 }

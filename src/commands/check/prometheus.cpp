@@ -49,7 +49,7 @@ void add_verdict_metrics(Metrics& metrics, const Report& report) {
   if (const Finding* root = report.root_cause()) metrics.sample({{"code", name_of(root->code)}}, 1);
   metrics.gauge("finding", "1 for each finding of the last run.");
   for (const Finding& finding : report.findings) {
-    for (const std::string& subject : finding.subjects.empty() ? Strings{""} : finding.subjects) {
+    for (const std::string& subject : finding.subjects.empty() ? Strings{""} : finding.subjects.texts()) {
       metrics.sample({{"code", name_of(finding.code)},
                       {"status", name_of(finding.status)},
                       {"scope", name_of(finding.scope)},

@@ -44,9 +44,9 @@ struct CommonPeer {
 };
 
 struct Explanation {
-  enum class Subject { log, codes, number, topic };
+  enum class Matter { log, codes, number, topic };
 
-  Subject subject = Subject::log;
+  Matter subject = Matter::log;
   std::vector<Match> matches;            // the one that most likely ended the job first
   std::optional<Match> unrelated_error;  // it explains the failure better than any match, and is not about GDR
   std::optional<CommonPeer> common_peer;

@@ -99,7 +99,7 @@ std::optional<Explanation> explain_number(const std::string& text) {
   if (!asked) asked = from_words(text);
   if (!asked) return std::nullopt;
 
-  Explanation explanation{.subject = Explanation::Subject::number};
+  Explanation explanation{.subject = Explanation::Matter::number};
   for (const NumberMeaning& row : number_meanings()) {
     if (!answers(row, *asked) || row.meaning.hint.empty()) continue;
     const Match match{.first = {.text = number_heading(row.operation, asked->number)},

@@ -6,7 +6,7 @@
 namespace gdr {
 namespace {
 
-using Subject = Explanation::Subject;
+using Matter = Explanation::Matter;
 
 void describe_code(Page& page, const CodeEntry& code) {
   constexpr std::string_view weight_of_a_route =
@@ -84,7 +84,7 @@ void describe_topic(Page& page, const Match& match) {
 void describe_matches(Page& page, const Explanation& explanation, const Style& style) {
   constexpr std::size_t most_shown = 6;
   const std::vector<Match>& matches = explanation.matches;
-  const bool from_log = explanation.subject == Subject::log;
+  const bool from_log = explanation.subject == Matter::log;
   const bool first_in_full = from_log ? !explanation.unrelated_error : matches.size() <= 2;
   const std::size_t shown = style.verbose || !from_log ? matches.size() : std::min(matches.size(), most_shown);
   for (std::size_t i = 0; i < shown; ++i) {
@@ -110,7 +110,7 @@ void describe_errors(Page& page, const Explanation& explanation, const Style& st
     page.line("  That is no fault of GPUDirect RDMA.");
   }
   describe_matches(page, explanation, style);
-  if (explanation.subject == Subject::number && meanings > 1) {
+  if (explanation.subject == Matter::number && meanings > 1) {
     page.paragraph(
         "", "The meaning depends on what gave the number. Paste the whole line, in quotes, to learn which it is.");
     return;
@@ -143,12 +143,12 @@ std::string explanation_text(const Explanation& explanation, const Style& style)
   if (explanation.matches.empty() && !explanation.unrelated_error) {
     page.line("Nothing here is a known GPUDirect RDMA error, errno or finding code.");
     if (!explanation.nearest.empty()) page.paragraph("Nearest codes: ", join(explanation.nearest, ", "));
-  } else if (explanation.subject == Subject::codes) {
+  } else if (explanation.subject == Matter::codes) {
     for (const Match& match : explanation.matches) {
       page.gap();
       describe_code(page, entry(match.candidates[0]));
     }
-  } else if (explanation.subject == Subject::topic) {
+  } else if (explanation.subject == Matter::topic) {
     describe_topic(page, explanation.matches[0]);
   } else {
     describe_errors(page, explanation, style);
@@ -161,7 +161,7 @@ std::string explanation_json(const Explanation& explanation, const Style& style)
   if (explanation.unrelated_error) all["unrelated_error"] = match_json(*explanation.unrelated_error);
   if (const auto& peer = explanation.common_peer)
     all["common_peer"] = {{"host", peer->name}, {"lost_by", peer->lost_by}};
-  if (explanation.subject == Subject::log && !explanation.matches.empty())
+  if (explanation.subject == Matter::log && !explanation.matches.empty())
     all["next_command"] = or_null(next_step(explanation).command);
   return dump(all, style.pretty);
 }

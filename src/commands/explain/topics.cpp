@@ -92,7 +92,7 @@ std::optional<Explanation> explain_topic(const std::string& text) {
     const std::vector<Code> shared = filter(codes, [&](Code code) { return has(own, code); });
     codes = shared.empty() ? own : shared;
   }
-  return Explanation{.subject = Explanation::Subject::topic,
+  return Explanation{.subject = Explanation::Matter::topic,
                      .matches = {{.first = {.text = text}, .candidates = codes}}};
 }
 

@@ -9,7 +9,7 @@ std::optional<Explanation> explain_codes(const std::string& text) {
   Strings all = words(text);
   if (find_code(join(all, "-"))) all = {join(all, "-")};
   if (!all.empty() && all[0].ends_with(':')) all.resize(1);
-  Explanation explanation{.subject = Explanation::Subject::codes};
+  Explanation explanation{.subject = Explanation::Matter::codes};
   for (const std::string& word : all) {
     for (const std::string& name : split(cut(word, ':').first, ",")) {
       const std::optional<Code> code = find_code(name);
@@ -26,7 +26,7 @@ std::optional<Explanation> explain_check(const std::string& text) {
     const Match match{.first = {.text = text},
                       .hint = say("What it checks: {}.", check.title),
                       .candidates = {check.codes.begin(), check.codes.end()}};
-    return Explanation{.subject = Explanation::Subject::topic, .matches = {match}};
+    return Explanation{.subject = Explanation::Matter::topic, .matches = {match}};
   }
   return std::nullopt;
 }

@@ -115,13 +115,15 @@ Rank own_rank(const Options& options, const HostList& list, const Examination& e
         Exit::usage,
         say("this host ({}) is not in the host list by name or address; give its place with --rank", own_host_name()));
   }
-  const auto task = launcher_number(options.environment, {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX"});
+  const auto task = launcher_number(options.environment,
+                                    {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX"});
   if (task && has(ranks, *task)) return static_cast<Rank>(*task);
   throw Refusal(Exit::usage, "this host is in the host list more than once; give each start its place with --rank");
 }
 
 bool is_surplus_task(const Options& options, const HostList& list, Rank rank) {
-  const auto place_on_host = launcher_number(options.environment, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"});
+  const auto place_on_host =
+      launcher_number(options.environment, {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"});
   return !options.has_flag("rank") && place_on_host > 0 && ranks_named(list, list.hosts[rank].name).size() == 1;
 }
 

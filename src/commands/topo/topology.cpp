@@ -35,7 +35,7 @@ class TreeBuilder {
     // A failed transfer blames a bridge even on a platform that needs ACS.
     for (const Finding& finding : report.findings) {
       if (finding.code == Code::acs_redirect && finding.status == Status::fail)
-        in_the_way_.insert(finding.subjects.begin(), finding.subjects.end());
+        for (const Subject& subject : finding.subjects) in_the_way_.insert(subject.device);
     }
   }
 

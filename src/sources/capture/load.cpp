@@ -5,8 +5,8 @@
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
 #include "sources/capture/capture.hpp"
-#include "sources/sysroot/copied_tree.hpp"
 #include "sources/capture/migrate.hpp"
+#include "sources/sysroot/copied_tree.hpp"
 
 namespace gdr {
 namespace {

@@ -1,8 +1,8 @@
 #include "sources/capture/migrate.hpp"
 
 #include "base/fields.hpp"
-#include "checks/proof/trials.hpp"
 #include "checks/proof/trial_key.hpp"
+#include "checks/proof/trials.hpp"
 
 namespace gdr {
 namespace {
@@ -42,9 +42,13 @@ void migrate_trial(Recording& recording, const TrialKey& key, Answer& answer) {
 void drop_unread_gids(const Recording& recording, const std::string& folder, Answer& listing) {
   constexpr std::ptrdiff_t unused_run = 8;
   const auto entry = [&](const std::string& index) { return recording.ask(Kind::file, say("{}/{}", folder, index)); };
-  const auto was_read = [&](const std::string& index) { return entry(index).known() || entry(index).gap() != Gap::not_captured; };
+  const auto was_read = [&](const std::string& index) {
+    return entry(index).known() || entry(index).gap() != Gap::not_captured;
+  };
   const Strings read = filter(split(*listing, "\n"), was_read);
-  const auto is_unused = [&](const std::string& index) { return trim(entry(index).value_or("")).ends_with(":0000:0000:0000:0000"); };
+  const auto is_unused = [&](const std::string& index) {
+    return trim(entry(index).value_or("")).ends_with(":0000:0000:0000:0000");
+  };
   if (std::ranges::count_if(read, is_unused) >= unused_run) listing = join(read, "\n");
 }
 

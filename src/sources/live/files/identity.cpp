@@ -11,8 +11,8 @@
 
 #include "base/fields.hpp"
 #include "base/numbers.hpp"
-#include "sources/live/files/lookups.hpp"
 #include "checks/host/device_node.hpp"
+#include "sources/live/files/lookups.hpp"
 
 namespace gdr {
 namespace {

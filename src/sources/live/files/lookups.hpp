@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/environment.hpp"
 #include "gdr/node.hpp"
 #include "os/file_tree.hpp"
-#include "base/environment.hpp"
 
 // The answers that take more than reading one file.
 namespace gdr {

@@ -30,7 +30,9 @@ class Machine {
       case Kind::path: return tree_.resolve(key);
       case Kind::status: return tree_.status(key);
       case Kind::access: return std::to_string(refusal(key));
-      case Kind::process: return key == "limits" ? look_up_limits(examination_.process.pid) : Answer(excerpt_environment(environment().entries));
+      case Kind::process:
+        return key == "limits" ? look_up_limits(examination_.process.pid)
+                               : Answer(excerpt_environment(environment().entries));
       case Kind::account: return account();
       case Kind::pci_config: return pci_config(key);
       case Kind::symbols: return symbols(key);
@@ -130,8 +132,7 @@ class Machine {
     const std::string home = environment().value("HOME");
     if (path.starts_with("~/") && home.empty()) return Gap::absent;
     const Answer text = tree_.read(path.starts_with("~/") ? home + path.substr(1) : path);
-    return !text.known() && text.gap() == Gap::denied && shows_a_process() ? Answer(Gap::absent)
-                                                                                            : text;
+    return !text.known() && text.gap() == Gap::denied && shows_a_process() ? Answer(Gap::absent) : text;
   }
 
   const Examination& examination_;

@@ -1,3 +1,4 @@
+// What a node's facts support, and the words in which the summary says so.
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "core/steps.hpp"
@@ -90,70 +91,53 @@ Finding unexplained_gap(const Facts& facts, const Strings& gpus) {
   return finding;
 }
 
-// Lower comes first, and check order breaks ties. Among failures, the node's come before this process's. Among gaps,
-// one with a name of its own comes before a bare not-observed.
-std::pair<bool, bool> rank_as_cause(const Finding& finding) {
-  if (finding.status == Status::fail) return {finding.secondary, finding.scope == Scope::process};
-  return {finding.code == Code::not_observed, finding.secondary};
+// "2 of 8 GPUs", or "8 GPUs" where that is all of them.
+std::string share_of_gpus(const Node& node, std::size_t part) {
+  return part < node.gpus.size() ? say("{} of {}", part, counted(node.gpus.size(), "GPU")) : counted(part, "GPU");
 }
 
-template <class Test>
-std::optional<std::size_t> first_cause(const std::vector<Finding>& findings, Test is_candidate) {
-  std::optional<std::size_t> best;
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    if (!is_candidate(findings[i])) continue;
-    if (!best || rank_as_cause(findings[i]) < rank_as_cause(findings[*best])) best = i;
+Strings name_devices(const Node& node, const Finding& finding) {
+  const std::vector<Gpu> gpus = filter(node.gpus, [&](const Gpu& gpu) { return has(finding.subjects, gpu.pci); });
+  const Strings others = filter(finding.subjects.texts(), [&](const std::string& subject) {
+    return std::ranges::count(gpus, subject, &Gpu::pci) == 0;
+  });
+  if (gpus.size() > 1) return {share_of_gpus(node, gpus.size())};
+  if (gpus.empty()) return list_in_summary(others);
+  const std::string number = say("GPU{}", gpus[0].index);
+  Strings phrases{say("{} {}", number, gpus[0].pci), number};
+  if (!others.empty()) phrases.insert(phrases.begin(), say("{}, {}", number, others[0]));
+  return phrases;
+}
+
+// The libraries that will not use what the node can do.
+Strings library_caveats(const Facts& facts) {
+  for (const UsesGdr answer : {UsesGdr::no, UsesGdr::partly}) {
+    Strings titles;
+    for (const Consumer& library : facts.consumers) {
+      if (library.wanted && library.uses_gdr == answer) titles.emplace_back(library.title);
+    }
+    if (titles.empty()) continue;
+    return {say("{} {}", join(titles, ", "), answer == UsesGdr::no ? "will not use GDR" : "partly without GDR")};
   }
-  return best;
-}
-
-bool is_failure(const Finding& finding) { return finding.status == Status::fail; }
-
-// Wrong bytes rule out `ready`, even where the site ignores them and other bytes were right.
-bool leaves_doubt(const Finding& finding) {
-  return finding.code == Code::data_corrupt || (finding.status == Status::unknown && !finding.secondary);
-}
-
-// An ignored fault still says why nothing was proven.
-bool explains_a_gap(const Finding& finding) {
-  const Status status = finding.status_before_ignoring.value_or(finding.status);
-  return finding.bears_on_verdict() && (status == Status::unknown || status == Status::fail);
-}
-
-void decide_without_failure(Report& report) {
-  const Support support = support_in_evidence(*report.facts);
-  report.verdict = std::ranges::any_of(report.findings, leaves_doubt) ? Verdict::unknown : support.verdict;
-  if (report.verdict == Verdict::likely_ready) report.caveat = support.caveat;
-  if (report.verdict != Verdict::unknown) return;
-  report.root_index = first_cause(report.findings, explains_a_gap);
-  if (report.root_index) return;
-  report.root_index = report.findings.size();
-  report.findings.push_back(unexplained_gap(*report.facts, support.unproven_gpus));
+  return {};
 }
 
 }  // namespace
 
-void decide_verdict(Report& report) {
-  const auto counts_against_node = [&](const Finding& finding) {
-    return is_failure(finding) && !(report.facts->policy.node_scope && finding.scope == Scope::process);
-  };
-  if (const auto fault = first_cause(report.findings, counts_against_node)) {
-    report.verdict = Verdict::not_ready;
-    report.root_index = fault;
-  } else if (const auto own_fault = first_cause(report.findings, is_failure)) {
-    report.verdict = Verdict::unknown;
-    report.root_index = own_fault;
-  } else {
-    decide_without_failure(report);
-  }
-}
-
-int Report::exit_status() const {
-  const FailOn fail_on = facts->policy.fail_on;
-  if (fail_on == FailOn::never) return 0;
-  if (verdict == Verdict::unknown) return 2;
-  const bool warned = std::ranges::count(findings, Status::warn, &Finding::status) > 0;
-  return verdict == Verdict::not_ready || (warned && fail_on == FailOn::warn) ? 1 : 0;
+void judge_node(Report& report) {
+  const Facts& facts = *report.facts;
+  const Support support = support_in_evidence(facts);
+  const std::string gpus = share_of_gpus(facts.node, facts.plan.gpus.size());
+  const char* shortfall = facts.live() ? "transfer not proven" : "no transfer tried";
+  Case found{
+      .findings = std::move(report.findings),
+      .supported = support.verdict,
+      .gap = unexplained_gap(facts, support.unproven_gpus),
+      .achievement = support.verdict == Verdict::ready ? "bytes compared on " + gpus : say("{}, {}", gpus, shortfall),
+      .caveats = library_caveats(facts),
+      .name_subjects = [&](const Finding& finding) { return name_devices(facts.node, finding); }};
+  static_cast<Ruling&>(report) = judge(std::move(found), facts.policy);
+  if (report.verdict == Verdict::likely_ready) report.why_only_likely = support.caveat;
 }
 
 }  // namespace gdr
