@@ -2,7 +2,9 @@
 
 #include "base/sizes.hpp"
 #include "catch.hpp"
+#include "commands/explain/findings.hpp"
 #include "commands/explain/hosts.hpp"
+#include "core/judge.hpp"
 
 namespace gdr {
 namespace {
@@ -37,6 +39,19 @@ TEST_CASE("the first real error comes before a thousand ranks' flushes") {
   CHECK(collect(matches, [](const Match& match) {
           return say("{} {} {}", match.first.line, match.first.host, match.count);
         }) == Strings{"702 n700 1", "5 n3 1", "2 n0 998", "1 n0 1"});
+}
+
+TEST_CASE("explain: the judge rules on a log's messages") {
+  const Explanation explanation =
+      scan(say("n1: NET/IB : No device found.\nn2: NVRM: Xid (PCI:0000:18:00): 79, TOKEN=abc\n"));
+  const Ruling ruling =
+      judge({.findings = collect(explanation.matches, [](const Match& match) { return finding_of(match); })}, {});
+  CHECK(ruling.verdict == Verdict::not_ready);
+  CHECK(ruling.exit_status == 1);
+  CHECK(ruling.summary.starts_with("gpu-error: "));
+  CHECK(ruling.root_cause()->subjects.texts() == Strings{"n2/0000:18:00"});
+  CHECK(ruling.root_cause()->evidence.at(0) == Evidence{"line 2", "NVRM: Xid (PCI:0000:18:00): 79,"});
+  CHECK(ruling.count(Status::info) == 1);
 }
 
 TEST_CASE("far pairs are no fault on a host that uses GDR") {

@@ -17,7 +17,7 @@ int run_diff(const Options& options) {
     const DiffInput after{new_path, read_input(new_path, limits::capture)};
     const Diff diff = compare_reports(before, after);
     write_output(options.output, render_as(diff_formats, options.format, diff, style_for(options)));
-    return diff.changes.empty() ? 0 : 1;
+    return exit_status_of(diff.changes.empty() ? Verdict::ready : Verdict::not_ready);
   } catch (const std::invalid_argument& error) {
     throw Refusal(Exit::bad_input, error.what());
   }

@@ -13,7 +13,8 @@ struct Sighting {
   std::int64_t line = 1;
   std::int64_t order = 0;  // among all messages, since one line of JSON can hold many
   std::string host;
-  std::string text;  // the line; or the number, word or check that was asked for
+  std::string text;   // the line; or the number, word or check that was asked for
+  std::string quote;  // the message alone, which has nothing of a command line or an environment
 };
 
 // A device that the kernel names.

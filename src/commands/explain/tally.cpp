@@ -23,6 +23,21 @@ std::string excerpt_around(std::string_view line, std::size_t keyword_at) {
   return std::string(trim(printable(line.substr(start, end - start))));
 }
 
+// "NAME=value" or "--option", either of which may hold a secret.
+bool is_from_command_line(std::string_view word) {
+  const std::string_view name = cut(word, '=').first;
+  const bool is_variable = name.size() < word.size() && name.size() > 1 && name == upper(name);
+  return is_variable || word.starts_with("--");
+}
+
+// From the keyword, up to the first word that may be from a command line.
+std::string quote_at(std::string_view line, std::size_t keyword_at) {
+  constexpr std::size_t longest = 200;
+  Strings kept = words(printable(line.substr(keyword_at, longest)));
+  kept.erase(std::ranges::find_if(kept, is_from_command_line), kept.end());
+  return join(kept, " ");
+}
+
 // Returns false where the code is none of the match's candidates.
 bool make_likeliest(Match& match, Code code) {
   const auto found = std::ranges::find(match.candidates, code);
@@ -95,7 +110,8 @@ void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
                                                   .line = line.number,
                                                   .order = messages_,
                                                   .host = std::string(line.host),
-                                                  .text = excerpt_around(line.text, message.position)});
+                                                  .text = excerpt_around(line.text, message.position),
+                                                  .quote = quote_at(line.text, message.position)});
 }
 
 bool MessageTally::shows(std::string_view host, Sign sign) const {

@@ -234,11 +234,12 @@ FleetSummary Fleet::summarise(const Strings& expected, std::optional<std::int64_
 }
 
 int FleetSummary::exit_status(FailOn fail_on) const {
-  if (fail_on == FailOn::never) return 0;
-  const auto any_is = [&](Verdict verdict) { return std::ranges::count(groups, verdict, &Group::verdict) > 0; };
-  if (any_is(Verdict::not_ready) || (fail_on == FailOn::warn && !warnings.empty())) return 1;
-  const bool incomplete = !missing.empty() || !stale.empty() || !unreadable.empty();
-  return any_is(Verdict::unknown) || incomplete ? 2 : 0;
+  const bool is_incomplete = !missing.empty() || !stale.empty() || !unreadable.empty();
+  Verdict worst = is_incomplete ? Verdict::unknown : Verdict::ready;
+  for (const Group& group : groups) worst = std::ranges::max(worst, group.verdict, {}, severity);
+  // Of many nodes, one that warns is known to be at fault even while others are unknown.
+  if (fail_on == FailOn::warn && !warnings.empty()) worst = Verdict::not_ready;
+  return exit_status_of(worst, /*warned=*/false, fail_on);
 }
 
 }  // namespace gdr
