@@ -47,17 +47,41 @@ Finding gpu_awaits_remedy(const Gpu& gpu, const std::vector<UnmetRequest>& reque
           .headline = say("an Xid calls for a {}", remedy)};
 }
 
+// It needs no kernel log, which only root may read, and which may have lost the Xid.
+Finding driver_asks_for_remedy(const Gpu& gpu, int action) {
+  const bool reboot = action == recovery::reboot;
+  const std::string_view remedy = reboot ? "reboot" : "reset";
+  return {.code = Code::gpu_error,
+          .status = Status::fail,
+          .subjects = {gpu.pci},
+          .message = say("The driver says that the GPU needs a {}.", remedy),
+          .evidence = {{"NVML's recovery action", std::string(remedy)}},
+          .fix = reboot ? Fix{.reboot = true} : reset_of(gpu),
+          .headline = say("the driver asks for a {}", remedy)};
+}
+
+// The driver logs no reset, but it knows whether it still waits for one.
+std::vector<UnmetRequest> standing_requests(const Facts& facts, const Gpu& gpu) {
+  const bool needs_nothing = facts.trials.gpu(gpu.pci).state.recovery_action == recovery::none;
+  return filter(unmet_requests(facts.node.kernel_log, gpu.pci), [&](const UnmetRequest& request) {
+    return !needs_nothing || request.meaning.remedy == Remedy::reboot;
+  });
+}
+
 void check_gpu_health(const Facts& facts, CheckResult& out) {
   // When one GPU needs a reboot, the driver says so of all. The one at fault comes first, to be the root cause.
   std::vector<Finding> without_own_fault;
   for (const Gpu* gpu : facts.plan.gpus) {
-    const std::vector<UnmetRequest> requests = unmet_requests(facts.node.kernel_log, gpu->pci);
+    const std::vector<UnmetRequest> requests = standing_requests(facts, *gpu);
+    const int action = facts.trials.gpu(gpu->pci).state.recovery_action.value_or(recovery::none);
     if (cuda_fault(facts, *gpu) == Code::gpu_error) {
       out.add(gpu_has_failed(facts, *gpu));
     } else if (!std::ranges::all_of(requests, &UnmetRequest::is_summary)) {
       out.add(gpu_awaits_remedy(*gpu, requests));
     } else if (!requests.empty()) {
       without_own_fault.push_back(gpu_awaits_remedy(*gpu, requests));
+    } else if (has(std::array{recovery::reset, recovery::reboot, recovery::drain_and_reset}, action)) {
+      without_own_fault.push_back(driver_asks_for_remedy(*gpu, action));
     }
   }
   for (const Finding& finding : without_own_fault) out.add(finding);

@@ -16,6 +16,7 @@ struct Platform {
   Packager packager = Packager::unknown;
   bool has_module_streams = false;  // dnf picks the NVIDIA driver's branch and flavour by a stream
   Strings command_line;
+  bool command_line_seen = false;
   std::optional<double> days_up;
   bool virtual_machine = false;
   bool confidential = false;      // a guest under AMD SEV-SNP or Intel TDX

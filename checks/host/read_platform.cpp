@@ -109,7 +109,9 @@ void read_platform(const Reader& reader, Node& node) {
   platform.host = read_host_name(reader);
   platform.kernel = read_kernel_release(reader);
   platform.next_kernel = find_next_kernel(reader, platform.kernel);
-  platform.command_line = words(reader.text("/proc/cmdline").value_or(""));
+  const Answer command_line = reader.text("/proc/cmdline");
+  platform.command_line = words(command_line.value_or(""));
+  platform.command_line_seen = command_line.known();
   platform.days_up = reader.text("/proc/uptime").then(parse_days_up).optional();
   read_distribution(reader, platform);
   read_machine(reader, platform);

@@ -90,12 +90,21 @@ struct PairTrial {
   bool gpu_memory_registered() const { return std::ranges::any_of(routes.values, &Attempt::registered); }
 };
 
+// What the driver asks for before a GPU is used again, in NVML's numbers.
+namespace recovery {
+constexpr int none = 0;
+constexpr int reset = 1;
+constexpr int reboot = 2;
+constexpr int drain_and_reset = 4;
+}  // namespace recovery
+
 // What NVML says of a GPU.
 struct GpuState {
   std::optional<int> processes;             // only those in this PID namespace
   std::optional<std::int64_t> memory_used;  // in bytes, without the driver's own reserve
   std::optional<std::int64_t> bar1_free;
   std::string vbios;
+  std::optional<int> recovery_action;  // one of `recovery`
   bool mig = false;
   bool vgpu = false;
   bool lost = false;
@@ -105,6 +114,7 @@ struct GpuState {
     visit("memory-used", memory_used);
     visit("bar1-free", bar1_free);
     visit("vbios", vbios);
+    visit("recovery-action", recovery_action);
     visit("mig", mig);
     visit("vgpu", vgpu);
     visit("lost", lost);

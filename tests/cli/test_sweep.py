@@ -68,7 +68,8 @@ LATE_CALLS = (
     "cuMemFree cuMemUnmap cuMemAddressFree cuMemRelease cuDevicePrimaryCtxRelease ibv_dealloc_pd ibv_close_device"
 )
 NVML_CALLS = """nvmlInit nvmlDeviceGetHandleByPciBusId nvmlDeviceGetComputeRunningProcesses nvmlDeviceGetMemoryInfo
-    nvmlDeviceGetBAR1MemoryInfo nvmlDeviceGetMigMode nvmlDeviceGetVirtualizationMode nvmlDeviceGetVbiosVersion"""
+    nvmlDeviceGetBAR1MemoryInfo nvmlDeviceGetMigMode nvmlDeviceGetVirtualizationMode nvmlDeviceGetVbiosVersion
+    nvmlDeviceGetFieldValues"""
 CALL_GROUPS = {
     "cuInit cuDeviceGet cuDevicePrimaryCtxRetain cuCtxSetCurrent": Expected(("not-ready", "cuda-init-failed")),
     "cuDeviceGetByPCIBusId": Expected(("not-ready", "cuda-init-failed"), NO_UUID),

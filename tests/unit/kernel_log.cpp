@@ -144,6 +144,17 @@ TEST_CASE_METHOD(Logging, "kernel log: a GPU that has recovered since gets only 
   CHECK(answer() == "ready +kernel-log-errors");
 }
 
+TEST_CASE_METHOD(Logging, "kernel log: NVML knows whether the driver still waits for a reset") {
+  gpu_trial().state.recovery_action = recovery::reset;
+  CHECK(answer() == "not-ready gpu-error");
+  node.kernel_log = std::vector<KernelLine>{
+      {.text = "NVRM: Xid (PCI:0000:18:00): 119, Timeout waiting for RPC from GSP", .device = "0000:18:00"}};
+  gpu_trial().state.recovery_action.reset();
+  CHECK(answer() == "not-ready gpu-error");
+  gpu_trial().state.recovery_action = recovery::none;
+  CHECK(answer() == "ready +kernel-log-errors");
+}
+
 TEST_CASE_METHOD(Logging, "kernel log: an Xid's words in a program's name fail no node") {
   log({"a.out[7]: segfault at 0 ip 1 sp 2 error 4 in " + xid(79)});
   CHECK(answer().starts_with("ready"));

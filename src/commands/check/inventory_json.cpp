@@ -116,7 +116,7 @@ Json settings_json(const Node& node) {
 
 // A tree that shows neither the kernel's release nor an argument has no /proc to read them from.
 Json kernel_arguments_json(const Platform& platform) {
-  return platform.command_line.empty() && platform.kernel.empty() ? Json() : Json(platform.command_line);
+  return platform.command_line_seen ? Json(platform.command_line) : Json();
 }
 
 Json libraries_json(const Facts& facts) {

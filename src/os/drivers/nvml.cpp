@@ -34,6 +34,7 @@ class GpuSurvey {
     keep(state_.vgpu, is_virtual(whole));
     keep(state_.bar1_free, free_bar1(given));
     keep(state_.vbios, vbios(whole));
+    keep(state_.recovery_action, recovery_action(whole));
   }
 
  private:
@@ -82,6 +83,13 @@ class GpuSurvey {
     nvml::Bar1 bar1{};
     if (ask(nvml::bar1, device, &bar1).failed()) return std::nullopt;
     return static_cast<std::int64_t>(bar1.free);
+  }
+
+  // Older drivers do not have the field.
+  std::optional<int> recovery_action(nvml::Device device) {
+    nvml::FieldValue action{.field = nvml::recovery_action_field};
+    if (ask(nvml::field_values, device, 1, &action).failed() || action.result != 0) return std::nullopt;
+    return static_cast<int>(action.value);
   }
 
   std::string vbios(nvml::Device device) {

@@ -29,6 +29,16 @@ struct MemoryUse {
   unsigned long long used;
 };
 constexpr unsigned memory_use_version = sizeof(MemoryUse) | 2U << 24U;
+struct FieldValue {
+  unsigned field;
+  unsigned scope;
+  long long time;
+  long long latency;
+  int type;
+  int result;
+  unsigned long long value;
+};
+constexpr unsigned recovery_action_field = 230;
 struct PciInfo {
   std::array<char, 16> short_address;
   unsigned domain;
@@ -50,6 +60,7 @@ constexpr Symbol<Result(Device, MemoryUse*)> memory_use{"nvmlDeviceGetMemoryInfo
 constexpr Symbol<Result(Device, char*, unsigned)> vbios_version{"nvmlDeviceGetVbiosVersion"};
 constexpr Symbol<Result(Device, int*)> virtualization{"nvmlDeviceGetVirtualizationMode"};
 constexpr Symbol<Result(Device, unsigned*, unsigned*)> mig_mode{"nvmlDeviceGetMigMode"};
+constexpr Symbol<Result(Device, int, FieldValue*)> field_values{"nvmlDeviceGetFieldValues"};
 // Newest first. We ask only for the count, so the layout of an entry does not matter.
 using ListProcesses = Symbol<Result(Device, unsigned*, void*)>;
 constexpr std::array processes{ListProcesses{"nvmlDeviceGetComputeRunningProcesses_v3"},

@@ -16,7 +16,7 @@ LIMITS = {
     "memory": "plain vmm",
 }
 SETTINGS = """bar1-used memory-used network efa-caps mig processes exclusive nccl-gdr nccl-refused nccl-corrupts
-    gdrcopy-corrupts ack-floor strict-cap relaxed-corrupts""".split()
+    gdrcopy-corrupts ack-floor recovery-action strict-cap relaxed-corrupts""".split()
 NUMBER = r"(0x[0-9a-f]+|\d+)"
 UNLIMITED = 2**64 - 1
 

@@ -127,6 +127,12 @@ int nvmlDeviceGetBAR1MemoryInfo(Gpu* gpu, Sizes* out) {
   ON_DEVICE(gpu);
   return give(out, Sizes{gpu->bar1, gpu->bar1 - gpu->bar1_used, gpu->bar1_used});
 }
+// Only the recovery action is asked for. The last two words of a field are its type with its result, and its value.
+int nvmlDeviceGetFieldValues(Gpu* gpu, int /*count*/, unsigned long long* field) {
+  ON_DEVICE(gpu);
+  field[3] = 0;
+  return give(&field[4], static_cast<unsigned long long>(setting("recovery-action", {gpu}, 0)));
+}
 int nvmlDeviceGetVirtualizationMode(Gpu* gpu, int* out) {  // none, pass-through or vGPU
   ON_DEVICE(gpu);
   return give(out, gpu->vgpu ? 2 : contains(read_file("/proc/cpuinfo"), " hypervisor"));
