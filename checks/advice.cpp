@@ -24,7 +24,8 @@ Packager host_packager(const Node& node) {
   return node.platform.container ? Packager::unknown : node.platform.packager;
 }
 
-// A question from the packager would swallow the next line of a pasted fix. None of these may remove a package.
+// The packager must ask nothing, or it would read the next line of a pasted fix as the answer. None of these may remove
+// a package.
 Strings install(const Node& node, Scope scope, const Packages& packages) {
   const char* sudo = node.platform.container ? "" : "sudo ";
   switch (scope == Scope::node ? host_packager(node) : node.platform.packager) {

@@ -23,7 +23,7 @@ Strings add_kernel_argument(const Node& node, const std::string& argument);
 // For a node with fewer active NICs than it should have.
 Strings find_inactive_nic_steps();
 
-// A library is the image's business in a container, and the node's otherwise.
+// In a container a library comes with the image, so its faults are not the node's.
 inline Scope library_scope(const Node& node) { return node.platform.container ? Scope::process : Scope::node; }
 
 // `what` opens a sentence, such as "The list of RDMA devices".

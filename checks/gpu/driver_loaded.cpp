@@ -75,7 +75,7 @@ void report_unbound_gpus(const Facts& facts, CheckResult& out) {
   const Module& nvidia = node.module("nvidia");
   std::size_t unbound = 0;
   for (const Gpu& gpu : node.gpus) {
-    // While the module runs, a GPU outside the scope is someone else's, and one off the bus has its own finding.
+    // While the module runs, a GPU outside the scope is not judged, and one off the bus has its own finding.
     const bool excused = nvidia.loaded() && (!has(facts.plan.gpus, &gpu) || gpu.off_the_bus);
     if (excused || !lacks_driver(node, gpu)) continue;
     ++unbound;

@@ -1,4 +1,4 @@
-// What the answers of CUDA and NVML mean for one GPU, before it meets a NIC.
+// What the answers of CUDA and NVML mean for one GPU, whichever NIC it uses.
 #include "base/algorithms.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/logs/meanings.hpp"

@@ -104,7 +104,7 @@ class ClosedNics {
   std::map<std::pair<Status, Closure>, Group, std::greater<>> groups_;
 };
 
-// The node looked fine, and the call said otherwise.
+// NICs whose device node looked open, and for which ibv_open_device failed all the same.
 void add_refused_calls(const Facts& facts, ClosedNics& closed) {
   const auto refused = [&](const PairTrial* trial) {
     const auto fault = control_fault(facts, trial->host);

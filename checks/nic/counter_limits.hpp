@@ -11,7 +11,7 @@ struct CounterLimit {
   std::string_view file;
   std::string_view meaning;  // what it counts, in the singular
   std::int64_t total = 0;    // in `days`, or since boot where that is less time or not known
-  int days = 0;              // 0 where no time excuses the total
+  int days = 0;              // 0 where the total counts however long the node has been up
   std::int64_t rise = 0;     // during one run
   std::int64_t ceiling = 0;  // where the counter stops, and so no longer gives a rate
 };

@@ -89,7 +89,7 @@ Strings without_rdma_device(const Node& node, const Strings& cards) {
   return filter(cards, [&](const std::string& address) { return !served.contains(pci_slot(address)); });
 }
 
-// Ethernet cards are blamed only where the node has no card that exists for RDMA.
+// Ethernet cards fail the check only where the node has no card that exists for RDMA.
 void report_no_card_driven(const Node& node, CheckResult& out) {
   for (const std::string& address : node.rdma_cards.empty() ? node.optional_rdma_cards : node.rdma_cards) {
     out.add(card_without_device(node, node.function(address), Status::fail));

@@ -86,7 +86,7 @@ void read_port_health(const Reader& reader, const Nic& nic, Port& port) {
 }  // namespace
 
 void read_counters(const Reader& reader, Node& node) {
-  // A card may have hundreds of virtual functions, and one function within reach speaks for them all.
+  // A card may have hundreds of virtual functions, and they share its port, so one that can be opened is read.
   std::set<std::string_view> uplinks_read;
   std::set<std::string_view> virtual_functions;
   for (Nic& nic : node.nics) {

@@ -29,7 +29,7 @@ Nics dead_rails(const Plan& plan);
 // Those that fail the node, where the site ignores port-down. An expected rate must then fail them under its own code.
 Nics ignored_dead_rails(const Facts& facts);
 
-// Its health is this run's business: it serves a GPU in scope, this process was given it, and its port is active.
+// Its health is judged in this run: it serves a GPU in scope, this process was given it, and its port is active.
 bool is_working_rail(const Plan& plan, const Nic& nic);
 
 }  // namespace gdr::checks

@@ -74,7 +74,7 @@ std::optional<Finding> data_direct_obstacle(const Node& node, const Gpu& gpu, co
                   .confidence = Confidence::suspected,
                   .subjects = {gpu.pci, function.address},
                   .fix = {.reboot = true}};
-  // Without an IOMMU nothing is translated, and in a guest the values are the hypervisor's business.
+  // Without an IOMMU nothing is translated, and in a guest only the hypervisor sets the values.
   if (gpu_function.iommu_group.known() && !node.platform.virtual_machine) {
     finding.evidence = wrong_acs_values(node, gpu_function, function);
   }

@@ -24,7 +24,7 @@ bool has_lost_its_rail(const Plan& plan, const Gpu& gpu) {
   return (!lost.empty() && !plan.is_withheld(*lost[0])) || std::ranges::any_of(plan.missing_rails, is_affected);
 }
 
-// Only where the GPU has no better NIC is the layout to blame, and only then is NCCL's limit worth widening.
+// Only where the GPU has no better NIC is the layout to blame, and only then is a wider NCCL_NET_GDR_LEVEL advised.
 void explain_distance(const Facts& facts, const Gpu& gpu, Finding& finding) {
   const Plan& plan = facts.plan;
   const Nics lost = plan.lost_rails(gpu);

@@ -53,7 +53,7 @@ class Census {
     if (gpus_.empty() || (node_.rdma_cards.empty() && virtual_functions_.empty())) {
       for (const std::string& address : intel) classify(address, vendor_intel);
     }
-    // On the host, a virtual function without an RDMA device is merely someone else's.
+    // On the host, a virtual function without an RDMA device belongs to a guest or a container.
     if (node_.rdma_cards.empty()) node_.rdma_cards = virtual_functions_;
     std::ranges::sort(gpus_, [](const std::string& a, const std::string& b) {
       return std::pair(a.size(), a) < std::pair(b.size(), b);

@@ -91,7 +91,7 @@ std::map<std::string, std::size_t> best_kinds(const Node& node, const Nics& nics
     merits.cards.insert(nic->card);
     merits.infiniband = nic->best_port()->infiniband();
   }
-  // Virtual machines often show no link, and what is unknown is not narrow.
+  // Virtual machines often show no link, so bandwidth is compared only where every kind shows one.
   const bool links_known = std::ranges::all_of(kinds, [](const auto& kind) { return kind.second.pcie_bandwidth > 0; });
   const auto rank = [&](const KindMerits& merits) {
     return std::tuple(links_known ? merits.pcie_bandwidth : 0, merits.cards.size(), merits.infiniband);
@@ -228,7 +228,7 @@ Nics find_rails(const Node& node, const Nics& nics) {
   if (best.empty()) return nearest;
   const Nics of_best_kind = filter(nearest, [&](const Nic* nic) {
     const std::string kind = kind_of(node, *nic);
-    if (kind.empty()) return true;  // what was not seen does not count against it
+    if (kind.empty()) return true;  // a NIC of unknown kind stays a rail
     const auto found = best.find(kind);
     if (found == best.end()) return false;
     // A card with RoCE turned off is a broken rail only where the GPUs are short of one.

@@ -35,7 +35,7 @@ struct RouteState {
   bool broke = false;   // it is set up, and failed all the same
   bool proven = false;  // a call showed it; otherwise only files do
   Status status = Status::info;
-  bool is_alternative = false;  // no route works, and another is cheaper to mend
+  bool is_alternative = false;  // no route works, and another is cheaper to fix
 
   bool offered() const { return state != State::not_offered; }
   bool closed() const { return state == State::closed; }
@@ -49,7 +49,7 @@ struct PairState : Pair {
   bool works() const { return any_route_is(RouteState::State::works); }
   // Every route that it offers is closed.
   bool dead() const;
-  // Of a dead pair: the route to mend. The first in `all_routes` wins a tie.
+  // Of a dead pair: the route to fix. The first in `all_routes` wins a tie.
   Route cheapest_route() const;
 };
 

@@ -43,7 +43,7 @@ struct Fix {
   bool reboot = false;
   Strings alternative;  // the other way out; the report holds its commands back
   bool steps_mention_reboot = false;
-  std::string short_command;  // for the summary line, where one command mends the whole node
+  std::string short_command;  // for the summary line, where one command fixes the whole node
 
   // The steps, and a last one that asks for the reboot unless they do so themselves.
   Strings steps_with_reboot() const;

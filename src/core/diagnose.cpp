@@ -41,7 +41,7 @@ std::optional<Code> run_checks(Report& report) {
   return blocker;
 }
 
-// The checks go on without a link, since registration needs none. Jobs cannot.
+// The checks go on without a link, since registration needs none, but no library can work without one.
 std::optional<Code> fault_that_leaves_no_link(const Report& report) {
   const Plan& plan = report.facts->plan;
   if (std::ranges::any_of(plan.usable, [&](const Nic* nic) { return plan.is_rail(*nic); })) return std::nullopt;
@@ -70,7 +70,7 @@ std::string line_of(const Finding& finding) {
   return say("{}: {}{}", name_of(finding.code), finding.title(), finding.ignored() ? " (ignored)" : "");
 }
 
-// A check's own summary was written before the site's policy had its say, and may speak only of what passed.
+// A check's own summary was written before the site's policy was applied, and describes only what passed.
 void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
   const Finding* gravest = nullptr;
   const Finding* ignored = nullptr;

@@ -35,7 +35,7 @@ void offer_the_other_way(Report& report, Finding& root) {
   }
 }
 
-// Hardware is missing wherever one looks from.
+// Missing hardware is not fixed on the host either.
 bool belongs_on_the_host(const Node& node, const Finding& finding) {
   const bool hardware = has(std::array{Code::no_gpu, Code::no_rdma_nic, Code::gpu_unsupported}, finding.code);
   return node.platform.container && finding.scope == Scope::node && finding.status != Status::unknown && !hardware;
@@ -47,7 +47,7 @@ void complete_fixes(Report& report) {
   if (report.root_index) offer_the_other_way(report, report.findings[*report.root_index]);
   for (Finding& finding : report.findings) {
     Fix& fix = finding.fix;
-    // Whoever pastes both ways out must not get both.
+    // Pasting the whole fix must not apply the alternative as well.
     fix.alternative = all_held_back(fix.alternative);
     if (belongs_on_the_host(report.facts->node, finding)) {
       fix.steps.insert(fix.steps.begin(), "# This belongs on the host, not in this container.");

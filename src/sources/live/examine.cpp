@@ -82,7 +82,8 @@ class Examiner {
     prove_until([&] { return prover.done() && readings_.empty() && !supervisor_.has_workers(); });
   }
 
-  // Returns false where the user is still unknown. Nothing more is done then, least of all as root.
+  // Returns false where the user is still unknown. Nothing more is done then, so that no proof runs as root in that
+  // user's place.
   bool choose_user(const Node& node) {
     const std::string& name = examination_.policy.user;
     if (name.empty()) return true;
@@ -112,7 +113,7 @@ class Examiner {
     readings_[pass] = {.rules = rules, .worker = worker};
   }
 
-  // A dying device has many files that block, so each worker that resumes a pass has less patience than the last.
+  // A failing device has many files that block, so each worker that resumes a pass has less patience than the last.
   void wait() {
     supervisor_.wait();
     for (auto [pass, reading] : std::map(readings_)) {

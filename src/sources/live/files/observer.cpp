@@ -51,7 +51,7 @@ class Machine {
     return Gap::not_captured;
   }
 
-  // access() goes by the real ids, so root keeps its own reach for everything else.
+  // access() goes by the real ids, so every other read is still made as root.
   void ask_access_as(const Account& account) {
     if (geteuid() == 0 && shows_a_process()) assume_real_ids(account);
   }
