@@ -70,9 +70,16 @@ def memlock():
     try_fix("memlock", "memlock-low", AFTER_LOGIN)
 
 
+def until_the_port_is(state):
+    return (
+        f"source {os.path.dirname(__file__)}/wait.sh; await 'grep -q {state} /sys/class/infiniband/rxe0/ports/1/state'"
+    )
+
+
 def port():
-    shell("ip link set dummy0 down; sleep 1")
-    try_fix("port", "port-down", then="sleep 1")
+    shell("ip link set dummy0 down")
+    shell(until_the_port_is("DOWN"))
+    try_fix("port", "port-down", then=f"({until_the_port_is('ACTIVE')}) || true")
     shell("ip link set dummy0 up")  # so that a fix that failed does not fail the later trials too
 
 

@@ -4,7 +4,6 @@ so that the IOMMU refuses and the kernel itself logs the fault."""
 import mmap
 import subprocess
 import sys
-import time
 
 # Offsets of the card's transmit registers -> their values: a ring at an unmapped address, with one entry to send.
 REGISTERS = {0x3800: 0x1000_0000, 0x3808: 128, 0x0400: 0x2, 0x3818: 1}
@@ -16,4 +15,3 @@ with open(f"/sys/bus/pci/devices/{address}/resource0", "r+b") as file:
     words = memoryview(mmap.mmap(file.fileno(), 0)).cast("I")
     for offset, value in REGISTERS.items():
         words[offset // 4] = value
-time.sleep(1)

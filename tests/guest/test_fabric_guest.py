@@ -5,12 +5,15 @@ from fabric_hosts import advice, ends, fabric_report
 from harness import BINARY, execute, finding, need_programs, outcome
 from test_guest import HERE, MACHINE
 
+# While the guest computes, its clock counts 4 ns for each instruction. So a busy machine makes no host time out.
+STEADY_CLOCK = "-icount shift=2"
+
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     need_programs("qemu-system-x86_64", "rdma", "ss")
     folder = tmp_path_factory.mktemp("fabric-guest")
-    boot = [HERE / "guest-run", "--qemu", MACHINE, "--", HERE / "fabric-scenarios", BINARY]
+    boot = [HERE / "guest-run", "--qemu", f"{MACHINE} {STEADY_CLOCK}", "--", HERE / "fabric-scenarios", BINARY]
     for command in [HERE / "build-standins"], boot:
         done = execute(command, cwd=folder, env={"GUEST_TIMEOUT": "900"}, timeout=1000)
         assert done.returncode == 0, done.stderr

@@ -1,38 +1,90 @@
-"""The real UCX on soft RoCE judges the prediction's rules for devices, transports and files. One boot serves all."""
+"""The real UCX on soft RoCE judges the prediction's rules for devices, transports and files.
+
+One boot asks UCX about all settings. gdr-doctor is asked beside the same libraries on a staged node with the same port,
+where a run is twenty times as quick.
+"""
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BINARY, execute, need, need_programs, valid
+from harness import BINARY, Staged, execute, need, need_programs, valid, write_node
 from test_guest import HERE, MACHINE
 from ucx_combinations import COMBINATIONS
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "gdr-doctor")
-# Debian's old release, which only the guest unpacks, and the current one that .ci/run installs from conda-forge.
-PREFIXES = {"debian": "/usr", "current": str(CACHE / "mpi")}
+CURRENT = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "gdr-doctor/mpi")
+SYSTEM_LIBRARIES = "/usr/lib/x86_64-linux-gnu"
+ASK = f"/usr/bin/python3 -BS {HERE}/ucx_answers.py"
+
+
+@dataclass
+class Release:
+    prefix: str
+    ucx_info: str
+    install: str  # shell code that changes only the guest or the staged node
+
+
+# The current release, which .ci/run installs from conda-forge, and then Debian's old one, which would hide it.
+RELEASES = {
+    "current": Release(str(CURRENT), f"{CURRENT}/bin/ucx_info", f"mount -t tmpfs tmpfs {CURRENT}/etc/ucx"),
+    "debian": Release("/usr/lib", "$PWD/debian/usr/bin/ucx_info", f"cp -a debian{SYSTEM_LIBRARIES} /usr/lib"),
+}
+# Under this name, soft RoCE passes for a NIC that can do GDR and has only UCX's plain verbs transports.
+PREPARE_GUEST = f"""rm -f /.dockerenv; mkdir /run/lib; cp libcuda.so.1 /run/lib; cp {BINARY} /run/gdr
+    insmod module-570.1/nvidia.ko gpu=0000:41:00.0 nic=0000:42:00.0; rdma dev set rxe0 name bnxt_re0"""
+
+
+def in_the_guest(name, release):
+    with_libraries = f"env LD_LIBRARY_PATH=/run/lib:{release.prefix}/lib"
+    return f"""{release.install}
+        {with_libraries} /run/gdr --json --timeout 60 >plain-{name}.json || true
+        {ASK} {release.prefix} {with_libraries} {release.ucx_info} -p -u t >ucx-{name}.json"""
+
+
+def on_the_stage(name, release):
+    """The stand-ins come first, since the current UCX brings a libibverbs of its own."""
+    with_libraries = f"env LD_LIBRARY_PATH={SYSTEM_LIBRARIES}:{release.prefix}/lib"
+    return f"{release.install}; {ASK} {release.prefix} {with_libraries} $GDR --json --timeout 60 >reports-{name}.json"
 
 
 @pytest.fixture(scope="module")
-def answers(tmp_path_factory):
+def answers(tmp_path_factory, can_stage):
     need_programs("qemu-system-x86_64", "rdma")
-    need(Path(PREFIXES["current"], "bin/ucx_info").exists(), "conda-forge's UCX is not installed")
+    need((CURRENT / "bin/ucx_info").exists(), "conda-forge's UCX is not installed")
     folder = tmp_path_factory.mktemp("ucx-guest")
-    script = ["/usr/bin/python3", "-BS", HERE / "ucx_answers.py", BINARY, *PREFIXES.values()]
-    download = ["apt-get", "-qq", "-o", "APT::Sandbox::User=root", "download", "libucx0", "ucx-utils"]
-    for command in download, [HERE / "build-standins"], [HERE / "guest-run", "--qemu", MACHINE, "--", *script]:
+    unpack = """apt-get -qq -o APT::Sandbox::User=root download libucx0 ucx-utils
+        for package in *.deb; do dpkg --extract $package debian; done"""
+    script = "\n".join([PREPARE_GUEST, *(in_the_guest(*each) for each in RELEASES.items())])
+    boot = [HERE / "guest-run", "--qemu", MACHINE, "--", "bash", "-ec", script]
+    for command in ["bash", "-ec", unpack], [HERE / "build-standins"], boot:
         done = execute(command, cwd=folder, env={"GUEST_TIMEOUT": "900"}, timeout=1000)
         assert done.returncode == 0, done.stderr
-    return json.loads((folder / "ucx.json").read_text())
+    node = Staged(write_node(folder, "one-switch", {"nic_id": "14e4:1750", "link_layer": {"all": "Ethernet"}}), ())
+    for name, release in RELEASES.items():
+        done = node.shell(f"set -e; {on_the_stage(name, release)}", cwd=folder)
+        assert done.returncode == 0, done.stderr
+    return {path.stem: path.read_text() for path in folder.glob("*.json")}
 
 
-@pytest.mark.parametrize("release", PREFIXES)
+def blamed(report):
+    return [item for item in report["findings"] if (item["check"], item["code"]) == ("jobs.ucx", "env-disables-gdr")]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_staged_node_has_the_guests_port_and_ucx(answers, release):
+    in_guest = valid("report", answers[f"plain-{release}"])
+    on_stage = valid("report", json.loads(answers[f"reports-{release}"])["none"])
+    assert in_guest["consumers"]["ucx"]["version"] == on_stage["consumers"]["ucx"]["version"]
+    assert [nic["name"] for nic in in_guest["nics"]] == [nic["name"] for nic in on_stage["nics"]] == ["bnxt_re0"]
+    assert blamed(in_guest) == []
+
+
+@pytest.mark.parametrize("release", RELEASES)
 @pytest.mark.parametrize("combination", COMBINATIONS, ids=lambda combination: combination.name)
 def test_a_setting_is_blamed_exactly_where_ucx_loses_the_port(answers, release, combination):
-    answer = answers[PREFIXES[release]][combination.name]
-    report = valid("report", answer["report"])
-    ucx_has_the_port = "_verbs/bnxt_re0:1" in answer["ucx"]
-    blamed = [item for item in report["findings"] if (item["check"], item["code"]) == ("jobs.ucx", "env-disables-gdr")]
+    ucx = json.loads(answers[f"ucx-{release}"])[combination.name]
+    report = valid("report", json.loads(answers[f"reports-{release}"])[combination.name])
     assert report["consumers"]["ucx"]["version"]
-    assert bool(blamed) != ucx_has_the_port, answer["ucx"]
+    assert bool(blamed(report)) != ("_verbs/bnxt_re0:1" in ucx), ucx

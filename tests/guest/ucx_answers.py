@@ -1,15 +1,14 @@
-"""Runs inside the guest: ucx_answers.py BINARY PREFIX... It asks each UCX, and gdr-doctor, about each combination.
+"""ucx_answers.py PREFIX COMMAND...
 
-It leaves ucx.json: for each prefix and combination, what UCX printed and the report.
+Runs the command with each combination, and prints as JSON what it answered to each. PREFIX is the parent of the folder
+with UCX's libraries. It writes into /etc and PREFIX/etc, so it runs only in the guest or on a staged node.
 """
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
-from subprocess import PIPE, STDOUT
 
 from ucx_combinations import COMBINATIONS, PLACES
 
@@ -25,27 +24,13 @@ def write_files(prefix, files):
             path.write_bytes(files[place].encode())
 
 
-def ask_both(prefix, combination):
+def ask(prefix, command, combination):
     write_files(prefix, combination.files)
-    job = {"HOME": str(HOME), "UCX_CONFIG_DIR": f"{HOME}/config", "LD_LIBRARY_PATH": f"/run/lib:{prefix}/lib"}
-    options = {"env": os.environ | job | combination.environment, "cwd": HOME / "job", "text": True}
-    ucx = subprocess.Popen([f"{prefix}/bin/ucx_info", "-p", "-u", "t"], stdout=PIPE, stderr=STDOUT, **options)
-    report = subprocess.run(["/run/gdr", "--json", "--timeout", "60"], stdout=PIPE, **options).stdout
-    return {"ucx": ucx.communicate()[0], "report": report}
+    env = os.environ | {"HOME": str(HOME), "UCX_CONFIG_DIR": f"{HOME}/config"} | combination.environment
+    options = {"env": env, "cwd": HOME / "job", "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.run(command, **options).stdout
 
 
-def prepare(binary):
-    """Under this name, soft RoCE passes for a NIC that can do GDR and has only UCX's plain verbs transports."""
-    Path("/.dockerenv").unlink(missing_ok=True)  # the guest sees the files of a host that may be a container
-    shutil.copy(binary, "/run/gdr")
-    os.mkdir("/run/lib")
-    shutil.copy("libcuda.so.1", "/run/lib")
-    for package in Path().glob("*.deb"):
-        subprocess.run(["dpkg", "--extract", package, "/"], check=True)
-    subprocess.run(["insmod", "module-570.1/nvidia.ko", "gpu=0000:41:00.0", "nic=0000:42:00.0"], check=True)
-    subprocess.run(["rdma", "dev", "set", "rxe0", "name", "bnxt_re0"], check=True)
-
-
-prepare(sys.argv[1])
-answers = {prefix: {each.name: ask_both(prefix, each) for each in COMBINATIONS} for prefix in sys.argv[2:]}
-Path("ucx.json").write_text(json.dumps(answers))
+if not (Path("/run/stage2").exists() or Path("/.stage").exists()):
+    sys.exit("run this inside guest-run or stage")
+print(json.dumps({each.name: ask(sys.argv[1], sys.argv[2:], each) for each in COMBINATIONS}))

@@ -50,7 +50,7 @@ def functions(machine: Json, state: State) -> list[Json]:
     for number, fn in enumerate(nics if state.nic_id else []):
         fn["id"] = state.nic_id
         if (driver := nic_drivers(fn)[1].removesuffix("_core")) != "mlx5":
-            fn["rdma"] = f"{driver}_{number}"
+            fn["rdma"] = f"bnxt_re{number}" if driver == "bnxt_en" else f"{driver}_{number}"
     if strays := {*state.ports, *state.link_layer, *state.gids, *state.mtu} - {"all", *(fn["rdma"] for fn in nics)}:
         raise ValueError(f"no such RDMA device: {sorted(strays)}")
     kept = []
