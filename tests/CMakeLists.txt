@@ -29,7 +29,8 @@ add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE gdr_fuzz_targets ${catch_main})
 # Catch2's header costs more than most tests, so they are compiled in two batches.
 set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
-set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# main.cpp holds only Catch2's own code, which needs no sanitizer.
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 add_test(NAME unit COMMAND unit-tests)
 
 add_executable(decode-config cli/decode_config.cpp)
