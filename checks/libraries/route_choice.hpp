@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/libraries/judgement.hpp"
+#include "checks/libraries/gdr_use.hpp"
 
 // Every library here takes dma-buf where it seems to be there, and else peer memory where it detects that.
 namespace gdr::checks {
@@ -10,15 +10,15 @@ enum class Fallback { never, after_failed_export, after_refused_registration };
 
 struct RouteRules {
   bool knows_dmabuf = true;
-  std::optional<Judgement> dmabuf_off;  // the answer, if a setting turns dma-buf off and there is no other route
+  std::optional<GdrUse> dmabuf_off;  // the answer, if a setting turns dma-buf off and there is no other route
   bool uses_vmm = false;                // its buffers come from cuMemCreate
   Fallback fallback = Fallback::never;
   std::vector<const char*> peer_markers;      // any one of these files shows it peer memory; with none it just tries
   std::optional<Finding> misses_peer_memory;  // to report if that is the only route and no such file exists
 };
 
-Judgement judge_route_choice(const Facts& facts, const PairState& pair, const RouteRules& rules);
+GdrUse judge_route_choice(const Facts& facts, const PairState& pair, const RouteRules& rules);
 // For a library that has settled on this route.
-Judgement judge_chosen_route(const Facts& facts, const PairState& pair, const RouteRules& rules, Route route);
+GdrUse judge_chosen_route(const Facts& facts, const PairState& pair, const RouteRules& rules, Route route);
 
 }  // namespace gdr::checks

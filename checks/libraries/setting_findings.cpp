@@ -53,7 +53,7 @@ Finding disabling_setting(const Setting& setting, const std::string& effect, con
   return setting_finding(Code::env_disables_gdr, setting, effect, steps_to_enable(setting, better));
 }
 
-Judgement turned_off(const Setting& setting, const std::string& effect, const std::string& better) {
+GdrUse turned_off(const Setting& setting, const std::string& effect, const std::string& better) {
   return no_because(say("{} turns it off", setting.text()), disabling_setting(setting, effect, better));
 }
 

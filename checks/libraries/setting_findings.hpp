@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/libraries/judgement.hpp"
+#include "checks/libraries/gdr_use.hpp"
 
 // Findings about one setting, each with the steps that change it.
 namespace gdr::checks {
@@ -8,7 +8,7 @@ namespace gdr::checks {
 // `effect` is a sentence. `better` is a value that would work, or empty where the setting should go.
 Finding disabling_setting(const Setting& setting, const std::string& effect, const std::string& better);
 // The `no` that such a finding explains.
-Judgement turned_off(const Setting& setting, const std::string& effect, const std::string& better);
+GdrUse turned_off(const Setting& setting, const std::string& effect, const std::string& better);
 // `meant` is what the writer probably wanted, or empty. Making it count changes how jobs run, so the fix only shows
 // how.
 Finding ignored_setting(const Setting& setting, const std::string& why, const std::string& meant);

@@ -4,7 +4,7 @@
 #include "base/numbers.hpp"
 #include "base/phrases.hpp"
 #include "checks/gpu/driver_advice.hpp"
-#include "checks/libraries/judgement.hpp"
+#include "checks/libraries/gdr_use.hpp"
 #include "checks/logs/meanings.hpp"
 #include "gdr/check.hpp"
 

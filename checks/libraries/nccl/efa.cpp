@@ -7,7 +7,7 @@
 namespace gdr::checks {
 namespace {
 
-Judgement without_efa_plugin(const Node& node, const NcclSettings& settings, const Answer& plugin) {
+GdrUse without_efa_plugin(const Node& node, const NcclSettings& settings, const Answer& plugin) {
   const auto named = settings.find("NCCL_NET_PLUGIN");
   Finding finding{.code = Code::nccl_plugin_missing,
                   .scope = named && !named->node_wide() ? Scope::process : library_scope(node),
@@ -39,7 +39,7 @@ bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const V
 
 // The plugin does not read libfabric's variable, and hands it a dma-buf all the same. So that variable matters only
 // without peer memory, where libfabric then finds no way to GPU memory.
-std::optional<Judgement> efa_dmabuf_off(const Node& node, const NcclSettings& settings, const PairState& pair) {
+std::optional<GdrUse> efa_dmabuf_off(const Node& node, const NcclSettings& settings, const PairState& pair) {
   const char* effect = "This turns off dma-buf, the only route.";
   if (const auto off = efa_plugin_dmabuf_off(settings)) return turned_off(*off, effect, "0");
   const auto off = libfabric_dmabuf_off(node);
@@ -54,7 +54,7 @@ std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings) {
   return setting && lower(setting->value) == "true" ? setting : settings.if_nonzero("OFI_NCCL_DISABLE_DMABUF");
 }
 
-Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
+GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
                               RouteRules rules) {
   const Node& node = facts.node;
   const Answer plugin = nccl_plugin(node);
@@ -68,7 +68,7 @@ Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, 
     rules.knows_dmabuf = false;
   if (!rules.dmabuf_off) rules.dmabuf_off = efa_dmabuf_off(node, settings, pair);
   rules.peer_markers.clear();
-  Judgement result = judge_route_choice(facts, pair, rules);
+  GdrUse result = judge_route_choice(facts, pair, rules);
   if (result.uses_gdr == UsesGdr::no && !rules.knows_dmabuf && version_known && !pair.dead())
     result.reason = say("aws-ofi-nccl {} uses no dma-buf here, and there is no peer memory", *version);
   if (result.uses_gdr != UsesGdr::yes) return result;

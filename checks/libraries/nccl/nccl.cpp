@@ -23,7 +23,7 @@ std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
   return std::nullopt;
 }
 
-Judgement nccl_without_run(const Facts& facts, const Judgement& predicted) {
+GdrUse nccl_without_run(const Facts& facts, const GdrUse& predicted) {
   const auto doubt = why_nccl_is_in_doubt(facts);
   return doubt ? in_doubt(predicted, *doubt) : predicted;
 }
@@ -36,7 +36,7 @@ Consumer assess_nccl(const Facts& facts) {
   const NcclSettings settings = nccl_settings(facts);
   const auto settled = nccl_by_settings_alone(facts, settings);
   const auto predict = [&](const Gpu* gpu) { return settled ? *settled : predict_nccl(facts, settings, *gpu); };
-  const std::vector<Judgement> predictions = collect(facts.plan.gpus, predict);
+  const std::vector<GdrUse> predictions = collect(facts.plan.gpus, predict);
 
   const bool was_run = facts.live() && has(facts.policy.proved, Feature::nccl) && !predictions.empty();
   Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)

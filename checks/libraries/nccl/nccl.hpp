@@ -7,26 +7,26 @@
 namespace gdr::checks {
 
 // What NCCL's rules say of one GPU.
-Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
+GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
 // A run speaks only for the device that NCCL used. This adds the predictions for the GPU's other NICs to its answer.
-Judgement with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
-                               const std::string& device, const Judgement& measured);
+GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
+                               const std::string& device, const GdrUse& measured);
 // What holds on any hardware, if a setting decides it.
-std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings);
+std::optional<GdrUse> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings);
 // The reason, if it will send from host memory in a job that has several GPUs.
-std::optional<Judgement> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
+std::optional<GdrUse> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
 
 // The `no`, if NCCL cannot connect on this port with the address or partition that it chooses.
-std::optional<Judgement> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port);
+std::optional<GdrUse> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port);
 // What NCCL passes over without a word.
 std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings);
 
 // OFI_NCCL_DISABLE_DMABUF, if it turns dma-buf off in EFA's plugin.
 std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings);
-Judgement predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
+GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
                               RouteRules rules);
 
 // With --prove nccl: the answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
-Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<Judgement>& predictions);
+Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions);
 
 }  // namespace gdr::checks

@@ -58,7 +58,7 @@ RouteRules nccl_route_rules(const Facts& facts, const NcclSettings& settings) {
 }
 
 // NCCL_NET must name a network exactly, or NCCL does not start.
-std::optional<Judgement> judge_named_network(const Facts& facts, const Setting& network) {
+std::optional<GdrUse> judge_named_network(const Facts& facts, const Setting& network) {
   const std::string name = lower(network.value);
   const bool efa = uses_efa(facts);
   if (name == "socket") return turned_off(network, "NCCL sends over TCP sockets.", efa ? "" : "IB");
@@ -67,7 +67,7 @@ std::optional<Judgement> judge_named_network(const Facts& facts, const Setting& 
   const bool has_no_plugin = facts.node.library(soname::nccl).known() && nccl_plugin(facts.node).absent();
   if (has_no_plugin || name.empty())
     return turned_off(network, "NCCL has no network of that name and finds no plugin, so it will not start.", "IB");
-  return Judgement{UsesGdr::unknown, say("{} picks a plugin with rules of its own", network.text())};
+  return GdrUse{UsesGdr::unknown, say("{} picks a plugin with rules of its own", network.text())};
 }
 
 class GpuPrediction {
@@ -83,9 +83,9 @@ class GpuPrediction {
     for (const PairState* pair : usable) pairs_[pair->nic] = pair;
   }
 
-  Judgement judge() const {
+  GdrUse judge() const {
     if (nearest_.empty()) return no_nic_left();
-    Judgement routes = judge_nearest_nics();
+    GdrUse routes = judge_nearest_nics();
     if (routes.uses_gdr == UsesGdr::no) return routes;
     if (const auto unseen = distance_unseen()) return *unseen;
     if (nearest_[0].distance > settings_.level()) return too_far();
@@ -93,20 +93,20 @@ class GpuPrediction {
   }
 
   // A prediction that a run on `used` has disproved there is not held against the other NICs either.
-  std::vector<Judgement> judge_nics_besides(const std::string& used) const {
+  std::vector<GdrUse> judge_nics_besides(const std::string& used) const {
     const auto is_used = [&](const NcclPath& path) { return path.port && path.nic->name == used; };
     const auto run = std::ranges::find_if(paths_, is_used);
     const std::string disproved = run == paths_.end() ? "" : judge_nic(*run).reason;
-    std::vector<Judgement> others;
+    std::vector<GdrUse> others;
     for (const NcclPath& path : likely_paths()) {
-      Judgement judgement = judge_nic(path);
-      if (!is_used(path) && judgement.reason != disproved) others.push_back(std::move(judgement));
+      GdrUse use = judge_nic(path);
+      if (!is_used(path) && use.reason != disproved) others.push_back(std::move(use));
     }
     return others;
   }
 
  private:
-  Judgement judge_nic(const NcclPath& path) const {
+  GdrUse judge_nic(const NcclPath& path) const {
     if (const auto fault = nccl_port_fault(settings_, *path.nic, *path.port)) return *fault;
     const PairState& pair = *pairs_.at(path.nic);
     return takes_side_device(path, pair) ? judge_side_device(pair) : judge_route_choice(facts_, pair, rules_);
@@ -118,13 +118,13 @@ class GpuPrediction {
     return path.data_direct && !pair.works() && !pair.dead();
   }
 
-  Judgement judge_side_device(const PairState& pair) const {
+  GdrUse judge_side_device(const PairState& pair) const {
     if (rules_.dmabuf_off)
       return {UsesGdr::unknown, "it picks Data Direct, which needs dma-buf, and NCCL_DMABUF_ENABLE turns that off"};
     if (pair.routes[Route::data_direct].offered()) return judge_chosen_route(facts_, pair, rules_, Route::data_direct);
     if (data_direct_refused(node_, gpu_))
       return {UsesGdr::no, "it picks Data Direct, which the GPU driver will refuse", {Code::data_direct_blocked}};
-    Judgement result = judge_chosen_route(facts_, pair, rules_, Route::dmabuf);
+    GdrUse result = judge_chosen_route(facts_, pair, rules_, Route::dmabuf);
     if (result.uses_gdr == UsesGdr::yes) result.reason = "by Data Direct";
     return result;
   }
@@ -140,17 +140,17 @@ class GpuPrediction {
     return paths.empty() ? nearest_ : paths;
   }
 
-  Judgement judge_nearest_nics() const {
+  GdrUse judge_nearest_nics() const {
     return combine(collect(likely_paths(), [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
   }
 
-  std::optional<Judgement> distance_unseen() const {
+  std::optional<GdrUse> distance_unseen() const {
     const auto& file = node_.settings.nccl_topology;
     const bool may_be_elsewhere = !node_.source->shows_a_process && settings_.find("NCCL_TOPO_FILE");
     if (!file.known() && (!file.absent() || may_be_elsewhere))
-      return Judgement{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
+      return GdrUse{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
     if (!pairs_.at(nearest_[0].nic)->distance)
-      return Judgement{UsesGdr::unknown, "the NIC's place on the bus is unknown"};
+      return GdrUse{UsesGdr::unknown, "the NIC's place on the bus is unknown"};
     return std::nullopt;
   }
 
@@ -168,23 +168,23 @@ class GpuPrediction {
   }
 
   // What keeps a near NIC with an open route from being a plain yes.
-  std::optional<Judgement> reservation() const {
+  std::optional<GdrUse> reservation() const {
     if (const Nic* far = tempting_far_nic()) {
-      return Judgement{UsesGdr::unknown, say("it may rate {}, which is too far for GDR, as faster than {}", far->name,
+      return GdrUse{UsesGdr::unknown, say("it may rate {}, which is too far for GDR, as faster than {}", far->name,
                                              nearest_[0].nic->name)};
     }
     if (const auto off = settings_.if_zero("NCCL_NET_GDR_READ")) {
-      Judgement half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");
+      GdrUse half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");
       half.uses_gdr = UsesGdr::partly;
       half.reason = say("{} turns it off for sending", off->text());
       return half;
     }
-    if (!settings_.complete()) return Judgement{UsesGdr::unknown, "an nccl.conf could not be read"};
+    if (!settings_.complete()) return GdrUse{UsesGdr::unknown, "an nccl.conf could not be read"};
     return nccl_sends_need_nvlink(facts_, settings_, gpu_);
   }
 
   // A rail that NCCL would have used with GDR, had it been usable.
-  std::optional<Judgement> lost_rail() const {
+  std::optional<GdrUse> lost_rail() const {
     const Nics unusable = filter(facts_.plan.rails, [&](const Nic* nic) {
       const Port* port = nic->best_port();
       const bool listed = port && nccl_port_choice(settings_, *nic, *port).used;
@@ -193,17 +193,17 @@ class GpuPrediction {
     for (const NcclPath& path : nccl_paths(node_, settings_, gpu_, unusable)) {
       if (path.distance > settings_.level()) continue;
       const auto [code, state] = why_unusable(*path.nic);
-      return Judgement{UsesGdr::no, say("{} {}, and no other NIC is near enough", path.nic->name, state), {code}};
+      return GdrUse{UsesGdr::no, say("{} {}, and no other NIC is near enough", path.nic->name, state), {code}};
     }
     return std::nullopt;
   }
 
-  Judgement no_nic_left() const {
+  GdrUse no_nic_left() const {
     return lost_rail().value_or(turned_off(*settings_.find("NCCL_IB_HCA"),
                                            "This matches no usable NIC, so NCCL does not use RDMA.", listed_rails()));
   }
 
-  Judgement too_far() const {
+  GdrUse too_far() const {
     if (const auto lost = lost_rail()) return *lost;
     if (const auto setting = too_far_by_setting()) return *setting;
     const PathClass reached = nearest_[0].distance;
@@ -217,7 +217,7 @@ class GpuPrediction {
             {topology_hidden(node_) ? Code::topology_hidden : Code::topology_far}};
   }
 
-  std::optional<Judgement> too_far_by_setting() const {
+  std::optional<GdrUse> too_far_by_setting() const {
     const PathClass reached = nearest_[0].distance;
     const auto near_enough = [&](const NcclPath& path) { return path.distance <= settings_.level(); };
     const auto list = settings_.find("NCCL_IB_HCA");
@@ -250,7 +250,7 @@ class GpuPrediction {
 
 }  // namespace
 
-std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings) {
+std::optional<GdrUse> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings) {
   const auto coherent = [&](const Gpu* gpu) { return is_coherent(facts.node, *gpu); };
   const PathClass nearest_possible = std::ranges::any_of(facts.plan.gpus, coherent) ? PathClass::c2c : PathClass::pix;
   if (settings.level() < nearest_possible) {
@@ -262,32 +262,32 @@ std::optional<Judgement> nccl_by_settings_alone(const Facts& facts, const NcclSe
   if (uses_efa(facts)) {
     const auto off = libfabric_gpu_off(facts);
     if (!off) return std::nullopt;
-    return Judgement{UsesGdr::no, say("{} turns it off", off->text()), {Code::env_disables_gdr}};
+    return GdrUse{UsesGdr::no, say("{} turns it off", off->text()), {Code::env_disables_gdr}};
   }
   const auto off = settings.if_nonzero("NCCL_IB_DISABLE");
   if (!off) return std::nullopt;
   return turned_off(*off, "NCCL leaves the RDMA NICs alone.", "0");
 }
 
-std::optional<Judgement> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+std::optional<GdrUse> nccl_sends_need_nvlink(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
   const bool alone_or_linked = facts.plan.gpus.size() == 1 || contains(gpu.name, "SXM");
   if (!predates_ampere(facts.node, gpu) || alone_or_linked || settings.number("NCCL_NET_GDR_READ") > 0)
     return std::nullopt;
-  return Judgement{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
+  return GdrUse{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
 }
 
-Judgement with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
-                               const std::string& device, const Judgement& measured) {
+GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
+                               const std::string& device, const GdrUse& measured) {
   if (device.empty() || uses_efa(facts)) return measured;
   // NCCL adds "_dma" to the name of a NIC that it reaches by Data Direct.
   const std::string used = device.substr(0, device.find("_dma"));
-  std::vector<Judgement> parts{measured};
+  std::vector<GdrUse> parts{measured};
   const PairStates usable = usable_pairs(facts, gpu);
   append(parts, GpuPrediction(facts, settings, gpu, usable).judge_nics_besides(used));
   return combine(parts, "NIC");
 }
 
-Judgement predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
   return judge_gpu(facts, gpu, [&](const Gpu&, const PairStates& usable) {
     if (!uses_efa(facts)) return GpuPrediction(facts, settings, gpu, usable).judge();
     return predict_nccl_on_efa(facts, settings, *nearest_pairs(usable)[0], nccl_route_rules(facts, settings));

@@ -67,7 +67,7 @@ std::string why_nccl_did_not_choose(const NcclTrial& trial) {
 // One GPU's run, beside what was predicted for it.
 class NcclRunJudge {
  public:
-  NcclRunJudge(const Facts& facts, const Gpu& gpu, const NcclTrial& trial, const Judgement& predicted)
+  NcclRunJudge(const Facts& facts, const Gpu& gpu, const NcclTrial& trial, const GdrUse& predicted)
       : facts_(facts), gpu_(gpu), trial_(trial), log_(telling_rank(trial).log), predicted_(predicted) {}
 
   bool has_a_result() const {
@@ -75,12 +75,12 @@ class NcclRunJudge {
     return made_a_choice || has_wrong_bytes();
   }
 
-  Judgement judge(const NcclSettings& settings) {
+  GdrUse judge(const NcclSettings& settings) {
     if (has_wrong_bytes()) return wrong_bytes();
     if (const auto deed = what_it_did_without_gdr()) return without_gdr(UsesGdr::no, *deed);
     if (log_.sends_by_gdr == false) return without_gdr(UsesGdr::partly, "NCCL used GDR only to receive");
     if (!ran_to_its_end(trial_)) return unfinished();
-    const Judgement yes{UsesGdr::yes, say("NCCL moved GPU memory through {} with GDR", device())};
+    const GdrUse yes{UsesGdr::yes, say("NCCL moved GPU memory through {} with GDR", device())};
     // Each rank had one GPU, and a job has several.
     return nccl_sends_need_nvlink(facts_, settings, gpu_).value_or(yes);
   }
@@ -108,9 +108,9 @@ class NcclRunJudge {
   bool was_predicted() const { return predicted_.uses_gdr == UsesGdr::no || predicted_.uses_gdr == UsesGdr::partly; }
 
   // The prediction gives the reason and the findings, if it agrees.
-  Judgement without_gdr(UsesGdr uses_gdr, const std::string& deed) {
+  GdrUse without_gdr(UsesGdr uses_gdr, const std::string& deed) {
     if (facts_.plan.usable.empty()) return {uses_gdr, say("{}, since there is no usable RDMA NIC", deed)};
-    Judgement result = was_predicted() ? predicted_ : Judgement{};
+    GdrUse result = was_predicted() ? predicted_ : GdrUse{};
     result.uses_gdr = uses_gdr;
     result.reason = was_predicted() ? say("{}; {}", deed, predicted_.reason) : deed;
     if (!result.causes.empty()) return result;
@@ -120,17 +120,17 @@ class NcclRunJudge {
     return result;
   }
 
-  Judgement wrong_bytes() {
+  GdrUse wrong_bytes() {
     findings_.push_back(finding(Code::data_corrupt, Status::fail, "NCCL reported success, and delivered wrong bytes."));
     findings_.back().evidence.push_back({"wrong bytes", std::to_string(telling_rank(trial_).attempt.wrong_bytes)});
     return {UsesGdr::no, "NCCL delivered wrong bytes", {Code::data_corrupt}};
   }
 
-  Judgement unfinished() const {
+  GdrUse unfinished() const {
     const std::string reason = say("NCCL chose GDR through {}, and then {}", device(), what_stopped_it(trial_));
     if (!was_predicted())
       return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
-    Judgement result = predicted_;
+    GdrUse result = predicted_;
     result.reason = say("{}; {}", reason, predicted_.reason);
     return result;
   }
@@ -149,7 +149,7 @@ class NcclRunJudge {
   const Gpu& gpu_;
   const NcclTrial& trial_;
   const NcclLog& log_;
-  const Judgement& predicted_;
+  const GdrUse& predicted_;
   std::vector<Finding> findings_;
 };
 
@@ -166,8 +166,8 @@ void check_nccl_run(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<Judgement>& predictions) {
-  std::vector<Judgement> parts = predictions;
+Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions) {
+  std::vector<GdrUse> parts = predictions;
   std::vector<LibraryRun> runs;
   std::vector<Finding> findings;
   Strings obstacles;

@@ -42,7 +42,7 @@ std::vector<Finding> words_for_numbers(const NcclSettings& settings) {
   return findings;
 }
 
-Judgement empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port& port, int index) {
+GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port& port, int index) {
   const std::string best = std::to_string(port.gids->front().index);
   const std::string effect = "A NIC has no address at that index of its GID table, so NCCL cannot connect through it.";
   const std::string reason = say("it takes GID index {}, which is empty on {}", index, nic.name);
@@ -66,7 +66,7 @@ bool is_empty_partition(const Port& port, int index) {
   return !keys.empty() && (place >= keys.size() || (keys[place] & 0x7fff) == 0);
 }
 
-Judgement empty_partition_chosen(const Setting& setting, const Nic& nic, const Port& port) {
+GdrUse empty_partition_chosen(const Setting& setting, const Nic& nic, const Port& port) {
   const auto& keys = port.partition_keys;
   const auto full = std::ranges::find_if(keys, is_full_member);
   const std::string better = full == keys.end() ? "" : std::to_string(full - keys.begin());
@@ -77,7 +77,7 @@ Judgement empty_partition_chosen(const Setting& setting, const Nic& nic, const P
 
 }  // namespace
 
-std::optional<Judgement> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port) {
+std::optional<GdrUse> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port) {
   const NcclPortChoice choice = nccl_port_choice(settings, nic, port);
   const std::vector<Gid> gids = port.gids.value_or({});
   if (!gids.empty() && std::ranges::find(gids, choice.gid_index, &Gid::index) == gids.end())

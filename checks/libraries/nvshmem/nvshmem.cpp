@@ -110,7 +110,7 @@ bool nvshmem_admits(const std::optional<Setting>& list, const Nic& nic) {
 }
 
 // Who tells the NIC that there is work. The driver lets an administrator's job do without the option, and no other.
-Judgement judge_handler(const Node& node, const Judgement& route) {
+GdrUse judge_handler(const Node& node, const GdrUse& route) {
   const auto handler = node.settings.setting("NVSHMEM_IBGDA_NIC_HANDLER");
   const std::string chosen = handler ? lower(trim(handler->value)) : "auto";
   if (!is_one_of(chosen, {"auto", "gpu", "cpu", "cpu_host_memory"}))
@@ -127,7 +127,7 @@ Judgement judge_handler(const Node& node, const Judgement& route) {
           {Code::ibgda_not_enabled}};
 }
 
-Judgement judge_ibgda(const Facts& facts, const PairStates& usable) {
+GdrUse judge_ibgda(const Facts& facts, const PairStates& usable) {
   const Settings& settings = facts.node.settings;
   const PairStates mlx5 = filter(usable, [](const PairState* pair) { return is_mlx5(pair->nic); });
   if (mlx5.empty()) return {UsesGdr::no, "it needs a ConnectX or BlueField NIC"};
@@ -141,7 +141,7 @@ Judgement judge_ibgda(const Facts& facts, const PairStates& usable) {
     rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NVSHMEM finds no peer memory.", "");
   const auto vmm_off = settings.setting("NVSHMEM_DISABLE_CUDA_VMM");
   rules.uses_vmm = !vmm_off || nvshmem_reads_as_false(*vmm_off);
-  const Judgement route = judge_route_choice(facts, *nearest_pairs(listed)[0], rules);
+  const GdrUse route = judge_route_choice(facts, *nearest_pairs(listed)[0], rules);
   return route.uses_gdr == UsesGdr::no ? route : judge_handler(facts.node, route);
 }
 
@@ -153,7 +153,7 @@ Consumer assess_ibgda(const Facts& facts) {
   const auto enabled = facts.node.settings.setting("NVSHMEM_IB_ENABLE_IBGDA");
   const bool switched_off = enabled && nvshmem_reads_as_false(*enabled);
   const auto judge = [&](const Gpu&, const PairStates& usable) { return judge_ibgda(facts, usable); };
-  Consumer consumer = consumer_from(switched_off ? Judgement{UsesGdr::no, say("{} turns it off", enabled->text())}
+  Consumer consumer = consumer_from(switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
                                                  : judge_gpus(facts, judge));
   const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, Feature::ibgda);
   consumer.wanted = asked_for || consumer.uses_gdr == UsesGdr::yes;

@@ -94,7 +94,7 @@ class UcxRules {
     }
   }
 
-  Judgement judge() const {
+  GdrUse judge() const {
     if (const auto settled = by_switches_alone()) return *settled;
     const RouteRules rules = route_rules();
     return judge_gpus(facts_, [&](const Gpu&, const PairStates& usable) { return judge_nics(usable, rules); });
@@ -123,7 +123,7 @@ class UcxRules {
     return at_least({1, 16}) ? find("UCX_CUDA_COPY_DMABUF") : std::nullopt;
   }
 
-  std::optional<Judgement> by_switches_alone() const {
+  std::optional<GdrUse> by_switches_alone() const {
     const auto gdr_switch = find("UCX_IB_GPU_DIRECT_RDMA");
     for (const auto& setting : {gdr_switch, dmabuf_switch()}) {
       if (setting && !is_valid_switch(setting->value))
@@ -166,7 +166,7 @@ class UcxRules {
         nic.ports, [&](const Port& port) { return !port.down() && devices_admit(devices, nic, port.number); });
   }
 
-  Judgement judge_nics(const PairStates& usable, const RouteRules& rules) const {
+  GdrUse judge_nics(const PairStates& usable, const RouteRules& rules) const {
     const auto devices = find("UCX_NET_DEVICES");
     const PairStates listed = filter(usable, [&](const PairState* pair) { return admits_a_port(devices, *pair->nic); });
     if (listed.empty()) {
@@ -190,12 +190,12 @@ class UcxRules {
 };
 
 // One that is not installed is taken to be current. A passive run does not load one that is, and so lacks its version.
-Judgement judge_ucx(const Facts& facts) {
+GdrUse judge_ucx(const Facts& facts) {
   const Version version = numbers_in(facts.trials.libraries.ucx_version);
-  Judgement judgement = UcxRules(facts, version).judge();
-  if (!version.empty() || !facts.node.library(soname::ucx).known()) return judgement;
+  GdrUse use = UcxRules(facts, version).judge();
+  if (!version.empty() || !facts.node.library(soname::ucx).known()) return use;
   const Version before_new_device_names{1, 20};
-  if (UcxRules(facts, before_new_device_names).judge().uses_gdr == judgement.uses_gdr) return judgement;
+  if (UcxRules(facts, before_new_device_names).judge().uses_gdr == use.uses_gdr) return use;
   return {UsesGdr::unknown, "UCX_NET_DEVICES has a form that UCX knows only from 1.21, and its version was not read"};
 }
 

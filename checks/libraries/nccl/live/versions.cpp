@@ -4,7 +4,7 @@
 #include "base/sizes.hpp"
 #include "checks/libraries/library_trials.hpp"
 #include "checks/libraries/nccl/view.hpp"
-#include "sources/live/libraries/nccl_api.hpp"
+#include "checks/libraries/nccl/live/api.hpp"
 #include "sources/live/libraries/workers.hpp"
 
 namespace gdr {

@@ -7,7 +7,7 @@
 // A library's answer for one NIC or one GPU, and how such answers add up.
 namespace gdr::checks {
 
-struct Judgement {
+struct GdrUse {
   UsesGdr uses_gdr = UsesGdr::unknown;
   std::string reason;
   std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
@@ -15,13 +15,13 @@ struct Judgement {
 };
 
 // `no`, which this finding explains.
-Judgement no_because(const std::string& reason, Finding finding);
+GdrUse no_because(const std::string& reason, Finding finding);
 // One answer for several NICs or GPUs, which `noun` names.
-Judgement combine(const std::vector<Judgement>& parts, std::string_view noun);
-Consumer consumer_from(Judgement judgement);
+GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun);
+Consumer consumer_from(GdrUse use);
 
 // For a library that was to be loaded or run, and was not: `unknown`, unless a fault was predicted.
-Judgement in_doubt(Judgement predicted, const std::string& why);
+GdrUse in_doubt(GdrUse predicted, const std::string& why);
 // Such as "it crashed in gdr_map".
 std::string how_it_ended(const Interruption& interruption);
 // The reason, if the library crashed or hung when it was asked for its version.
@@ -29,10 +29,10 @@ std::optional<std::string> why_library_did_not_load(const Facts& facts, const ch
 
 using PairStates = std::vector<const PairState*>;
 PairStates usable_pairs(const Facts& facts, const Gpu& gpu);
-using JudgeGpu = std::function<Judgement(const Gpu&, const PairStates& usable)>;
+using JudgeGpu = std::function<GdrUse(const Gpu&, const PairStates& usable)>;
 // Asks `judge` only if CUDA can use the GPU and there is a usable NIC.
-Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);
-Judgement judge_gpus(const Facts& facts, const JudgeGpu& judge);
+GdrUse judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);
+GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge);
 // For a library that takes the nearest NICs, however far they are. There must be some.
 PairStates nearest_pairs(const PairStates& pairs);
 

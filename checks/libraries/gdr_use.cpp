@@ -1,27 +1,27 @@
-#include "checks/libraries/judgement.hpp"
+#include "checks/libraries/gdr_use.hpp"
 
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 
 namespace gdr::checks {
 
-Judgement no_because(const std::string& reason, Finding finding) {
+GdrUse no_because(const std::string& reason, Finding finding) {
   return {UsesGdr::no, reason, {finding.code}, {std::move(finding)}};
 }
 
-Judgement combine(const std::vector<Judgement>& parts, std::string_view noun) {
+GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
   if (parts.empty()) return {UsesGdr::unknown, say("no {} could be judged", noun)};
-  const auto weight = [](const Judgement& part) {
+  const auto weight = [](const GdrUse& part) {
     constexpr std::array worst_first{UsesGdr::no, UsesGdr::partly, UsesGdr::unknown, UsesGdr::yes};
     return std::ranges::find(worst_first, part.uses_gdr) - worst_first.begin();
   };
-  const Judgement& worst = *std::ranges::min_element(parts, {}, weight);
-  Judgement result{worst.uses_gdr, worst.reason};
-  for (const Judgement& part : parts) {
+  const GdrUse& worst = *std::ranges::min_element(parts, {}, weight);
+  GdrUse result{worst.uses_gdr, worst.reason};
+  for (const GdrUse& part : parts) {
     for (const Code cause : part.causes) add_once(result.causes, cause);
     append(result.findings, part.findings);
   }
-  const auto without_gdr = static_cast<std::size_t>(std::ranges::count(parts, UsesGdr::no, &Judgement::uses_gdr));
+  const auto without_gdr = static_cast<std::size_t>(std::ranges::count(parts, UsesGdr::no, &GdrUse::uses_gdr));
   if (without_gdr > 0 && without_gdr < parts.size()) {
     result.uses_gdr = UsesGdr::partly;
     result.reason = say("not on {} of {}, where {}", without_gdr, counted(parts.size(), noun), result.reason);
@@ -29,14 +29,14 @@ Judgement combine(const std::vector<Judgement>& parts, std::string_view noun) {
   return result;
 }
 
-Consumer consumer_from(Judgement judgement) {
-  return {.uses_gdr = judgement.uses_gdr,
-          .reason = std::move(judgement.reason),
-          .causes = std::move(judgement.causes),
-          .findings = std::move(judgement.findings)};
+Consumer consumer_from(GdrUse use) {
+  return {.uses_gdr = use.uses_gdr,
+          .reason = std::move(use.reason),
+          .causes = std::move(use.causes),
+          .findings = std::move(use.findings)};
 }
 
-Judgement in_doubt(Judgement predicted, const std::string& why) {
+GdrUse in_doubt(GdrUse predicted, const std::string& why) {
   if (predicted.uses_gdr == UsesGdr::no || predicted.uses_gdr == UsesGdr::partly) return predicted;
   predicted.uses_gdr = UsesGdr::unknown;
   predicted.reason = why;
@@ -64,7 +64,7 @@ PairStates usable_pairs(const Facts& facts, const Gpu& gpu) {
   return usable;
 }
 
-Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
+GdrUse judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
   const auto fault = cuda_fault(facts, gpu);
   if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
     return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
@@ -74,7 +74,7 @@ Judgement judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
   return judge(gpu, usable);
 }
 
-Judgement judge_gpus(const Facts& facts, const JudgeGpu& judge) {
+GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge) {
   return combine(collect(facts.plan.gpus, [&](const Gpu* gpu) { return judge_gpu(facts, *gpu, judge); }), "GPU");
 }
 

@@ -7,7 +7,7 @@
 #include "checks/libraries/library_trials.hpp"
 #include "checks/libraries/nccl/view.hpp"
 #include "os/drivers/cuda.hpp"
-#include "sources/live/libraries/nccl_api.hpp"
+#include "checks/libraries/nccl/live/api.hpp"
 #include "sources/live/libraries/workers.hpp"
 #include "sources/live/proof/pattern.hpp"
 
