@@ -17,8 +17,8 @@ std::span<const PairState> Facts::pairs_of(const Gpu& gpu) const {
   return std::span(pairs).subspan(static_cast<std::size_t>(row.data() - plan.pairs.data()), row.size());
 }
 
-const Consumer& Facts::consumer(Feature library) const {
-  return *std::ranges::find(consumers, library, &Consumer::feature);
+const Consumer& Facts::consumer(std::string_view library) const {
+  return *std::ranges::find(consumers, library, &Consumer::name);
 }
 
 bool PairState::any_route_is(RouteState::State state) const {

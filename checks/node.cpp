@@ -20,7 +20,7 @@ Node read_node(const Source& source, const Ask& raw) {
   const Reader reader(ask);
   Node node{.source = &source};
   for (const auto part :
-       {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_settings}) {
+       {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_libraries}) {
     part(reader, node);
   }
   node.kernel_log = read_kernel_log(reader);

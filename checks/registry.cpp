@@ -1,18 +1,31 @@
 #include "gdr/check.hpp"
 
-// Declares a check that its own file defines, so that this list is the only other place that names it.
-#define GDR_CHECK(name)      \
-  []() -> const Check& {     \
-    extern const Check name; \
-    return name;             \
+// Declares what its own file defines, so that this list is the only other place that names it.
+#define GDR_DEFINED(Type, name) \
+  []() -> const Type& {         \
+    extern const Type name;     \
+    return name;                \
   }()
+#define GDR_CHECK(name) GDR_DEFINED(Check, name)
+#define GDR_LIBRARY(name) &GDR_DEFINED(Library, name##_library)
 
 namespace gdr {
 namespace checks {
 
+std::vector<const Library*> libraries_in_order() {
+  return {
+      GDR_LIBRARY(gdrcopy),  //
+      GDR_LIBRARY(mlx5),     //
+      GDR_LIBRARY(efa),      //
+      GDR_LIBRARY(nccl),     //
+      GDR_LIBRARY(ucx),      //
+      GDR_LIBRARY(nvshmem),  //
+  };
+}
+
 // Of independent faults, the first in this order is the root cause.
 std::vector<Check> checks_in_order() {
-  return {
+  std::vector<Check> all{
       // The GPUs and their driver
       GDR_CHECK(gpu_present),
       GDR_CHECK(gpu_scope),
@@ -69,23 +82,20 @@ std::vector<Check> checks_in_order() {
       GDR_CHECK(proof_transfer),
       GDR_CHECK(proof_vmm),
       GDR_CHECK(proof_bandwidth),
-
-      // The jobs' libraries
-      GDR_CHECK(gdrcopy),
-      GDR_CHECK(scatter_to_cqe),
-      GDR_CHECK(jobs_libfabric),
-      GDR_CHECK(jobs_nccl),
-      GDR_CHECK(jobs_nccl_run),
-      GDR_CHECK(jobs_ucx),
-      GDR_CHECK(jobs_ibgda),
-
-      // The kernel's log
-      GDR_CHECK(gpu_log),
-      GDR_CHECK(nic_log),
   };
+  for (const Library* library : libraries()) {
+    for (const Check* check : library->checks) all.push_back(*check);
+  }
+  append(all, {GDR_CHECK(gpu_log), GDR_CHECK(nic_log)});
+  return all;
 }
 
 }  // namespace checks
+
+const std::vector<const Library*>& libraries() {
+  static const std::vector<const Library*> all = checks::libraries_in_order();
+  return all;
+}
 
 const std::vector<Check>& registry() {
   static const std::vector<Check> all = checks::checks_in_order();

@@ -1,40 +1,18 @@
-// The libraries that get an answer. What each of them reads is declared in gdr/model/libraries.hpp.
-#include "checks/libraries/libraries.hpp"
-
 #include "gdr/check.hpp"
 
 namespace gdr {
-namespace checks {
-extern const Check jobs_nccl;
-extern const Check jobs_ucx;
-extern const Check jobs_ibgda;
-}  // namespace checks
-
-namespace {
-
-struct JudgedLibrary {
-  Feature feature;
-  std::string_view title;
-  const Check* check;
-  Consumer (*assess)(const Facts&);
-};
-
-constexpr std::array judged_libraries{
-    JudgedLibrary{Feature::nccl, "NCCL", &checks::jobs_nccl, checks::assess_nccl},
-    JudgedLibrary{Feature::ucx, "UCX", &checks::jobs_ucx, checks::assess_ucx},
-    JudgedLibrary{Feature::ibgda, "IBGDA", &checks::jobs_ibgda, checks::assess_ibgda},
-};
-
-}  // namespace
 
 std::vector<Consumer> assess_libraries(const Facts& facts) {
-  return collect(judged_libraries, [&](const JudgedLibrary& library) {
-    Consumer consumer = library.assess(facts);
-    consumer.feature = library.feature;
-    consumer.title = library.title;
-    consumer.check = library.check->id;
-    return consumer;
-  });
+  std::vector<Consumer> consumers;
+  for (const Library* library : libraries()) {
+    if (!library->assess) continue;
+    Consumer& consumer = consumers.emplace_back(library->assess(facts));
+    consumer.name = library->name;
+    consumer.title = library->title;
+    consumer.check = library->checks.front()->id;
+    if (library->version) consumer.version = library->version(facts);
+  }
+  return consumers;
 }
 
 std::string Consumer::summary() const {
@@ -51,6 +29,7 @@ void Consumer::close(Code blocker) {
   uses_gdr = UsesGdr::no;
   reason = say("there is no route to GPU memory ({})", name_of(blocker));
   causes = {blocker};
+  nics.clear();
 }
 
 }  // namespace gdr

@@ -1,14 +1,10 @@
 #pragma once
 
-#include "checks/libraries/nccl/view.hpp"
-#include "checks/routes/routes.hpp"
 #include "gdr/finding.hpp"
-#include "gdr/policy.hpp"
+#include "gdr/library.hpp"
 
 // Whether the libraries that jobs bring will use GPUDirect RDMA here.
 namespace gdr {
-
-struct Facts;
 
 enum class UsesGdr { yes, partly, no, unknown };
 constexpr auto names_of(UsesGdr /*unused*/) {
@@ -36,9 +32,12 @@ struct Consumer {
   std::vector<Finding> findings;  // about this library's own settings
   bool wanted = true;             // false for an option that is neither set up nor asked for
 
-  Feature feature = Feature::nccl;  // its name is the library's key in reports, and the area of its checks
-  std::string_view title;           // its name in a sentence
-  std::string_view check;           // the id of the check that reports `findings`
+  Strings nics;                   // those that it will use, as far as that is known
+
+  // These are its descriptor's.
+  std::string_view name;
+  std::string_view title;
+  std::string_view check;  // the id of the check that reports `findings`
   std::string version;              // empty where it is not installed, or did not say
 
   Basis basis = Basis::predicted;
@@ -54,10 +53,5 @@ struct Consumer {
 
 // One answer for each library that gets one, in the order of the report. The pairs must have been assessed.
 std::vector<Consumer> assess_libraries(const Facts& facts);
-
-// The job's settings, as the installed version of NCCL reads them.
-NcclSettings nccl_settings(const Facts& facts);
-// NCCL's version and settings let it choose this route, as far as they could be read.
-bool nccl_may_pick(const Facts& facts, Route route);
 
 }  // namespace gdr

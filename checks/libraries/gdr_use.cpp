@@ -20,6 +20,7 @@ GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
   for (const GdrUse& part : parts) {
     for (const Code cause : part.causes) add_once(result.causes, cause);
     append(result.findings, part.findings);
+    for (const std::string& nic : part.nics) add_once(result.nics, nic);
   }
   const auto without_gdr = static_cast<std::size_t>(std::ranges::count(parts, UsesGdr::no, &GdrUse::uses_gdr));
   if (without_gdr > 0 && without_gdr < parts.size()) {
@@ -33,7 +34,8 @@ Consumer consumer_from(GdrUse use) {
   return {.uses_gdr = use.uses_gdr,
           .reason = std::move(use.reason),
           .causes = std::move(use.causes),
-          .findings = std::move(use.findings)};
+          .findings = std::move(use.findings),
+ .nics = std::move(use.nics)};
 }
 
 GdrUse in_doubt(GdrUse predicted, const std::string& why) {
@@ -85,8 +87,8 @@ PairStates nearest_pairs(const PairStates& pairs) {
 }
 
 // A measured answer has a check of its own.
-void report_consumer(const Facts& facts, Feature feature, CheckResult& out) {
-  const Consumer& consumer = facts.consumer(feature);
+void report_consumer(const Facts& facts, std::string_view library, CheckResult& out) {
+  const Consumer& consumer = facts.consumer(library);
   if (consumer.basis == Basis::predicted) out.summary = consumer.summary();
   for (const Finding& finding : consumer.findings) out.add(finding);
 }

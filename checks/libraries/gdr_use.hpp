@@ -12,6 +12,7 @@ struct GdrUse {
   std::string reason;
   std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
   std::vector<Finding> findings;  // those that the library's own check is to report
+  Strings nics;                   // those that it will use
 };
 
 // `no`, which this finding explains.
@@ -37,6 +38,6 @@ GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge);
 PairStates nearest_pairs(const PairStates& pairs);
 
 // Puts the library's line and findings into the result of its check.
-void report_consumer(const Facts& facts, Feature feature, CheckResult& out);
+void report_consumer(const Facts& facts, std::string_view library, CheckResult& out);
 
 }  // namespace gdr::checks

@@ -23,9 +23,9 @@ std::string excerpt_setting(const std::string& line) {
   if (trim(content).starts_with('[')) return "[section]";
   Strings name = words(upper(content.substr(0, content.find_first_of("=:"))));
   std::erase_if(name, [](const std::string& word) { return is_one_of(word, {"EXPORT", "SET", "DECLARE", "-X"}); });
-  const bool is_ucx_condition = is_one_of(join(name, " "), {"CPU VENDOR", "CPU MODEL", "PRODUCT NAME"});
-  if (is_ucx_condition || is_declared(join(name, " "), &Library::variables)) return without_comment_text(line);
-  if (is_declared(cut(line, '=').first, &Library::private_variables)) return say("{}=set", cut(line, '=').first);
+  const bool is_section_condition = is_one_of(join(name, " "), {"CPU VENDOR", "CPU MODEL", "PRODUCT NAME"});
+  if (is_section_condition || is_recorded_variable(join(name, " "))) return without_comment_text(line);
+  if (is_private_variable(cut(line, '=').first)) return say("{}=set", cut(line, '=').first);
   return content.starts_with(' ') || content.starts_with('\t') ? " other=" : "other=";
 }
 
@@ -40,8 +40,8 @@ std::string excerpt_environment(const Strings& entries) {
   Fields fields;
   for (const std::string& entry : entries) {
     const auto [name, value] = cut(entry, '=');
-    if (is_declared(upper(name), &Library::variables)) fields.set(std::string(name), value);
-    if (is_declared(name, &Library::private_variables) && !value.empty()) fields.set(std::string(name), "set");
+    if (is_recorded_variable(upper(name))) fields.set(std::string(name), value);
+    if (is_private_variable(name) && !value.empty()) fields.set(std::string(name), "set");
   }
   return fields.encode();
 }

@@ -25,15 +25,17 @@ struct Placement {
   Strings switches;  // from the top down
 };
 
-// The environment and the libraries' files, reduced to what the table of libraries declares.
+// The environment and the libraries' files, reduced to what the libraries declare.
 struct Settings {
   std::map<std::string, std::string, std::less<>> environment;
   std::map<std::string, Observed<Strings>, std::less<>> files;  // path -> lines
   Observed<std::map<std::string, Placement>> nccl_topology{Gap::absent};
 
-  // These two look in the environment only.
-  std::optional<std::string> variable(Variable wanted) const;
-  std::optional<Setting> setting(Variable wanted) const;
+  // These three look in the environment only.
+  std::optional<std::string> variable(std::string_view name) const;
+  std::optional<Setting> setting(std::string_view name) const;
+  // The variable is a list of devices to use, and has this one.
+  bool lists(std::string_view name, std::string_view device) const;
   // None where the file is absent or could not be read.
   Strings lines_of(std::string_view path) const;
 };

@@ -1,4 +1,5 @@
 #include "checks/logs/rules.hpp"
+#include "gdr/library.hpp"
 
 namespace gdr {
 namespace {
@@ -6,11 +7,13 @@ namespace {
 // A program comes before the libraries whose words it repeats.
 std::vector<RuleSet> all_rule_sets() {
   using namespace rules;
-  std::vector<RuleSet> all;
+  std::vector<RuleSet> all = kernel_family();
+  for (const Library* library : libraries()) {
+    if (library->log_rules) append(all, library->log_rules());
+  }
   for (const auto family :
-       {kernel_family, ucx_family, gdrcopy_family, efa_family, nvshmem_family, nccl_family, transfer_engine_family,
-        perftest_family, mpi_family, verbs_family, cuda_family, framework_family}) {
-    for (const RuleSet& set : family()) all.push_back(set);
+       {transfer_engine_family, perftest_family, mpi_family, verbs_family, cuda_family, framework_family}) {
+    append(all, family());
   }
   return all;
 }

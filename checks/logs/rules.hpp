@@ -23,7 +23,6 @@ Family nccl_family();
 Family nvshmem_family();
 Family perftest_family();
 Family transfer_engine_family();
-Family ucx_family();
 Family verbs_family();
 
 // Rules are constants, so a keyword that the index could not find stops the build.

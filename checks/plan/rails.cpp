@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "base/algorithms.hpp"
-#include "checks/libraries/nccl/view.hpp"
 #include "checks/plan/bays.hpp"
 
 namespace gdr {
@@ -171,24 +170,10 @@ Nics without_front_end_boards(const Node& node, const Nics& nics) {
   return filter(nics, [&](const Nic* nic) { return !front_end.contains(boards.of(*nic)); });
 }
 
-// The libraries' lists of devices.
-class JobsChoice {
- public:
-  explicit JobsChoice(const Node& node) : nccl_(node) {
-    for (const auto& list : {node.settings.variable("UCX_NET_DEVICES"), node.settings.variable("NVSHMEM_HCA_LIST")}) {
-      if (list && !list->starts_with('^')) append(listed_, split(*list, ",:= "));
-    }
-  }
-
-  int lists_that_name(const Nic& nic) const {
-    const bool by_nccl = nccl_.find("NCCL_IB_HCA") && nccl_port(nccl_, nic) != nullptr;
-    return static_cast<int>(std::ranges::count(listed_, nic.name)) + (by_nccl ? 1 : 0);
-  }
-
- private:
-  NcclSettings nccl_;
-  Strings listed_;
-};
+std::ptrdiff_t lists_that_name(const Node& node, const Nic& nic) {
+  return std::ranges::count_if(
+      libraries(), [&](const Library* library) { return library->lists_nic && library->lists_nic(node, nic); });
+}
 
 }  // namespace
 
@@ -208,10 +193,9 @@ bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& ra
 }
 
 Nics one_per_uplink(const Node& node, const Plan& plan) {
-  const JobsChoice jobs_choice(node);
   const auto drawbacks = [&](const Nic* nic) {
     const bool openable = std::ranges::binary_search(plan.openable, nic);
-    const int times_named = openable ? jobs_choice.lists_that_name(*nic) : 0;
+    const auto times_named = openable ? lists_that_name(node, *nic) : 0;
     return std::tuple(-times_named, !plan.is_usable(*nic), !openable, nic->is_virtual());
   };
   Nics chosen;

@@ -13,7 +13,6 @@ struct Spelling {
 // These are part of the capture format. A placeholder ends its word, and {name} takes the rest of the key.
 constexpr auto spellings = std::to_array<Spelling>({
     {Step::verbs_listing, "verbs"},
-    {Step::nccl_version, "nccl"},
     {Step::mig_parent, "mig {name}"},
     {Step::interruption, "interruption {name}"},
     {Step::failed_call, "failed {name}"},

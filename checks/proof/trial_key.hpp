@@ -8,7 +8,6 @@ namespace gdr {
 // What a recorded result of the live proof is about.
 enum class Step {
   verbs_listing,
-  nccl_version,
   mig_parent,
   interruption,
   failed_call,

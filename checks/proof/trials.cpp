@@ -36,8 +36,7 @@ void read_step(Trials& trials, const TrialKey& key, const std::string& value) {
     case Step::vmm_allocation: gpu().vmm_allocation = decode<CallResult>(value); break;
     case Step::vmm_export: gpu().vmm_export = decode<CallResult>(value); break;
     case Step::default_nics: gpu().default_nics = words(value); break;
-    case Step::nccl_version:
-    case Step::library: break;  // read_library_trials knows their records
+    case Step::library: trials.libraries.answers[{key.name, key.gpu}] = value; break;
     case Step::import_probe: pair().import_probe = decode<CallResult>(value); break;
     case Step::side_device: pair().side_device = decode<SideDevice>(value); break;
     case Step::no_transport: pair().no_transport = decode<CallResult>(value); break;
@@ -86,7 +85,7 @@ bool Trials::control_passed(const std::string& nic) const {
 }
 
 Trials read_trials(const Recording& recording) {
-  Trials trials{.libraries = read_library_trials(recording)};
+  Trials trials;
   for (const auto& [question, answer] : recording.answers) {
     const auto& [kind, text] = question;
     if (!answer.known() && answer.gap() == Gap::too_large) trials.oversized_files.push_back(text);

@@ -35,19 +35,19 @@ bool has_open_route(const PairState* pair) {
   return std::ranges::any_of(all_routes, [&](Route route) { return pair->routes[route].open(); });
 }
 
-// Where a route breaks that NCCL insists on, and another is open, NCCL can be told to leave the broken one alone.
-Strings way_round_for_nccl(const ClosedRoute& closed) {
+// Where a route breaks that a library picks, and another is open, the library can be told to avoid the broken one.
+Strings way_round_for_jobs(const Facts& facts, const ClosedRoute& closed) {
   if (closed.finding.status != Status::fail || closed.finding.code == Code::data_corrupt) return {};
   if (!closed.broke() || !std::ranges::all_of(closed.pairs, has_open_route)) return {};
   Strings steps;
   for (const Route route : closed.routes) {
-    const RouteJudge& judge = judge_of(route);
-    if (judge.nccl_opt_out.empty()) continue;
+    const Library* library = library_bound_to(facts, route);
+    if (!library) continue;
     steps.push_back(
-        say("# Another route works, but NCCL picks {} and does not fall back. Jobs can set this until it is "
+        say("# Another route works, but {} picks {} and does not fall back. Jobs can set this until it is "
             "mended, and then depend on that other route:",
-            judge.label));
-    steps.push_back(held_back(say("export {}", judge.nccl_opt_out)));
+            library->title, route_label(route)));
+    steps.push_back(held_back(say("export {}", library->opt_out_of(facts, route))));
   }
   return steps;
 }
@@ -81,7 +81,7 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
   }
   if (!closed) return std::nullopt;
   closed->finding.subjects = subjects_of(closed->pairs, blame);
-  closed->finding.fix.alternative = way_round_for_nccl(*closed);
+  closed->finding.fix.alternative = way_round_for_jobs(facts, *closed);
   return closed;
 }
 

@@ -56,7 +56,6 @@ void check_data_direct_route(const Facts& facts, CheckResult& out) {
 
 const RouteJudge data_direct_judge{
     .label = "Data Direct",
-    .nccl_opt_out = "NCCL_IB_DATA_DIRECT=0",
     .errno_of_full_bar1 = ENOMEM,
     .counts_against_memlock = false,
     .is_offered = offers_data_direct,

@@ -254,8 +254,6 @@ void check_dmabuf_import(const Facts& facts, CheckResult& out) {
 
 const RouteJudge dmabuf_judge{
     .label = "dma-buf",
-    .feature = Feature::dmabuf,
-    .nccl_opt_out = "NCCL_DMABUF_ENABLE=0",
     .errno_of_full_bar1 = ENOMEM,
     .counts_against_memlock = false,
     .is_offered = always_offered,

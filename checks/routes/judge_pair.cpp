@@ -107,19 +107,14 @@ void weigh_dead_pair(const Facts& facts, PairState& pair) {
   }
 }
 
-// While another route may work, a broken one is a warning, unless NCCL will pick it all the same.
+// While another route may work, a broken one is a warning, unless a library will pick it all the same.
 void weigh_living_pair(const Facts& facts, PairState& pair) {
   for (const Route route : all_routes) {
     RouteState& state = pair.routes[route];
     if (!state.broke) continue;
-    const bool traps_nccl = pair.is_default && !judge_of(route).nccl_opt_out.empty() && nccl_may_pick(facts, route);
-    state.status = traps_nccl ? Status::fail : Status::warn;
+    const bool traps_jobs = pair.is_default && library_bound_to(facts, route) != nullptr;
+    state.status = traps_jobs ? Status::fail : Status::warn;
   }
-}
-
-bool is_required(const Facts& facts, Route route) {
-  const auto feature = judge_of(route).feature;
-  return feature && has(facts.policy.required, *feature);
 }
 
 }  // namespace
@@ -141,7 +136,7 @@ PairState judge_pair(const Facts& facts, const Pair& pair) {
   }
   for (const Route route : all_routes) {
     RouteState& state = judged.routes[route];
-    const bool missed = pair.is_default && state.closed() && is_required(facts, route);
+    const bool missed = pair.is_default && state.closed() && has(facts.policy.required, name_of(route));
     if (missed || has(state.causes, Code::data_corrupt)) state.status = Status::fail;
   }
   return judged;

@@ -281,7 +281,6 @@ void check_peermem_legacy(const Facts& facts, CheckResult& out) {
 
 const RouteJudge peermem_judge{
     .label = "peer memory",
-    .feature = Feature::peermem,
     .errno_of_full_bar1 = EFAULT,
     .counts_against_memlock = true,
     .is_offered = always_offered,

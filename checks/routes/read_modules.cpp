@@ -130,15 +130,6 @@ void read_next_kernel_modules(const Reader& reader, Node& node) {
   node.modules["nvidia_peermem"].next_file = reader.record<ModuleFile>(Kind::module, kernel + " nvidia_peermem");
 }
 
-void read_gdrdrv(const Reader& reader, Node& node) {
-  if (!node.module("gdrdrv").loaded()) return;
-  node.gdrdrv = read_device_node(reader, "/dev/gdrdrv");
-  for (const std::string& line : split(reader.text("/proc/devices").value_or(""), "\n")) {
-    const Strings columns = words(line);
-    if (columns.size() == 2 && columns[1] == "gdrdrv") node.gdrdrv_major = parse_integer(columns[0]);
-  }
-}
-
 }  // namespace
 
 void read_modules(const Reader& reader, Node& node) {
@@ -151,7 +142,6 @@ void read_modules(const Reader& reader, Node& node) {
   read_origin(reader, node);
   read_symbols(reader, node);
   read_peer_markers(reader, node);
-  read_gdrdrv(reader, node);
   read_next_kernel_modules(reader, node);
 }
 

@@ -18,11 +18,11 @@ Code checks::usual_cause_of_refusal(Operation operation, const CallResult& refus
 
 std::string_view route_label(Route route) { return checks::judge_of(route).label; }
 
-std::optional<Route> route_of(Feature feature) {
-  for (const Route route : all_routes) {
-    if (checks::judge_of(route).feature == feature) return route;
+const Library* checks::library_bound_to(const Facts& facts, Route route) {
+  for (const Library* library : libraries()) {
+    if (library->opt_out_of && !library->opt_out_of(facts, route).empty()) return library;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace gdr

@@ -32,9 +32,6 @@ struct BootOutlook {
 
 struct RouteJudge {
   std::string_view label;
-  std::optional<Feature> feature;  // its word in --require
-  // The setting that keeps NCCL off this route. Empty unless NCCL picks the route without falling back.
-  std::string_view nccl_opt_out;
   int errno_of_full_bar1 = 0;
   bool counts_against_memlock = false;
 
@@ -53,6 +50,9 @@ const RouteJudge& judge_of(Route route);
 inline bool always_offered(const Facts& /*facts*/, const Pair& /*pair*/) { return true; }
 // On a route that is set up, an errno proves no more than that the GPU driver refused the pair.
 Code usual_cause_of_refusal(Operation operation, const CallResult& refusal);
+
+// A library that picks this route and does not fall back, or null.
+const Library* library_bound_to(const Facts& facts, Route route);
 
 // GPU memory did not register, and that says something of the route: the NIC takes host memory.
 bool was_refused(const Facts& facts, const Pair& pair, Route route);

@@ -33,7 +33,6 @@ struct Check {
   std::vector<std::string_view> needs;
   std::vector<Code> codes;  // all that it can report
   void (*run)(const Facts&, CheckResult&);
-  std::optional<Feature> feature;  // the library that it judges, if --require can name one
 };
 
 // In the order in which they run.

@@ -70,13 +70,11 @@ struct Facts {
   std::span<const PairState> pairs_of(const Gpu& gpu) const;
   const PairTrial& trial(const Pair& pair) const { return trials.pair(pair.gpu->pci, pair.nic->name); }
   // The library must be one of those in `consumers`.
-  const Consumer& consumer(Feature library) const;
+  const Consumer& consumer(std::string_view library) const;
 };
 
 // How reports name a route: "dma-buf", "peer memory" or "Data Direct".
 std::string_view route_label(Route route);
-// The route that this word of --require names, if it names one.
-std::optional<Route> route_of(Feature feature);
 
 // Why this GPU allows no route at all: gpu-unsupported or vgpu-rdma-off.
 std::optional<Code> gpu_refusal(const Facts& facts, const Gpu& gpu);
@@ -86,7 +84,5 @@ std::optional<Code> cuda_fault(const Facts& facts, const Gpu& gpu);
 std::optional<Code> control_fault(const Facts& facts, const Attempt& host);
 // Why no transfer could be made on this NIC although nothing is known to be wrong with it. Empty where one could.
 std::string why_no_transfer(const Facts& facts, const Nic& nic);
-// The variables that turn libfabric's GPU support off.
-std::vector<Finding> libfabric_findings(const Facts& facts);
 
 }  // namespace gdr

@@ -1,71 +1,106 @@
 #pragma once
 
-#include <array>
+#include <span>
 #include <stdexcept>
 
-#include "base/text.hpp"
 #include "checks/libraries/library_names.hpp"
+#include "checks/libraries/versions.hpp"
+#include "checks/routes/routes.hpp"
+#include "gdr/codes.hpp"
 
-// What is read on behalf of each library. No other variable or settings file enters a recording.
+// A library that jobs bring. Each has one folder in checks/libraries, and one row in checks/registry.cpp.
 namespace gdr {
 
+class Channel;
+class Reader;
+struct Check;
+struct Consumer;
+struct Facts;
+struct LibraryTask;
+struct Nic;
 struct Node;
+struct Port;
+struct RuleSet;
 
+// How a job sets up a connection on one port. It takes the smaller MTU of the two ends.
+struct PortChoice {
+  bool used = true;  // its list of devices admits the port
+  int gid_index = 0;
+  int partition_index = 0;
+  int service_level = 0;
+  int traffic_class = 0;
+  bool prefers_data_direct = false;
+};
+
+// How --prove runs the real library on one GPU.
+struct LibraryProof {
+  void (*run)(Channel&, const LibraryTask&) = nullptr;  // the body of each worker
+  std::size_t ranks = 1;                                // the number of workers
+  bool (*is_unsafe)(const Node&) = nullptr;             // the job's settings forbid a run
+};
+
+// Any member but the title may be left out. A list of names is one text, with spaces between them.
 struct Library {
-  const char* soname = nullptr;        // to look for
-  std::string_view variables;          // separated by spaces
-  std::string_view private_variables;  // of these, only whether they are set is recorded
-  // Each may use what the members above it have put into the Node.
-  Strings (*settings_files)(const Node&) = nullptr;
-  Strings (*plugins)(const Node&) = nullptr;
+  std::string_view name;   // its word in --require and --prove, its key in reports, and the area of its checks
+  std::string_view title;  // its name in a sentence
+
+  // What is read on its behalf. No other variable or settings file enters a recording.
+  const char* soname = nullptr;
+  std::string_view wheel_folder;  // where a Python environment has that file, under site-packages
+  bool has_file_option = false;   // --NAME-library names the copy that jobs use
+  std::string_view variables;
+  std::string_view private_variables;                // of these, only whether they are set is recorded
+  Strings (*settings_files)(const Node&) = nullptr;  // every file that some version reads, the one that wins first
+  void (*read)(const Reader&, Node&) = nullptr;      // anything else; it may use what the members above have found
+  std::string_view public_names;                     // of files and folders, which a redacted capture keeps
+
+  std::span<const Change> changes;                 // its table of versions
+  std::string (*version)(const Facts&) = nullptr;  // empty where it is not installed, or did not say
+
+  // Its judgement.
+  std::vector<const Check*> checks;            // the first reports its answer and carries a requirement
+  Consumer (*assess)(const Facts&) = nullptr;  // whether it will use GDR
+  // The setting that keeps it off a route that it picks without falling back. Empty where it will not pick the route.
+  std::string_view (*opt_out_of)(const Facts&, Route) = nullptr;
+  bool (*lists_nic)(const Node&, const Nic&) = nullptr;  // the job's list of devices asks for this NIC
+  PortChoice (*choose_port)(const Node&, const Nic&, const Port&) = nullptr;
+
+  // For `explain`.
+  std::vector<RuleSet> (*log_rules)() = nullptr;
+  std::string_view topics;  // the words by which a user asks about it
+  std::vector<Code> topic_codes;
+
+  // These run in workers, and are in its folder `live`.
+  bool (*hides_version)(const Node&) = nullptr;  // the installed copy must be asked
+  void (*ask_version)(Channel&, const Node&) = nullptr;
+  LibraryProof proof;
 };
 
-// Every file that some version reads, the one that wins first.
-Strings nccl_settings_files(const Node& node);
-Strings ucx_settings_files(const Node& node);
-// The names under which NCCL looks for its network plugin, in its order.
-Strings nccl_plugin_names(const Node& node);
+// In the order of the report.
+const std::vector<const Library*>& libraries();
+// Null for any other name.
+const Library* find_library(std::string_view name);
+// By the rules of the first library that has any, which are those that `fabric` follows.
+PortChoice jobs_port_choice(const Node& node, const Nic& nic, const Port& port);
 
-inline constexpr std::array library_table{
-    Library{.soname = soname::nccl,
-            .variables = "NCCL_CONF_FILE NCCL_TOPO_FILE NCCL_NET NCCL_NET_PLUGIN NCCL_DMABUF_ENABLE "
-                         "NCCL_NET_GDR_LEVEL NCCL_NET_GDR_READ NCCL_NET_GDR_C2C NCCL_IB_DISABLE NCCL_IB_HCA "
-                         "NCCL_IB_DATA_DIRECT NCCL_IB_MERGE_VFS NCCL_IB_GID_INDEX NCCL_IB_ADDR_FAMILY "
-                         "NCCL_IB_ADDR_RANGE NCCL_IB_ROCE_VERSION_NUM NCCL_IB_PKEY NCCL_IB_SL NCCL_IB_TC "
-                         "NCCL_CUMEM_ENABLE OFI_NCCL_DISABLE_DMABUF",
-            .private_variables = "NCCL_COMM_ID",
-            .settings_files = nccl_settings_files,
-            .plugins = nccl_plugin_names},
-    Library{.soname = soname::ucx,
-            .variables = "UCX_CONFIG_DIR UCX_IB_GPU_DIRECT_RDMA UCX_CUDA_COPY_DMABUF UCX_TLS UCX_NET_DEVICES",
-            .settings_files = ucx_settings_files},
-    Library{.variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF "
-                         "NVSHMEM_HCA_LIST NVSHMEM_DISABLE_CUDA_VMM"},
-    Library{.variables = "FI_HMEM FI_HMEM_DISABLE_P2P FI_HMEM_CUDA_USE_DMABUF FI_EFA_USE_DEVICE_RDMA"},
-    Library{.soname = soname::gdrcopy},
-    Library{.soname = soname::verbs, .variables = "MLX5_SCATTER_TO_CQE"},
-    Library{.soname = soname::cuda, .variables = "CUDA_VISIBLE_DEVICES"},
-    // The loader, and what container runtimes leave.
-    Library{.private_variables = "LD_LIBRARY_PATH container KUBERNETES_SERVICE_HOST"},
-};
+// Whether a recording keeps this variable's value, or only that it is set.
+bool is_recorded_variable(std::string_view name);
+bool is_private_variable(std::string_view name);
 
-// Some library has the name in that one of its lists.
-constexpr bool is_declared(std::string_view name, std::string_view Library::* list) {
-  for (const Library& library : library_table) {
-    for (std::string_view rest = library.*list; !rest.empty();) {
-      const std::string_view word = rest.substr(0, rest.find(' '));
-      if (word == name) return true;
-      rest = word == rest ? std::string_view() : rest.substr(word.size() + 1);
-    }
+constexpr bool is_listed(std::string_view name, std::string_view list) {
+  while (!list.empty()) {
+    const std::string_view word = list.substr(0, list.find(' '));
+    if (word == name) return true;
+    list = word == list ? std::string_view() : list.substr(word.size() + 1);
   }
   return false;
 }
 
-// The name of a variable in the table. Any other would always read as unset, so it does not compile.
-struct Variable {
-  consteval Variable(const char* declared) : name(declared) {
-    if (!is_declared(name, &Library::variables) && !is_declared(name, &Library::private_variables))
-      throw std::invalid_argument("add this variable to library_table");
+// The name of a variable in one of these lists. Any other would always read as unset, so it does not compile.
+template <const std::string_view&... Lists>
+struct VariableIn {
+  consteval VariableIn(const char* declared) : name(declared) {
+    if (!(is_listed(name, Lists) || ...)) throw std::invalid_argument("add this variable to its library's list");
   }
 
   std::string_view name;

@@ -2,16 +2,12 @@
 
 #include <map>
 #include <span>
+#include <functional>
 
 #include "base/text.hpp"
 #include "gdr/codes.hpp"
 
 namespace gdr {
-
-enum class Feature { peermem, dmabuf, gdrcopy, nccl, ucx, ibgda };
-constexpr auto names_of(Feature /*unused*/) {
-  return std::to_array<std::string_view>({"peermem", "dmabuf", "gdrcopy", "nccl", "ucx", "ibgda"});
-}
 
 enum class FailOn { fail, warn, never };
 constexpr auto names_of(FailOn /*unused*/) { return std::to_array<std::string_view>({"fail", "warn", "never"}); }
@@ -24,9 +20,9 @@ struct Policy {
   bool bandwidth = false;
   bool node_scope = false;
   std::string user;
-  std::vector<Feature> required;
-  std::vector<Feature> proved;  // the libraries to run: nccl, gdrcopy
-  std::string nccl_library;
+  Strings required;  // routes and libraries, by name
+  Strings proved;    // the libraries to run
+  std::map<std::string, std::string, std::less<>> library_files;  // by library: the copy that jobs use
   std::optional<std::size_t> expect_gpus;
   std::optional<std::size_t> expect_nics;
   std::optional<std::size_t> expect_rails;
@@ -36,6 +32,12 @@ struct Policy {
   std::vector<Code> escalated;
   FailOn fail_on = FailOn::fail;
   double timeout = 20;
+
+  // Empty where none is named.
+  std::string file_of(std::string_view library) const {
+    const auto found = library_files.find(library);
+    return found == library_files.end() ? "" : found->second;
+  }
 };
 
 // Option name -> value as typed. Flags, config files and captures all give their policy in this form.
@@ -45,11 +47,11 @@ using PolicyOptions = std::map<std::string, std::string>;
 enum class Takes { nothing, value, list };
 
 struct PolicyOption {
-  const char* name;
+  std::string name;
   Takes takes;
   const char* placeholder;
-  const char* help;
-  void (*apply)(Policy&, const std::string& value);
+  std::string help;
+  std::function<void(Policy&, const std::string& value)> apply;
 };
 std::span<const PolicyOption> policy_options();
 Strings policy_option_names();

@@ -54,7 +54,7 @@ void read_gpus(const Reader& reader, Node& node);
 void read_nics(const Reader& reader, Node& node);
 void read_counters(const Reader& reader, Node& node);
 void read_modules(const Reader& reader, Node& node);
-void read_settings(const Reader& reader, Node& node);
+void read_libraries(const Reader& reader, Node& node);
 
 // Takes the ports that manage NVSwitches out of the NICs and cards. It must run before any port is read.
 void set_nvswitch_ports_aside(const Reader& reader, Node& node);

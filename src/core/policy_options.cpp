@@ -5,6 +5,7 @@
 
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
+#include "gdr/library.hpp"
 
 namespace gdr {
 namespace {
@@ -107,10 +108,27 @@ double gigabits_per_second(const std::string& value) {
   return positive_number(value, 100'000, "a rate in Gb/s, such as 400");
 }
 
-Feature provable(const std::string& word) {
-  const auto feature = from_name<Feature>(lower(word));
-  if (feature != Feature::nccl && feature != Feature::gdrcopy) reject(word, "one of nccl, gdrcopy");
-  return *feature;
+Strings provable_words() {
+  Strings names;
+  for (const Library* library : libraries()) {
+    if (library->proof.run) names.emplace_back(library->name);
+  }
+  return names;
+}
+
+Strings requirable_words() {
+  Strings names{std::string(name_of(Route::peermem)), std::string(name_of(Route::dmabuf))};
+  for (const Library* library : libraries()) {
+    if (!library->name.empty()) names.emplace_back(library->name);
+  }
+  return names;
+}
+
+Strings choices(const std::string& value, const Strings& known) {
+  return collect(list(value), [&](const std::string& word) {
+    if (!has(known, lower(word))) reject(word, "one of " + join(known, ", "));
+    return lower(word);
+  });
 }
 
 std::string file_name(const std::string& value) {
@@ -129,7 +147,15 @@ std::string user(const std::string& value) {
 }
 
 using Value = const std::string&;
-constexpr auto table = std::to_array<PolicyOption>({
+
+PolicyOption file_option(const Library& library) {
+  return {say("{}-library", library.name), Takes::value, "FILE",
+          say("The copy of {} that jobs use", cut(library.soname, '.').first),
+          [&library](Policy& policy, Value value) { policy.library_files[std::string(library.name)] = file_name(value); }};
+}
+
+std::vector<PolicyOption> options_of_the_run() {
+  return {
     {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
      [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
     {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
@@ -140,16 +166,19 @@ constexpr auto table = std::to_array<PolicyOption>({
      [](Policy& policy, Value value) { policy.allow_busy = yes_or_no(value); }},
     {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
      [](Policy& policy, Value value) { policy.bandwidth = yes_or_no(value); }},
-    {"prove", Takes::list, "LIST", "Also run the real library: nccl, gdrcopy",
-     [](Policy& policy, Value value) { policy.proved = collect(list(value), provable); }},
-    {"nccl-library", Takes::value, "FILE", "The copy of libnccl that jobs use",
-     [](Policy& policy, Value value) { policy.nccl_library = file_name(value); }},
+    {"prove", Takes::list, "LIST", "Also run the real library: " + join(provable_words(), ", "),
+     [](Policy& policy, Value value) { policy.proved = choices(value, provable_words()); }},
+  };
+}
+
+std::vector<PolicyOption> options_of_the_verdict() {
+  return {
     {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
      [](Policy& policy, Value value) { policy.user = user(value); }},
     {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
      [](Policy& policy, Value value) { policy.node_scope = is_node_scope(value); }},
-    {"require", Takes::list, "LIST", "Fail without these: peermem, dmabuf, gdrcopy, nccl, ucx, ibgda",
-     [](Policy& policy, Value value) { policy.required = collect(list(value), choice<Feature>); }},
+    {"require", Takes::list, "LIST", "Fail without these: " + join(requirable_words(), ", "),
+     [](Policy& policy, Value value) { policy.required = choices(value, requirable_words()); }},
     {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus",
      [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
     {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
@@ -168,21 +197,34 @@ constexpr auto table = std::to_array<PolicyOption>({
      [](Policy& policy, Value value) { policy.fail_on = choice<FailOn>(value); }},
     {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)",
      [](Policy& policy, Value value) { policy.timeout = seconds(value); }},
-});
+};
+}
+
+std::vector<PolicyOption> all_options() {
+  std::vector<PolicyOption> options = options_of_the_run();
+  for (const Library* library : libraries()) {
+    if (library->has_file_option) options.push_back(file_option(*library));
+  }
+  append(options, options_of_the_verdict());
+  return options;
+}
 
 }  // namespace
 
-std::span<const PolicyOption> policy_options() { return table; }
+std::span<const PolicyOption> policy_options() {
+  static const std::vector<PolicyOption> table = all_options();
+  return table;
+}
 
 Strings policy_option_names() {
-  return collect(table, [](const PolicyOption& option) { return std::string(option.name); });
+  return collect(policy_options(), [](const PolicyOption& option) { return option.name; });
 }
 
 Policy parse_policy(const PolicyOptions& options) {
   Policy policy;
   for (const auto& [name, value] : options) {
-    const auto* option = std::ranges::find(table, name, &PolicyOption::name);
-    if (option == table.end()) throw std::invalid_argument(say("'{}' is not a policy option", name));
+    const auto option = std::ranges::find(policy_options(), name, &PolicyOption::name);
+    if (option == policy_options().end()) throw std::invalid_argument(say("'{}' is not a policy option", name));
     try {
       option->apply(policy, value);
     } catch (const std::invalid_argument& error) {

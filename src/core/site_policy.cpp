@@ -39,27 +39,13 @@ bool explains(const Facts& facts, const Finding& finding, const Consumer& consum
   return !of_another_library && has(consumer.causes, finding.code);
 }
 
-// Where a GPU is far from its NIC only because a nearer rail is lost, what happened to that rail is the cause.
-void fail_lost_rails(Report& report) {
-  const Plan& plan = report.facts->plan;
-  for (const Gpu* gpu : plan.gpus) {
-    for (const Nic* rail : plan.lost_rails(*gpu)) {
-      const auto loss = std::ranges::find_if(report.findings, [&](const Finding& finding) {
-        return finding.status >= Status::warn && has(finding.subjects, rail->name);
-      });
-      if (loss != report.findings.end()) loss->status = Status::fail;
-    }
-  }
-}
-
 void require_library(Report& report, const Consumer& consumer) {
-  const Requirement required{std::string(name_of(consumer.feature)), std::string(consumer.check)};
+  const Requirement required{std::string(consumer.name), std::string(consumer.check)};
   if (consumer.uses_gdr == UsesGdr::yes) return;
   if (consumer.uses_gdr == UsesGdr::unknown) {
     report.findings.push_back(unseen_requirement(required, consumer.reason));
     return;
   }
-  if (has(consumer.causes, Code::topology_far)) fail_lost_rails(report);
   bool explained = false;
   Scope scope = Scope::process;
   for (Finding& finding : report.findings) {
@@ -97,24 +83,22 @@ void require_route(Report& report, Route route) {
   if (unseen) report.findings.push_back(unseen_requirement(required, "its modules were not seen"));
 }
 
-void require_feature(Report& report, Feature feature) {
-  const std::vector<Consumer>& consumers = report.facts->consumers;
-  const auto consumer = std::ranges::find(consumers, feature, &Consumer::feature);
-  const auto check = std::ranges::find(registry(), feature, &Check::feature);
-  if (const auto route = route_of(feature)) {
-    require_route(report, *route);
-  } else if (consumer != consumers.end()) {
-    require_library(report, *consumer);
-  } else if (check != registry().end()) {
-    outlast_ignoring(report, {std::string(name_of(feature)), std::string(check->id)},
-                     [&](const Finding& finding) { return finding.check == check->id; });
+void require_word(Report& report, const std::string& word) {
+  const Library* library = find_library(word);
+  if (!library) {
+    require_route(report, from_name<Route>(word).value());
+  } else if (library->assess) {
+    require_library(report, report.facts->consumer(word));
+  } else {
+    const std::string check(library->checks.front()->id);
+    outlast_ignoring(report, {word, check}, [&](const Finding& finding) { return finding.check == check; });
   }
 }
 
 }  // namespace
 
 void apply_requirements(Report& report) {
-  for (const Feature feature : report.facts->policy.required) require_feature(report, feature);
+  for (const std::string& word : report.facts->policy.required) require_word(report, word);
 }
 
 }  // namespace gdr

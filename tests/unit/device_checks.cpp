@@ -106,9 +106,9 @@ TEST_CASE_METHOD(Healthy, "for root, /dev/gdrdrv is closed if it is closed to al
 }
 
 TEST_CASE_METHOD(Healthy, "GDRCopy 2.6 on CUDA 13.3 needs no module") {
-  policy.required = {Feature::gdrcopy};
+  policy.required = {"gdrcopy"};
   node.modules["gdrdrv"].running = false;
-  node.libraries[soname::gdrcopy] = std::string("/usr/lib/libgdrapi.so.2.6");
+  node.libraries["libgdrapi.so.2"] = std::string("/usr/lib/libgdrapi.so.2.6");
   CHECK(answer() == "not-ready gdrdrv-not-loaded");
   CHECK(contains(lower(fix(Code::gdrdrv_not_loaded)), "gdr"));
   gpu_trial().cuda.version = 13030;

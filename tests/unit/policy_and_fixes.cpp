@@ -21,19 +21,19 @@ TEST_CASE_METHOD(Healthy, "ignoring a cause does not meet a requirement") {
   SECTION("of a route") {
     node.modules["nvidia_peermem"].running = false;
     refuse(Route::peermem, EFAULT);
-    policy.required = {Feature::peermem};
+    policy.required = {"peermem"};
     CHECK(report().summary == "peermem-not-loaded: peer memory is required; run modprobe nvidia-peermem");
     policy.ignored = {Code::peermem_not_loaded};
   }
   SECTION("of a library") {
     set("NCCL_IB_DISABLE", "1");
-    policy.required = {Feature::nccl};
+    policy.required = {"nccl"};
     CHECK(answer() == "not-ready env-disables-gdr");
     policy.ignored = {Code::env_disables_gdr};
   }
   SECTION("of GDRCopy") {
     node.modules["gdrdrv"].running = false;
-    policy.required = {Feature::gdrcopy};
+    policy.required = {"gdrcopy"};
     policy.ignored = {Code::gdrdrv_not_loaded, Code::gdrcopy_library_missing};
   }
   CHECK(answer() == "not-ready job-without-gdr");

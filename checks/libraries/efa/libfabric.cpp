@@ -1,21 +1,27 @@
 #include "checks/libraries/efa/libfabric.hpp"
 
 #include "checks/libraries/setting_findings.hpp"
+#include "checks/logs/rules.hpp"
+#include "checks/libraries/efa/changes.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
 
-std::optional<Setting> if_one_of(const Node& node, Variable variable, std::initializer_list<std::string_view> values) {
-  const auto setting = node.settings.setting(variable);
+constexpr std::string_view libfabric_variables =
+    "FI_HMEM FI_HMEM_DISABLE_P2P FI_HMEM_CUDA_USE_DMABUF FI_EFA_USE_DEVICE_RDMA";
+using LibfabricVariable = VariableIn<libfabric_variables>;
+
+std::optional<Setting> if_one_of(const Node& node, LibfabricVariable variable, std::initializer_list<std::string_view> values) {
+  const auto setting = node.settings.setting(variable.name);
   return setting && is_one_of(lower(setting->value), values) ? setting : std::nullopt;
 }
 
-std::optional<Setting> if_switched_on(const Node& node, Variable variable) {
+std::optional<Setting> if_switched_on(const Node& node, LibfabricVariable variable) {
   return if_one_of(node, variable, {"1", "true", "yes", "on"});
 }
 
-std::optional<Setting> if_switched_off(const Node& node, Variable variable) {
+std::optional<Setting> if_switched_off(const Node& node, LibfabricVariable variable) {
   return if_one_of(node, variable, {"0", "false", "no", "off"});
 }
 
@@ -38,6 +44,15 @@ void check_libfabric(const Facts& facts, CheckResult& out) {
   }
 }
 
+const Check jobs_libfabric{
+    .id = "jobs.libfabric",
+    .area = "libfabric",
+    .title = "libfabric may reach GPU memory",
+    .needs = {"nic.support"},
+    .codes = {Code::env_disables_gdr},
+    .run = check_libfabric,
+};
+
 }  // namespace
 
 bool uses_efa(const Facts& facts) {
@@ -54,13 +69,15 @@ std::optional<Setting> libfabric_dmabuf_off(const Node& node) {
   return if_switched_off(node, "FI_HMEM_CUDA_USE_DMABUF");
 }
 
-extern const Check jobs_libfabric{
-    .id = "jobs.libfabric",
-    .area = "libfabric",
-    .title = "libfabric may reach GPU memory",
-    .needs = {"nic.support"},
-    .codes = {Code::env_disables_gdr},
-    .run = check_libfabric,
+extern const Library efa_library{
+    .title = "aws-ofi-nccl",
+    .variables = libfabric_variables,
+    .public_names = "amazon efa ofi-nccl aws-ofi-nccl",
+    .changes = aws_plugin::changes,
+    .checks = {&jobs_libfabric},
+    .log_rules = rules::efa_family,
+    .topics = "efa aws",
+    .topic_codes = {Code::nccl_plugin_missing, Code::driver_proprietary, Code::peer_unreachable},
 };
 
 }  // namespace gdr::checks

@@ -5,17 +5,32 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/gdr_use.hpp"
-#include "checks/logs/meanings.hpp"
 #include "gdr/check.hpp"
+#include "checks/logs/rules.hpp"
+#include "checks/libraries/gdrcopy/gdrcopy.hpp"
+#include "gdr/reader.hpp"
 
 namespace gdr::checks {
 namespace {
 
-// From 2.6, with CUDA 13.3, the library falls back to dma-buf and needs no module.
+constexpr Change needs_no_module{"2.6", "Falls back to dma-buf with CUDA 13.3, and then needs no module"};
+constexpr std::array gdrcopy_changes{needs_no_module};
+
+std::string gdrcopy_version(const Facts& facts) { return library_version(facts.node.library(soname::gdrcopy)); }
+
+void read_gdrdrv(const Reader& reader, Node& node) {
+  if (!node.module("gdrdrv").loaded()) return;
+  node.gdrdrv = read_device_node(reader, "/dev/gdrdrv");
+  for (const std::string& line : split(reader.text("/proc/devices").value_or(""), "\n")) {
+    const Strings columns = words(line);
+    if (columns.size() == 2 && columns[1] == "gdrdrv") node.gdrdrv_major = parse_integer(columns[0]);
+  }
+}
+
 bool gdrcopy_needs_module(const Facts& facts) {
   const auto recent = [](const auto& gpu) { return gpu.second.cuda.version >= 13030; };
-  return numbers_in(library_version(facts.node.library(soname::gdrcopy))) < Version{2, 6} ||
-         std::ranges::none_of(facts.trials.gpus, recent);
+  const LibraryVersion version(gdrcopy_version(facts));
+  return !version.known() || !version.has(needs_no_module) || std::ranges::none_of(facts.trials.gpus, recent);
 }
 
 // The service loads the module and makes the device node, now and at every boot.
@@ -134,10 +149,9 @@ std::optional<std::string> gdrcopy_interruption(const Facts& facts, const Gpu& g
 // A failure of CUDA is not GDRCopy's, and a crash or a hang is reported with the workers.
 GdrcopyRuns judge_gdrcopy_runs(const Facts& facts) {
   GdrcopyRuns runs;
-  if (!facts.live() || !has(facts.policy.proved, Feature::gdrcopy)) return runs;
+  if (!facts.live() || !has(facts.policy.proved, "gdrcopy")) return runs;
   for (const Gpu* gpu : facts.plan.gpus) {
-    const auto found = facts.trials.libraries.gdrcopy.find(gpu->pci);
-    const LibraryAttempt attempt = found == facts.trials.libraries.gdrcopy.end() ? LibraryAttempt{} : found->second;
+    const auto attempt = decode<LibraryAttempt>(facts.trials.libraries.find(gdrcopy_step, gpu->pci).value_or(""));
     const bool own_failure = attempt.failure.failed() && attempt.failure.domain != Domain::cuda;
     if (attempt.wrong_bytes > 0 || (attempt.has_context && own_failure)) {
       runs.failures.push_back(gdrcopy_failure(gpu->pci, attempt));
@@ -166,7 +180,7 @@ std::string gdrcopy_summary(const Facts& facts, const GdrcopyRuns& runs, const s
 
 void check_gdrcopy(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
-  const bool required = has(facts.policy.required, Feature::gdrcopy);
+  const bool required = has(facts.policy.required, "gdrcopy");
   const GdrcopyRuns runs = judge_gdrcopy_runs(facts);
   // A run as root says nothing of a device node that is closed to all others.
   const bool settled_by_run = runs.passed > 0 && !(node.as_root() && node.gdrdrv.root_only());
@@ -191,9 +205,7 @@ void check_gdrcopy(const Facts& facts, CheckResult& out) {
     out.add(not_seen("The state of GDRCopy, which is required,", node.gdrdrv.status));
 }
 
-}  // namespace
-
-extern const Check gdrcopy{
+const Check jobs_gdrcopy{
     .id = "jobs.gdrcopy",
     .area = "gdrcopy",
     .title = "GDRCopy is usable, where it is set up",
@@ -202,7 +214,20 @@ extern const Check gdrcopy{
               Code::gdrdrv_node_denied, Code::gdrdrv_node_stale, Code::gdrcopy_failed, Code::job_without_gdr,
               Code::not_observed},
     .run = check_gdrcopy,
-    .feature = Feature::gdrcopy,
+};
+
+}  // namespace
+
+extern const Library gdrcopy_library{
+    .name = "gdrcopy",
+    .title = "GDRCopy",
+    .soname = soname::gdrcopy,
+    .read = read_gdrdrv,
+    .changes = gdrcopy_changes,
+    .version = gdrcopy_version,
+    .checks = {&jobs_gdrcopy},
+    .log_rules = rules::gdrcopy_family,
+    .proof = {.run = run_gdrcopy},
 };
 
 }  // namespace gdr::checks

@@ -20,15 +20,21 @@ void check_scatter_to_cqe(const Facts& facts, CheckResult& out) {
            .evidence = {{"MLX5_SCATTER_TO_CQE", value.value_or("unset")}}});
 }
 
-}  // namespace
-
-extern const Check scatter_to_cqe{
+const Check scatter_to_cqe{
     .id = "jobs.scatter-to-cqe",
     .area = "nics",
     .title = "Small receives into GPU memory are safe",
     .needs = {"nic.scope", "gpu.scope"},
     .codes = {Code::scatter_to_cqe_on},
     .run = check_scatter_to_cqe,
+};
+
+}  // namespace
+
+extern const Library mlx5_library{
+    .title = "libmlx5",
+    .variables = "MLX5_SCATTER_TO_CQE",
+    .checks = {&scatter_to_cqe},
 };
 
 }  // namespace gdr::checks

@@ -3,6 +3,7 @@
 #include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "checks/libraries/setting_findings.hpp"
+#include "checks/libraries/efa/changes.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -29,12 +30,13 @@ bool is_early_efa(const Node& node, const Nic& nic) {
   return device >= 0xefa0 && device <= 0xefa2;
 }
 
-bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const Version& version, const Nic& nic) {
-  const bool off_by_default = version >= Version{1, 13, 2} && version < Version{1, 14, 2};
-  const bool refuses_this_efa = version >= Version{1, 14, 2} && version < Version{1, 19, 2} && is_early_efa(node, nic);
-  const bool old_kernel = !node.platform.kernel.empty() && numbers_in(node.platform.kernel) < Version{5, 12};
+bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const LibraryVersion& version, const Nic& nic) {
+  const bool off_by_default = version.has(aws_plugin::dmabuf_off_by_default) && !version.has(aws_plugin::dmabuf_on_new_efa);
+  const bool refuses_this_efa = version.has(aws_plugin::dmabuf_on_new_efa) && !version.has(aws_plugin::dmabuf_on_any_efa) && is_early_efa(node, nic);
+  const Version first_kernel_with_dmabuf{5, 12};
+  const bool old_kernel = !node.platform.kernel.empty() && numbers_in(node.platform.kernel) < first_kernel_with_dmabuf;
   const bool switched_on = settings.if_zero("OFI_NCCL_DISABLE_DMABUF").has_value();
-  return version >= Version{1, 13} && (!off_by_default || switched_on) && !refuses_this_efa && !old_kernel;
+  return version.has(aws_plugin::has_dmabuf) && (!off_by_default || switched_on) && !refuses_this_efa && !old_kernel;
 }
 
 // The plugin does not read libfabric's variable, and hands it a dma-buf all the same. So that variable matters only
@@ -58,13 +60,13 @@ GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, con
                               RouteRules rules) {
   const Node& node = facts.node;
   const Answer plugin = nccl_plugin(node);
-  const auto& version = facts.trials.libraries.aws_plugin_version;
+  const auto version = facts.trials.libraries.find(nccl::plugin_version_step);
   // A job that brings its own NCCL brings the plugin too.
   const bool lacks_plugin = node.library(soname::nccl).known() && (plugin.absent() || version == "");
   if (lacks_plugin && !pair.dead()) return without_efa_plugin(node, settings, plugin);
 
   const bool version_known = !version.value_or("").empty();
-  if (version_known && !plugin_knows_dmabuf(node, settings, numbers_in(*version), *pair.nic))
+  if (version_known && !plugin_knows_dmabuf(node, settings, LibraryVersion(*version), *pair.nic))
     rules.knows_dmabuf = false;
   if (!rules.dmabuf_off) rules.dmabuf_off = efa_dmabuf_off(node, settings, pair);
   rules.peer_markers.clear();

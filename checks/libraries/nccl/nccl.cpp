@@ -2,21 +2,21 @@
 #include "checks/libraries/nccl/nccl.hpp"
 
 #include "checks/libraries/efa/libfabric.hpp"
-#include "checks/libraries/libraries.hpp"
 #include "gdr/check.hpp"
+#include "checks/logs/rules.hpp"
 
 namespace gdr::checks {
 namespace {
 
 std::string installed_nccl_version(const Facts& facts) {
-  const std::string& answered = facts.trials.libraries.nccl_version;
+  const std::string answered = facts.trials.libraries.find(nccl::version_step).value_or("");
   return answered.empty() ? library_version(facts.node.library(soname::nccl)) : answered;
 }
 
 // The reason, if the copy that jobs use gave no sign of life, so that no version's rules can speak for it.
 std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
   if (auto trouble = why_library_did_not_load(facts, soname::nccl, "ncclGetVersion")) return trouble;
-  const std::string& named = facts.policy.nccl_library;
+  const std::string named = facts.policy.file_of("nccl");
   if (named.empty() || !facts.node.source->shows_a_process) return std::nullopt;
   if (!facts.node.library(soname::nccl).known()) return say("there is no file {}", named);
   if (facts.live() && installed_nccl_version(facts).empty()) return say("{} could not be loaded as NCCL", named);
@@ -28,9 +28,7 @@ GdrUse nccl_without_run(const Facts& facts, const GdrUse& predicted) {
   return doubt ? in_doubt(predicted, *doubt) : predicted;
 }
 
-void check_nccl(const Facts& facts, CheckResult& out) { report_consumer(facts, Feature::nccl, out); }
-
-}  // namespace
+void check_nccl(const Facts& facts, CheckResult& out) { report_consumer(facts, "nccl", out); }
 
 Consumer assess_nccl(const Facts& facts) {
   const NcclSettings settings = nccl_settings(facts);
@@ -38,15 +36,14 @@ Consumer assess_nccl(const Facts& facts) {
   const auto predict = [&](const Gpu* gpu) { return settled ? *settled : predict_nccl(facts, settings, *gpu); };
   const std::vector<GdrUse> predictions = collect(facts.plan.gpus, predict);
 
-  const bool was_run = facts.live() && has(facts.policy.proved, Feature::nccl) && !predictions.empty();
+  const bool was_run = facts.live() && has(facts.policy.proved, "nccl") && !predictions.empty();
   Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)
                               : consumer_from(nccl_without_run(facts, settled.value_or(combine(predictions, "GPU"))));
-  consumer.version = installed_nccl_version(facts);
   append(consumer.findings, nccl_ignored_settings(facts.node, settings));
   return consumer;
 }
 
-extern const Check jobs_nccl{
+const Check jobs_nccl{
     .id = "jobs.nccl",
     .area = "nccl",
     .title = "NCCL will use GDR",
@@ -54,24 +51,56 @@ extern const Check jobs_nccl{
     .codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::roce_gid_missing, Code::nccl_misses_peermem,
               Code::nccl_plugin_missing, Code::job_without_gdr, Code::not_observed},
     .run = check_nccl,
-    .feature = Feature::nccl,
+};
+
+// Jobs often bring their own NCCL, so an old version counts only where the site names it as theirs.
+std::string_view nccl_opt_out_of(const Facts& facts, Route route) {
+  const bool is_named = !facts.policy.file_of("nccl").empty();
+  const NcclSettings settings = is_named ? nccl_settings(facts) : NcclSettings(facts.node, "");
+  if (route == Route::peermem || !settings.complete()) return "";
+  if (route == Route::data_direct) return settings.uses_data_direct() ? "NCCL_IB_DATA_DIRECT=0" : "";
+  const bool off_in_plugin = uses_efa(facts) && efa_plugin_dmabuf_off(settings);
+  const bool is_off = settings.if_zero("NCCL_DMABUF_ENABLE") || off_in_plugin;
+  return settings.has(nccl::has_dmabuf) && !is_off ? "NCCL_DMABUF_ENABLE=0" : "";
+}
+
+bool nccl_lists_nic(const Node& node, const Nic& nic) {
+  const NcclSettings settings(node);
+  return settings.find("NCCL_IB_HCA") && nccl_port(settings, nic) != nullptr;
+}
+
+PortChoice choose_nccl_port(const Node& node, const Nic& nic, const Port& port) {
+  return nccl_port_choice(NcclSettings(node), nic, port);
+}
+
+}  // namespace
+
+NcclSettings nccl_settings(const Facts& facts) { return {facts.node, installed_nccl_version(facts)}; }
+
+extern const Library nccl_library{
+    .name = "nccl",
+    .title = "NCCL",
+    .soname = soname::nccl,
+    .wheel_folder = "nvidia/nccl/lib",
+    .has_file_option = true,
+    .variables = nccl_variables,
+    .private_variables = private_nccl_variables,
+    .settings_files = nccl_settings_files,
+    .read = read_nccl_files,
+    .public_names = "nccl.conf .nccl.conf nvidia-topologyd virtualTopology.xml",
+    .changes = nccl::changes,
+    .version = installed_nccl_version,
+    .checks = {&jobs_nccl, &jobs_nccl_run},
+    .assess = assess_nccl,
+    .opt_out_of = nccl_opt_out_of,
+    .lists_nic = nccl_lists_nic,
+    .choose_port = choose_nccl_port,
+    .log_rules = rules::nccl_family,
+    .topics = "nccl",
+    .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},
+    .hides_version = nccl::hides_version,
+    .ask_version = nccl::ask_versions,
+    .proof = {.run = nccl::run_rank, .ranks = 2, .is_unsafe = nccl_would_join_a_job},
 };
 
 }  // namespace gdr::checks
-
-namespace gdr {
-
-NcclSettings nccl_settings(const Facts& facts) { return {facts.node, checks::installed_nccl_version(facts)}; }
-
-// Jobs often bring their own NCCL, so an old version counts only where the site names it as theirs.
-bool nccl_may_pick(const Facts& facts, Route route) {
-  if (route == Route::peermem) return true;
-  const bool is_named = !facts.policy.nccl_library.empty();
-  const NcclSettings settings = is_named ? nccl_settings(facts) : NcclSettings(facts.node, "");
-  if (!settings.complete()) return false;
-  if (route == Route::data_direct) return settings.uses_data_direct();
-  const bool off_in_plugin = checks::uses_efa(facts) && checks::efa_plugin_dmabuf_off(settings);
-  return settings.at_least({2, 13}) && !settings.if_zero("NCCL_DMABUF_ENABLE") && !off_in_plugin;
-}
-
-}  // namespace gdr

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "checks/libraries/nccl/view.hpp"
+#include "checks/libraries/nccl/live.hpp"
 #include "checks/libraries/route_choice.hpp"
 
 // The parts of NCCL's answer. nccl.cpp puts them together.
 namespace gdr::checks {
+
+// The job's settings, as the installed version reads them.
+NcclSettings nccl_settings(const Facts& facts);
 
 // What NCCL's rules say of one GPU.
 GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
@@ -28,5 +31,6 @@ GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, con
 
 // With --prove nccl: the answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
 Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions);
+extern const Check jobs_nccl_run;
 
 }  // namespace gdr::checks

@@ -57,7 +57,7 @@ Placement nccl_place(const Node& node, const PciFunction& device, const std::str
 // NCCL files all functions of a card under the first, and by default its virtual functions too.
 std::string filed_address(const NcclSettings& settings, std::string address) {
   address.back() = '0';
-  if (settings.at_least({2, 18}) && !settings.if_zero("NCCL_IB_MERGE_VFS"))
+  if (settings.has(nccl::merges_functions) && !settings.if_zero("NCCL_IB_MERGE_VFS"))
     address.replace(address.size() - 4, 2, "00");
   return address;
 }
@@ -72,8 +72,8 @@ bool switches_linked(const Node& node, const Strings& from, const Strings& to) {
 PathClass through_own_cpu(const Node& node, const NcclSettings& settings, const Gpu& gpu) {
   if (!is_coherent(node, gpu)) return PathClass::phb;
   if (node.platform.power9) return PathClass::pxb;
-  if (settings.uses_gdr_over_c2c() && !settings.at_least({2, 29})) return PathClass::c2c;
-  return settings.at_least({2, 27}) ? PathClass::p2c : PathClass::phb;
+  if (settings.uses_gdr_over_c2c() && !settings.has(nccl::defaults_to_p2c)) return PathClass::c2c;
+  return settings.has(nccl::prefers_c2c) ? PathClass::p2c : PathClass::phb;
 }
 
 class PathFinder {
@@ -106,7 +106,7 @@ class PathFinder {
     if (!above_gpu.empty() && !above_nic.empty() && above_gpu[0] == above_nic[0])
       return above_gpu == above_nic ? PathClass::pix : PathClass::pxb;
     const bool linked = switches_linked(node_, above_gpu, above_nic) || switches_linked(node_, above_nic, above_gpu);
-    if (linked && settings_.at_least({2, 22})) return PathClass::pxb;
+    if (linked && settings_.has(nccl::knows_switch_links)) return PathClass::pxb;
     return place.cpu == gpu_place_.cpu ? through_own_cpu(node_, settings_, gpu_) : PathClass::sys;
   }
 

@@ -83,22 +83,23 @@ int choose_gid_index(const NcclSettings& settings, const Port& port) {
   if (!port.ethernet()) return 0;
   const std::int64_t named = settings.number("NCCL_IB_GID_INDEX").value_or(-1);
   if (named >= 0) return static_cast<int>(std::min<std::int64_t>(named, INT32_MAX));
-  return settings.at_least({2, 21}) ? search_gids(settings, port.gids.value_or({})) : 0;
+  return settings.has(nccl::searches_gids) ? search_gids(settings, port.gids.value_or({})) : 0;
 }
 
 // NCCL stores these in fields of fixed width, and takes -1 for 0.
-int low_bits_of(const NcclSettings& settings, Variable variable, int mask) {
+int low_bits_of(const NcclSettings& settings, NcclVariable variable, int mask) {
   return static_cast<int>(std::max<std::int64_t>(settings.number(variable).value_or(0), 0) & mask);
 }
 
 }  // namespace
 
-NcclPortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const Port& port) {
+PortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const Port& port) {
   return {.used = hca_list_admits(settings.find("NCCL_IB_HCA").value_or(Setting{}).value, nic, port.number),
           .gid_index = choose_gid_index(settings, port),
           .partition_index = low_bits_of(settings, "NCCL_IB_PKEY", 0xffff),
           .service_level = low_bits_of(settings, "NCCL_IB_SL", 0xff),
-          .traffic_class = port.ethernet() ? low_bits_of(settings, "NCCL_IB_TC", 0xff) : 0};
+          .traffic_class = port.ethernet() ? low_bits_of(settings, "NCCL_IB_TC", 0xff) : 0,
+ .prefers_data_direct = settings.uses_data_direct()};
 }
 
 const Port* nccl_port(const NcclSettings& settings, const Nic& nic) {
@@ -116,26 +117,9 @@ bool nccl_range_matches_nothing(const NcclSettings& settings, const Node& node) 
   for (const Nic& nic : node.nics) {
     for (const Port& port : nic.ports) append(gids, port.gids.value_or({}));
   }
-  const bool searches = settings.at_least({2, 21}) && settings.number("NCCL_IB_GID_INDEX").value_or(-1) < 0;
+  const bool searches = settings.has(nccl::searches_gids) && settings.number("NCCL_IB_GID_INDEX").value_or(-1) < 0;
   return searches && wanted.has_range() && !gids.empty() &&
          std::ranges::none_of(gids, [&](const Gid& gid) { return wanted.in_range(gid); });
-}
-
-std::string without_nccl_address_range(const Node& node, std::string_view lines) {
-  constexpr std::string_view name = "NCCL_IB_ADDR_RANGE";
-  if (!contains(upper(lines), name)) return std::string(lines);
-  const NcclSettings settings(node);
-  const bool ipv4 = WantedGids(settings).ipv4();
-  const char* holding_all = ipv4 ? "240.0.0.0/8" : "2001:db8::/32";
-  const char* holding_none = ipv4 ? "241.0.0.0/8" : "3fff::/20";
-  const char* stand_in = nccl_range_matches_nothing(settings, node) ? holding_none : holding_all;
-  const auto redacted = [&](const std::string& line) {
-    const std::size_t at = upper(line).find(name);
-    if (at == line.npos) return line;
-    const std::size_t value_at = std::min(line.find_first_not_of(" \t=", at + name.size()), line.size());
-    return line.substr(0, value_at) + stand_in;
-  };
-  return join(collect(split(lines, "\n"), redacted), "\n");
 }
 
 }  // namespace gdr

@@ -26,7 +26,7 @@ Finding nccl_misses_peer_memory(const Facts& facts, const NcclSettings& settings
   const Answer& library = facts.node.library(soname::nccl);
   Finding finding{.code = Code::nccl_misses_peermem,
                   .status = Status::warn,
-                  .scope = settings.at_least({2, 23}) ? Scope::node : Scope::process,
+                  .scope = settings.has(nccl::detects_nvidia_peermem) ? Scope::node : Scope::process,
                   .subjects = {"nccl"},
                   .message =
                       "Peer memory is the only route, and this NCCL will not detect it: the file that it looks "
@@ -36,22 +36,21 @@ Finding nccl_misses_peer_memory(const Facts& facts, const NcclSettings& settings
   return finding;
 }
 
-// NCCL can use cuMemCreate from 2.18, and does so unasked from 2.19 with CUDA 12.
 bool nccl_uses_vmm(const Facts& facts, const NcclSettings& settings) {
   constexpr int first_cuda = 12000;
   const auto wish = settings.number("NCCL_CUMEM_ENABLE");
-  if (wish >= 0) return wish > 0 && settings.at_least({2, 18});
+  if (wish >= 0) return wish > 0 && settings.has(nccl::knows_vmm);
   const auto is_too_old = [&](const auto& gpu) { return gpu.second.cuda.version.value_or(first_cuda) < first_cuda; };
-  return settings.at_least({2, 19}) && std::ranges::none_of(facts.trials.gpus, is_too_old);
+  return settings.has(nccl::prefers_vmm) && std::ranges::none_of(facts.trials.gpus, is_too_old);
 }
 
 RouteRules nccl_route_rules(const Facts& facts, const NcclSettings& settings) {
-  RouteRules rules{.knows_dmabuf = settings.at_least({2, 13}),
+  RouteRules rules{.knows_dmabuf = settings.has(nccl::has_dmabuf),
                    .uses_vmm = nccl_uses_vmm(facts, settings),
                    .peer_markers = {marker::nv_mem},
                    .misses_peer_memory = nccl_misses_peer_memory(facts, settings)};
-  if (settings.at_least({2, 22})) rules.peer_markers.push_back(marker::nv_mem_nc);
-  if (settings.at_least({2, 23})) rules.peer_markers.push_back(marker::nvidia_peermem);
+  if (settings.has(nccl::detects_nv_mem_nc)) rules.peer_markers.push_back(marker::nv_mem_nc);
+  if (settings.has(nccl::detects_nvidia_peermem)) rules.peer_markers.push_back(marker::nvidia_peermem);
   if (const auto off = settings.if_zero("NCCL_DMABUF_ENABLE"))
     rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NCCL finds no peer memory.", "1");
   return rules;
@@ -85,11 +84,9 @@ class GpuPrediction {
 
   GdrUse judge() const {
     if (nearest_.empty()) return no_nic_left();
-    GdrUse routes = judge_nearest_nics();
-    if (routes.uses_gdr == UsesGdr::no) return routes;
-    if (const auto unseen = distance_unseen()) return *unseen;
-    if (nearest_[0].distance > settings_.level()) return too_far();
-    return routes.uses_gdr == UsesGdr::yes ? reservation().value_or(routes) : routes;
+    GdrUse use = judge_route_and_distance();
+    use.nics = collect(nearest_, [](const NcclPath& path) { return path.nic->name; });
+    return use;
   }
 
   // A prediction that a run on `used` has disproved there is not held against the other NICs either.
@@ -106,6 +103,14 @@ class GpuPrediction {
   }
 
  private:
+  GdrUse judge_route_and_distance() const {
+    GdrUse routes = judge_nearest_nics();
+    if (routes.uses_gdr == UsesGdr::no) return routes;
+    if (const auto unseen = distance_unseen()) return *unseen;
+    if (nearest_[0].distance > settings_.level()) return too_far();
+    return routes.uses_gdr == UsesGdr::yes ? reservation().value_or(routes) : routes;
+  }
+
   GdrUse judge_nic(const NcclPath& path) const {
     if (const auto fault = nccl_port_fault(settings_, *path.nic, *path.port)) return *fault;
     const PairState& pair = *pairs_.at(path.nic);
@@ -207,14 +212,26 @@ class GpuPrediction {
     if (const auto lost = lost_rail()) return *lost;
     if (const auto setting = too_far_by_setting()) return *setting;
     const PathClass reached = nearest_[0].distance;
-    if (is_coherent(node_, gpu_) && reached != PathClass::sys && !settings_.at_least({2, 27}))
-      return {UsesGdr::no, "GDR across the link between CPU and GPU needs NCCL 2.27 or later"};
+    if (is_coherent(node_, gpu_) && reached != PathClass::sys && !settings_.has(nccl::prefers_c2c))
+      return {UsesGdr::no, say("GDR across the link between CPU and GPU needs NCCL {} or later", nccl::prefers_c2c.since)};
     if (topology_hidden(node_) && !node_.settings.nccl_topology.known())
       return {
           UsesGdr::no, "without a topology file it takes every NIC of this VM to be too far", {Code::topology_hidden}};
     return {UsesGdr::no,
             say("the nearest NIC is {} ({}), which is too far for NCCL", distance_in_words(reached), name_of(reached)),
-            {topology_hidden(node_) ? Code::topology_hidden : Code::topology_far}};
+            {cause_of_distance()}};
+  }
+
+  // A GPU whose own rail is dead or gone is not reported as far, so that rail's fault is the cause.
+  Code cause_of_distance() const {
+    if (topology_hidden(node_)) return Code::topology_hidden;
+    const Plan& plan = facts_.plan;
+    const Nics lost = plan.lost_rails(gpu_);
+    if (!lost.empty() && !plan.is_withheld(*lost[0])) return why_unusable(*lost[0]).first;
+    for (const MissingRail& gap : plan.missing_rails) {
+      if (has(gap.gpus, &gpu_)) return gap.undriven.empty() ? Code::device_count_low : Code::nic_driver_not_loaded;
+    }
+    return Code::topology_far;
   }
 
   std::optional<GdrUse> too_far_by_setting() const {

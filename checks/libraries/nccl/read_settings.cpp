@@ -3,6 +3,7 @@
 
 #include "base/algorithms.hpp"
 #include "checks/libraries/nccl/view.hpp"
+#include "gdr/reader.hpp"
 
 namespace gdr {
 namespace {
@@ -13,8 +14,17 @@ constexpr const char* nccl_node_file = "/etc/nccl.conf";
 std::string named_nccl_file(const Node& node) { return node.settings.variable("NCCL_CONF_FILE").value_or(""); }
 
 bool is_nccl_variable(std::string_view name) {
-  const bool declared = is_declared(name, &Library::variables) || is_declared(name, &Library::private_variables);
-  return declared && contains(name, "NCCL_");
+  return is_listed(name, nccl_variables) || is_listed(name, private_nccl_variables);
+}
+
+std::optional<std::map<std::string, Placement>> parse_placements(const std::string& text) {
+  std::map<std::string, Placement> placements;
+  const Fields fields(text);
+  for (const auto& [address, value] : fields.all()) {
+    const auto [cpu, switches] = cut(value, ' ');
+    placements[address] = {static_cast<int>(parse_integer(cpu).value_or(-1)), words(switches)};
+  }
+  return placements;
 }
 
 }  // namespace
@@ -41,6 +51,13 @@ Strings nccl_plugin_names(const Node& node) {
   return names;
 }
 
+void read_nccl_files(const Reader& reader, Node& node) {
+  for (const std::string& name : nccl_plugin_names(node)) node.libraries[name] = reader.ask(Kind::library, name);
+  const auto named = NcclSettings(node).find("NCCL_TOPO_FILE");
+  const std::string path = named ? named->value : "/var/run/nvidia-topologyd/virtualTopology.xml";
+  node.settings.nccl_topology = reader.ask(Kind::topology_file, path).then(parse_placements);
+}
+
 Answer nccl_plugin(const Node& node) {
   Answer unfound = Gap::absent;
   for (const std::string& name : nccl_plugin_names(node)) {
@@ -51,19 +68,19 @@ Answer nccl_plugin(const Node& node) {
   return unfound;
 }
 
-bool nccl_would_join_a_job(const NcclSettings& settings) { return settings.is_set_in_a_file("NCCL_COMM_ID"); }
+bool nccl_would_join_a_job(const Node& node) { return NcclSettings(node).is_set_in_a_file("NCCL_COMM_ID"); }
 
 NcclSettings::NcclSettings(const Node& node) : NcclSettings(node, library_version(node.library(soname::nccl))) {}
 
-NcclSettings::NcclSettings(const Node& node, std::string_view version) : version_(numbers_in(version)) {
+NcclSettings::NcclSettings(const Node& node, std::string_view version) : version_(version) {
   for (const auto& [name, value] : node.settings.environment) {
     if (!is_nccl_variable(upper(name))) continue;
     auto& list = name == upper(name) ? settings_ : misspelt_;
     list.push_back({.name = name, .value = value});
   }
   if (node.source->shows_a_process) {
-    const bool reads_named_file = at_least({2, 23}) && !named_nccl_file(node).empty();
-    read_file(node.settings, reads_named_file ? named_nccl_file(node) : nccl_user_file);
+    const bool replaces_user_file = has(nccl::reads_named_file) && !named_nccl_file(node).empty();
+    read_file(node.settings, replaces_user_file ? named_nccl_file(node) : nccl_user_file);
   }
   read_file(node.settings, nccl_node_file);
 }
@@ -77,41 +94,41 @@ void NcclSettings::read_file(const Settings& settings, const std::string& path) 
     const Strings name = words(upper(without_bom(written)));
     if (name.empty() || !is_nccl_variable(name.back())) continue;
     Setting setting{.name = name.back(), .value = std::string(value), .file = path, .line = line};
-    if (at_least({2, 30}) && value.ends_with('\r')) setting.value.pop_back();
+    if (has(nccl::drops_carriage_returns) && value.ends_with('\r')) setting.value.pop_back();
     auto& list = written == setting.name && contains(line, "=") ? settings_ : misspelt_;
     list.push_back(setting);
   }
 }
 
-std::optional<Setting> NcclSettings::find(Variable wanted) const {
+std::optional<Setting> NcclSettings::find(NcclVariable wanted) const {
   const auto found = std::ranges::find(settings_, wanted.name, &Setting::name);
   if (found == settings_.end()) return std::nullopt;
   return *found;
 }
 
-bool NcclSettings::is_set_in_a_file(Variable wanted) const {
+bool NcclSettings::is_set_in_a_file(NcclVariable wanted) const {
   return std::ranges::any_of(settings_,
                              [&](const Setting& one) { return one.name == wanted.name && !one.file.empty(); });
 }
 
-std::optional<std::int64_t> NcclSettings::number(Variable wanted) const {
+std::optional<std::int64_t> NcclSettings::number(NcclVariable wanted) const {
   const auto setting = find(wanted);
   if (!setting || setting->value.empty()) return std::nullopt;
   return std::strtoll(setting->value.c_str(), nullptr, 0);
 }
 
-std::optional<Setting> NcclSettings::if_zero(Variable wanted) const {
+std::optional<Setting> NcclSettings::if_zero(NcclVariable wanted) const {
   return number(wanted) == 0 ? find(wanted) : std::nullopt;
 }
 
-std::optional<Setting> NcclSettings::if_nonzero(Variable wanted) const {
+std::optional<Setting> NcclSettings::if_nonzero(NcclVariable wanted) const {
   return number(wanted).value_or(0) != 0 ? find(wanted) : std::nullopt;
 }
 
 std::optional<PathClass> NcclSettings::parse_level(const std::string& value) const {
   using enum PathClass;
   if (const auto named = from_name<PathClass>(value)) {
-    const bool too_new = (named == c2c && !at_least({2, 26})) || (named == p2c && !at_least({2, 27}));
+    const bool too_new = (named == c2c && !has(nccl::knows_c2c)) || (named == p2c && !has(nccl::prefers_c2c));
     return too_new ? std::nullopt : named;
   }
   if (value.empty() || value[0] < '0' || value[0] > '9') return std::nullopt;
@@ -124,16 +141,16 @@ PathClass NcclSettings::level() const {
 }
 
 PathClass NcclSettings::default_level() const {
-  return at_least({2, 29}) && uses_gdr_over_c2c() ? PathClass::p2c : PathClass::pxb;
+  return has(nccl::defaults_to_p2c) && uses_gdr_over_c2c() ? PathClass::p2c : PathClass::pxb;
 }
 
 bool NcclSettings::uses_gdr_over_c2c() const {
-  const std::int64_t by_default = at_least({2, 27}) ? 1 : 0;
-  return at_least({2, 26}) && number("NCCL_NET_GDR_C2C").value_or(by_default) != 0;
+  const std::int64_t by_default = has(nccl::prefers_c2c) ? 1 : 0;
+  return has(nccl::knows_c2c) && number("NCCL_NET_GDR_C2C").value_or(by_default) != 0;
 }
 
 bool NcclSettings::uses_data_direct() const {
-  return at_least({2, 27}) && number("NCCL_IB_DATA_DIRECT").value_or(1) > 0;
+  return has(nccl::has_data_direct) && number("NCCL_IB_DATA_DIRECT").value_or(1) > 0;
 }
 
 }  // namespace gdr

@@ -7,9 +7,36 @@
 #include "checks/libraries/nccl/nccl.hpp"
 #include "gdr/check.hpp"
 #include "gdr/log_rule.hpp"
+#include "checks/libraries/nccl/log.hpp"
+#include "base/fields.hpp"
 
 namespace gdr::checks {
 namespace {
+
+struct NcclRank {
+  LibraryAttempt attempt;
+  NcclLog log;
+};
+
+struct NcclTrial {
+  std::array<NcclRank, 2> ranks;
+  std::optional<LibraryInterruption> interruption;
+};
+
+// Empty where NCCL was not started on this GPU.
+std::optional<NcclTrial> read_nccl_trial(const LibraryTrials& recorded, const Gpu& gpu) {
+  NcclTrial trial;
+  const auto interruption = recorded.find("nccl-interruption", gpu.pci);
+  if (interruption) trial.interruption = decode<LibraryInterruption>(*interruption);
+  bool started = interruption.has_value();
+  for (std::size_t rank = 0; rank < trial.ranks.size(); ++rank) {
+    const auto attempt = recorded.find(nccl::attempt_step(rank), gpu.pci);
+    const auto log = recorded.find(nccl::log_step(rank), gpu.pci);
+    trial.ranks.at(rank) = {decode<LibraryAttempt>(attempt.value_or("")), decode<NcclLog>(log.value_or(""))};
+    started = started || attempt || log;
+  }
+  return started ? std::optional(trial) : std::nullopt;
+}
 
 // The rank that says most: one that failed, else one that got as far as choosing.
 const NcclRank& telling_rank(const NcclTrial& trial) {
@@ -45,13 +72,13 @@ std::string what_stopped_it(const NcclTrial& trial) {
 }
 
 // Why there is no run to judge on this GPU.
-std::string why_nccl_was_not_started(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
+std::string why_nccl_was_not_started(const Facts& facts, const Gpu& gpu) {
   if (!facts.node.library(soname::nccl).known()) {
-    const std::string& named = facts.policy.nccl_library;
+    const std::string named = facts.policy.file_of("nccl");
     return named.empty() ? "libnccl.so.2 was not found; name it with --nccl-library"
                          : say("there is no file {}", named);
   }
-  if (nccl_would_join_a_job(settings)) return "an nccl.conf sets NCCL_COMM_ID, so it would call a running job";
+  if (nccl_would_join_a_job(facts.node)) return "an nccl.conf sets NCCL_COMM_ID, so it would call a running job";
   const auto fault = cuda_fault(facts, gpu);
   if (fault) return fault == Code::gpu_busy ? "the GPU is busy" : "CUDA cannot use the GPU";
   return "the GPU could not be probed in time";
@@ -154,7 +181,7 @@ class NcclRunJudge {
 };
 
 void check_nccl_run(const Facts& facts, CheckResult& out) {
-  const Consumer& consumer = facts.consumer(Feature::nccl);
+  const Consumer& consumer = facts.consumer("nccl");
   if (consumer.basis == Basis::measured) out.summary = consumer.summary();
   const std::string& obstacle = consumer.why_not_run;
   if (!obstacle.empty() && obstacle != consumer.reason)
@@ -173,15 +200,15 @@ Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const st
   Strings obstacles;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Gpu& gpu = *facts.plan.gpus.at(i);
-    const auto trial = facts.trials.libraries.nccl.find(gpu.pci);
-    if (trial == facts.trials.libraries.nccl.end()) {
-      obstacles.push_back(why_nccl_was_not_started(facts, settings, gpu));
+    const auto trial = read_nccl_trial(facts.trials.libraries, gpu);
+    if (!trial) {
+      obstacles.push_back(why_nccl_was_not_started(facts, gpu));
       parts[i] = in_doubt(parts[i], obstacles.back());
       continue;
     }
-    NcclRunJudge judge(facts, gpu, trial->second, predictions[i]);
+    NcclRunJudge judge(facts, gpu, *trial, predictions[i]);
     if (!judge.has_a_result()) {
-      obstacles.push_back(why_nccl_did_not_choose(trial->second));
+      obstacles.push_back(why_nccl_did_not_choose(*trial));
       parts[i] = in_doubt(parts[i], obstacles.back());
       continue;
     }
@@ -206,7 +233,7 @@ Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const st
   return consumer;
 }
 
-extern const Check jobs_nccl_run{
+const Check jobs_nccl_run{
     .id = "jobs.nccl-run",
     .area = "nccl",
     .title = "The real NCCL used GDR",

@@ -17,22 +17,22 @@ Finding misspelt_nccl_setting(const Setting& setting) {
 
 Finding ignored_nccl_level(const NcclSettings& settings, const Setting& setting) {
   std::string meant = upper(bare_value(setting));
-  const char* why =
+  std::string why =
       "NCCL knows LOC, PIX, PXB, PHB and SYS, in capitals and with nothing around them, and ignores this.";
   if (meant == "NODE") {
     meant = "PHB";
     why = "NODE is nvidia-smi's word. NCCL ignores it, and calls that distance PHB.";
   }
   if (setting.value.ends_with('\r'))
-    why = "The file has CRLF line ends, which NCCL before 2.30 keeps in the value, so it ignores this.";
+    why = say("The file has CRLF line ends, which NCCL before {} keeps in the value, so it ignores this.", nccl::drops_carriage_returns.since);
   return ignored_setting(setting, why, settings.parse_level(meant) ? meant : "");
 }
 
 std::vector<Finding> words_for_numbers(const NcclSettings& settings) {
-  constexpr std::array<Variable, 5> switches{"NCCL_NET_GDR_READ", "NCCL_NET_GDR_C2C", "NCCL_DMABUF_ENABLE",
+  constexpr std::array<NcclVariable, 5> switches{"NCCL_NET_GDR_READ", "NCCL_NET_GDR_C2C", "NCCL_DMABUF_ENABLE",
                                              "NCCL_IB_DISABLE", "NCCL_IB_DATA_DIRECT"};
   std::vector<Finding> findings;
-  for (const Variable variable : switches) {
+  for (const NcclVariable variable : switches) {
     const auto setting = settings.if_zero(variable);
     if (!setting || trim(setting->value).starts_with('0')) continue;
     const bool means_on = is_one_of(lower(bare_value(*setting)), {"1", "true", "yes", "y", "on"});
@@ -53,9 +53,9 @@ GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port
                   .subjects = {nic.name},
                   .message = "NCCL stays on index 0 of the GID table, which is empty here, so it cannot connect.",
                   .fix = {.steps = {"export NCCL_IB_GID_INDEX=" + best}}};
-  // From 2.21, -1 lets NCCL search each port's table.
+  // The index -1 lets NCCL search each port's table, if it can.
   if (settings.number("NCCL_IB_GID_INDEX") >= 0)
-    finding = disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.at_least({2, 21}) ? "-1" : best);
+    finding = disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.has(nccl::searches_gids) ? "-1" : best);
   finding.evidence.push_back(table);
   return no_because(reason, finding);
 }
@@ -78,7 +78,7 @@ GdrUse empty_partition_chosen(const Setting& setting, const Nic& nic, const Port
 }  // namespace
 
 std::optional<GdrUse> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port) {
-  const NcclPortChoice choice = nccl_port_choice(settings, nic, port);
+  const PortChoice choice = nccl_port_choice(settings, nic, port);
   const std::vector<Gid> gids = port.gids.value_or({});
   if (!gids.empty() && std::ranges::find(gids, choice.gid_index, &Gid::index) == gids.end())
     return empty_gid_chosen(settings, nic, port, choice.gid_index);
@@ -98,8 +98,8 @@ std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings&
   if (topology && node.settings.nccl_topology.absent() && node.source->shows_a_process)
     findings.push_back(ignored_setting(*topology, "There is no such file, so NCCL goes by sysfs.", ""));
   const auto own_file = node.settings.setting("NCCL_CONF_FILE");
-  if (own_file && !own_file->value.empty() && !settings.at_least({2, 23}))
-    findings.push_back(ignored_setting(*own_file, "NCCL before 2.23 does not read that file.", ""));
+  if (own_file && !own_file->value.empty() && !settings.has(nccl::reads_named_file))
+    findings.push_back(ignored_setting(*own_file, say("NCCL before {} does not read that file.", nccl::reads_named_file.since), ""));
   if (nccl_range_matches_nothing(settings, node)) {
     const char* why = "No address of any NIC lies in this range, so NCCL stays on GID index 0, which no router passes.";
     findings.push_back(ignored_setting(*settings.find("NCCL_IB_ADDR_RANGE"), why, ""));

@@ -1,11 +1,23 @@
 #pragma once
 
-#include "base/numbers.hpp"
 #include "gdr/node.hpp"
+#include "checks/libraries/nccl/changes.hpp"
 
 // What NCCL makes of a node: its settings, its picture of the PCIe tree, and its choice of ports and addresses.
 // The checks predict from it, and the live tests use it to meet what a job will meet.
 namespace gdr {
+
+namespace soname {
+constexpr const char* nccl = "libnccl.so.2";
+}  // namespace soname
+
+inline constexpr std::string_view nccl_variables =
+    "NCCL_CONF_FILE NCCL_TOPO_FILE NCCL_NET NCCL_NET_PLUGIN NCCL_DMABUF_ENABLE NCCL_NET_GDR_LEVEL NCCL_NET_GDR_READ "
+    "NCCL_NET_GDR_C2C NCCL_IB_DISABLE NCCL_IB_HCA NCCL_IB_DATA_DIRECT NCCL_IB_MERGE_VFS NCCL_IB_GID_INDEX "
+    "NCCL_IB_ADDR_FAMILY NCCL_IB_ADDR_RANGE NCCL_IB_ROCE_VERSION_NUM NCCL_IB_PKEY NCCL_IB_SL NCCL_IB_TC "
+    "NCCL_CUMEM_ENABLE OFI_NCCL_DISABLE_DMABUF";
+inline constexpr std::string_view private_nccl_variables = "NCCL_COMM_ID";
+using NcclVariable = VariableIn<nccl_variables, private_nccl_variables>;
 
 // NCCL's names for distances, nearest first.
 enum class PathClass { loc, nvl, nvb, c2c, pix, pxb, p2c, pxn, phb, sys };
@@ -21,16 +33,16 @@ class NcclSettings {
   // For the version in the installed library's file name.
   explicit NcclSettings(const Node& node);
 
-  bool at_least(const Version& version) const { return version_.empty() || version_ >= version; }
+  bool has(const Change& change) const { return version_.has(change); }
   // False where a file may exist and could not be read.
   bool complete() const { return complete_; }
 
-  std::optional<Setting> find(Variable wanted) const;
-  bool is_set_in_a_file(Variable wanted) const;
+  std::optional<Setting> find(NcclVariable wanted) const;
+  bool is_set_in_a_file(NcclVariable wanted) const;
   // NCCL reads the leading digits, so a word such as "true" is 0.
-  std::optional<std::int64_t> number(Variable wanted) const;
-  std::optional<Setting> if_zero(Variable wanted) const;
-  std::optional<Setting> if_nonzero(Variable wanted) const;
+  std::optional<std::int64_t> number(NcclVariable wanted) const;
+  std::optional<Setting> if_zero(NcclVariable wanted) const;
+  std::optional<Setting> if_nonzero(NcclVariable wanted) const;
   // Those whose name or line is written in a way that NCCL does not read.
   const std::vector<Setting>& misspelt() const { return misspelt_; }
 
@@ -45,33 +57,27 @@ class NcclSettings {
  private:
   void read_file(const Settings& settings, const std::string& path);
 
-  Version version_;
+  LibraryVersion version_;
   bool complete_ = true;
   std::vector<Setting> settings_;  // the one that wins first
   std::vector<Setting> misspelt_;
 };
 
+Strings nccl_settings_files(const Node& node);
+// Looks for its plugin, and reads its topology file.
+void read_nccl_files(const Reader& reader, Node& node);
+// The names under which it looks for its network plugin, in its order.
+Strings nccl_plugin_names(const Node& node);
 // The file of NCCL's network plugin. It is absent only where it was looked for under every name.
 Answer nccl_plugin(const Node& node);
 // A file gives it the address of a running job's first rank, and a process cannot unset what a file sets.
-bool nccl_would_join_a_job(const NcclSettings& settings);
+bool nccl_would_join_a_job(const Node& node);
 
-// How NCCL sets up a connection on one port. It takes the smaller MTU of the two ends, and has no setting for it.
-struct NcclPortChoice {
-  bool used = true;  // NCCL_IB_HCA admits the port
-  int gid_index = 0;
-  int partition_index = 0;
-  int service_level = 0;
-  int traffic_class = 0;
-};
-NcclPortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const Port& port);
+PortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const Port& port);
 // The first port that is not down and that NCCL_IB_HCA admits, or null.
 const Port* nccl_port(const NcclSettings& settings, const Nic& nic);
 // NCCL_IB_ADDR_RANGE is in effect, and no address of any port lies in it.
 bool nccl_range_matches_nothing(const NcclSettings& settings, const Node& node);
-// For a redacted capture: each NCCL_IB_ADDR_RANGE in these lines becomes a range that holds all of the stand-in
-// addresses, or none of them if the real range held no real one.
-std::string without_nccl_address_range(const Node& node, std::string_view lines);
 
 // A NIC as NCCL weighs it for one GPU.
 struct NcclPath {

@@ -2,10 +2,10 @@
 #include "base/numbers.hpp"
 #include "base/quoting.hpp"
 #include "checks/gpu/driver_advice.hpp"
-#include "checks/libraries/libraries.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
-#include "gdr/check.hpp"
+#include "checks/logs/rules.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -145,9 +145,7 @@ GdrUse judge_ibgda(const Facts& facts, const PairStates& usable) {
   return route.uses_gdr == UsesGdr::no ? route : judge_handler(facts.node, route);
 }
 
-void check_ibgda(const Facts& facts, CheckResult& out) { report_consumer(facts, Feature::ibgda, out); }
-
-}  // namespace
+void check_ibgda(const Facts& facts, CheckResult& out) { report_consumer(facts, "ibgda", out); }
 
 Consumer assess_ibgda(const Facts& facts) {
   const auto enabled = facts.node.settings.setting("NVSHMEM_IB_ENABLE_IBGDA");
@@ -155,7 +153,7 @@ Consumer assess_ibgda(const Facts& facts) {
   const auto judge = [&](const Gpu&, const PairStates& usable) { return judge_ibgda(facts, usable); };
   Consumer consumer = consumer_from(switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
                                                  : judge_gpus(facts, judge));
-  const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, Feature::ibgda);
+  const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, "ibgda");
   consumer.wanted = asked_for || consumer.uses_gdr == UsesGdr::yes;
   if (!enabled && consumer.uses_gdr == UsesGdr::yes) consumer.reason += ", once the job sets NVSHMEM_IB_ENABLE_IBGDA=1";
   if (mapping_allowed(facts.node) == false && std::ranges::any_of(facts.plan.nics, is_mlx5))
@@ -163,14 +161,28 @@ Consumer assess_ibgda(const Facts& facts) {
   return consumer;
 }
 
-extern const Check jobs_ibgda{
+const Check jobs_ibgda{
     .id = "jobs.ibgda",
     .area = "ibgda",
     .title = "NVSHMEM can use GPU-initiated RDMA",
     .needs = {"nic.support"},
     .codes = {Code::ibgda_not_enabled, Code::env_disables_gdr, Code::job_without_gdr, Code::not_observed},
     .run = check_ibgda,
-    .feature = Feature::ibgda,
+};
+
+}  // namespace
+
+extern const Library nvshmem_library{
+    .name = "ibgda",
+    .title = "IBGDA",
+    .variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF NVSHMEM_HCA_LIST "
+                 "NVSHMEM_DISABLE_CUDA_VMM",
+    .checks = {&jobs_ibgda},
+    .assess = assess_ibgda,
+    .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("NVSHMEM_HCA_LIST", nic.name); },
+    .log_rules = rules::nvshmem_family,
+    .topics = "nvshmem deepep peermappingoverride",
+    .topic_codes = {Code::ibgda_not_enabled, Code::peermem_not_loaded},
 };
 
 }  // namespace gdr::checks

@@ -1,5 +1,6 @@
 // UCX, and NIXL, which runs on it or on libfabric.
 #include "checks/logs/rules.hpp"
+#include "checks/libraries/ucx/ucx.hpp"
 
 namespace gdr::rules {
 namespace {
@@ -80,6 +81,6 @@ constexpr auto nixl_rules = std::to_array({
 
 }  // namespace
 
-Family ucx_family() { return {{"UCX", ucx_rules}, {"NIXL", nixl_rules}}; }
-
 }  // namespace gdr::rules
+
+std::vector<gdr::RuleSet> gdr::ucx::log_rules() { return {{"UCX", rules::ucx_rules}, {"NIXL", rules::nixl_rules}}; }

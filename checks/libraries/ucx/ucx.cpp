@@ -1,9 +1,9 @@
 // Will UCX use GPUDirect RDMA? Distance does not stop it.
 #include "base/numbers.hpp"
-#include "checks/libraries/libraries.hpp"
+#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
-#include "gdr/check.hpp"
+#include "checks/libraries/ucx/ucx.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -63,8 +63,8 @@ bool transports_admit(const std::optional<Setting>& transports, const Strings& a
   if (!transports || transports->value == "all") return true;
   const bool excludes = transports->value.starts_with('^');
   const Strings listed = split(transports->value.substr(excludes ? 1 : 0), ",");
-  const auto is_listed = [&](const std::string& alias) { return has(listed, alias) || has(listed, "\\" + alias); };
-  return std::ranges::any_of(aliases, is_listed) != excludes;
+  const auto is_named = [&](const std::string& alias) { return has(listed, alias) || has(listed, "\\" + alias); };
+  return std::ranges::any_of(aliases, is_named) != excludes;
 }
 
 // Each of UCX's transports for this NIC, by all of its names. RC and DC set their connections up over UD. With
@@ -85,10 +85,9 @@ std::vector<Strings> rdma_transports(const Nic& nic, bool with_helpers) {
 
 class UcxRules {
  public:
-  // An empty version stands for the current release.
-  UcxRules(const Facts& facts, Version version) : facts_(facts), version_(std::move(version)) {
-    for (const std::string& path : at_least({1, 12}) ? ucx_settings_files(facts.node) : Strings{}) {
-      UcxFileReader reader(path, at_least({1, 17}));
+  UcxRules(const Facts& facts, LibraryVersion version) : facts_(facts), version_(std::move(version)) {
+    for (const std::string& path : version_.has(ucx::reads_files) ? ucx::settings_files(facts.node) : Strings{}) {
+      UcxFileReader reader(path, version_.has(ucx::knows_conditions));
       for (const std::string& line : facts.node.settings.lines_of(path)) reader.read(line);
       append(file_settings_, reader.settings());
     }
@@ -101,26 +100,24 @@ class UcxRules {
   }
 
  private:
-  bool at_least(const Version& version) const { return version_.empty() || version_ >= version; }
-
-  std::optional<Setting> find(Variable wanted) const {
-    if (auto setting = facts_.node.settings.setting(wanted)) return setting;
+  std::optional<Setting> find(ucx::Variable wanted) const {
+    if (auto setting = facts_.node.settings.setting(wanted.name)) return setting;
     const auto found = std::ranges::find(file_settings_, wanted.name, &Setting::name);
     if (found == file_settings_.end()) return std::nullopt;
     return *found;
   }
 
   bool means_no(const std::string& value) const {
-    return is_one_of(lower(value), {"n", "no", "0"}) || (value == "off" && at_least({1, 15}));
+    return is_one_of(lower(value), {"n", "no", "0"}) || (value == "off" && version_.has(ucx::knows_on_and_off));
   }
 
   bool is_valid_switch(const std::string& value) const {
     return means_no(value) || is_one_of(lower(value), {"y", "yes", "1", "try", "maybe"}) ||
-           (value == "on" && at_least({1, 15}));
+           (value == "on" && version_.has(ucx::knows_on_and_off));
   }
 
   std::optional<Setting> dmabuf_switch() const {
-    return at_least({1, 16}) ? find("UCX_CUDA_COPY_DMABUF") : std::nullopt;
+    return version_.has(ucx::has_dmabuf_switch) ? find("UCX_CUDA_COPY_DMABUF") : std::nullopt;
   }
 
   std::optional<GdrUse> by_switches_alone() const {
@@ -138,9 +135,9 @@ class UcxRules {
 
   RouteRules route_rules() const {
     RouteRules rules{
-        .knows_dmabuf = at_least({1, 14}), .fallback = Fallback::after_failed_export, .peer_markers = {marker::nv_mem}};
-    if (at_least({1, 18})) append(rules.peer_markers, {marker::nvidia_peermem, marker::nv_peer_mem});
-    if (at_least({1, 20})) rules.peer_markers.push_back(marker::efa_nv_peermem);
+        .knows_dmabuf = version_.has(ucx::has_dmabuf), .fallback = Fallback::after_failed_export, .peer_markers = {marker::nv_mem}};
+    if (version_.has(ucx::detects_nvidia_peermem)) append(rules.peer_markers, {marker::nvidia_peermem, marker::nv_peer_mem});
+    if (version_.has(ucx::detects_efa_peermem)) rules.peer_markers.push_back(marker::efa_nv_peermem);
     if (const auto setting = dmabuf_switch(); setting && means_no(setting->value))
       rules.dmabuf_off = turned_off(*setting, "This turns off dma-buf, and UCX finds no peer memory.", "try");
     return rules;
@@ -149,13 +146,13 @@ class UcxRules {
   // Names are compared exactly. There are no wildcards.
   bool devices_admit(const std::optional<Setting>& devices, const Nic& nic, int port) const {
     if (!devices) return true;
-    const bool excludes = at_least({1, 21}) && devices->value.starts_with('^');
+    const bool excludes = version_.has(ucx::knows_short_names) && devices->value.starts_with('^');
     const Strings listed = split(devices->value.substr(excludes ? 1 : 0), ",");
     Strings names{say("{}:{}", nic.name, port)};
-    if (at_least({1, 21})) names.push_back(nic.name);
+    if (version_.has(ucx::knows_short_names)) names.push_back(nic.name);
     const auto matches = [&](const std::string& entry) {
       const auto in_range = [&](const std::string& name) { return range_holds(entry, name); };
-      return has(names, entry) || (at_least({1, 22}) && std::ranges::any_of(names, in_range));
+      return has(names, entry) || (version_.has(ucx::knows_ranges) && std::ranges::any_of(names, in_range));
     };
     return has(listed, "all") || std::ranges::any_of(listed, matches) != excludes;
   }
@@ -174,7 +171,7 @@ class UcxRules {
                         rail_ports(facts_));
     }
     const auto transports = find("UCX_TLS");
-    const bool excludes_helpers = transports && transports->value.starts_with('^') && !at_least({1, 15});
+    const bool excludes_helpers = transports && transports->value.starts_with('^') && !version_.has(ucx::keeps_helpers);
     const PairStates reachable = filter(listed, [&](const PairState* pair) {
       return std::ranges::any_of(rdma_transports(*pair->nic, excludes_helpers),
                                  [&](const Strings& aliases) { return transports_admit(transports, aliases); });
@@ -185,39 +182,57 @@ class UcxRules {
   }
 
   const Facts& facts_;
-  Version version_;
+  LibraryVersion version_;
   std::vector<Setting> file_settings_;  // the one that wins first
 };
 
+std::string ucx_version(const Facts& facts) { return facts.trials.libraries.find(ucx::version_step).value_or(""); }
+
 // One that is not installed is taken to be current. A passive run does not load one that is, and so lacks its version.
 GdrUse judge_ucx(const Facts& facts) {
-  const Version version = numbers_in(facts.trials.libraries.ucx_version);
+  const LibraryVersion version(ucx_version(facts));
   GdrUse use = UcxRules(facts, version).judge();
-  if (!version.empty() || !facts.node.library(soname::ucx).known()) return use;
-  const Version before_new_device_names{1, 20};
+  if (version.known() || !facts.node.library(ucx::soname).known()) return use;
+  const LibraryVersion before_new_device_names(ucx::detects_efa_peermem.since);
   if (UcxRules(facts, before_new_device_names).judge().uses_gdr == use.uses_gdr) return use;
-  return {UsesGdr::unknown, "UCX_NET_DEVICES has a form that UCX knows only from 1.21, and its version was not read"};
+  return {UsesGdr::unknown, say("UCX_NET_DEVICES has a form that UCX knows only from {}, and its version was not read", ucx::knows_short_names.since)};
 }
 
-void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, Feature::ucx, out); }
-
-}  // namespace
+void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, "ucx", out); }
 
 Consumer assess_ucx(const Facts& facts) {
-  const auto trouble = why_library_did_not_load(facts, soname::ucx, "ucp_get_version");
-  Consumer consumer = consumer_from(trouble ? in_doubt(judge_ucx(facts), *trouble) : judge_ucx(facts));
-  consumer.version = facts.trials.libraries.ucx_version;
-  return consumer;
+  const auto trouble = why_library_did_not_load(facts, ucx::soname, "ucp_get_version");
+  return consumer_from(trouble ? in_doubt(judge_ucx(facts), *trouble) : judge_ucx(facts));
 }
 
-extern const Check jobs_ucx{
+const Check jobs_ucx{
     .id = "jobs.ucx",
     .area = "ucx",
     .title = "UCX will use GDR",
     .needs = {"nic.support"},
     .codes = {Code::env_disables_gdr, Code::job_without_gdr, Code::not_observed},
     .run = check_ucx,
-    .feature = Feature::ucx,
+};
+
+}  // namespace
+
+extern const Library ucx_library{
+    .name = "ucx",
+    .title = "UCX",
+    .soname = ucx::soname,
+    .variables = ucx::variables,
+    .settings_files = ucx::settings_files,
+    .public_names = "ucx.conf hpcx",
+    .changes = ucx::changes,
+    .version = ucx_version,
+    .checks = {&jobs_ucx},
+    .assess = assess_ucx,
+    .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("UCX_NET_DEVICES", nic.name); },
+    .log_rules = ucx::log_rules,
+    .topics = "ucx",
+    .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},
+    .hides_version = [](const Node& node) { return node.library(ucx::soname).known(); },
+    .ask_version = ucx::ask_version,
 };
 
 }  // namespace gdr::checks

@@ -1,6 +1,7 @@
 #include "commands/capture/name_stand_ins.hpp"
 
 #include "base/algorithms.hpp"
+#include "gdr/library.hpp"
 
 namespace gdr {
 namespace {
@@ -33,15 +34,18 @@ std::string replace_name(const std::string& text, const std::string& name, std::
 // A name that says what a file is, and nothing of whose it is. Judgement depends on several of them.
 bool is_common_name(std::string_view part) {
   const auto is_version = [](std::string_view rest) { return rest.find_first_not_of("0123456789.-") == rest.npos; };
-  for (const std::string_view product : {"", "cuda", "python", "nccl", "ucx", "lib"}) {
-    if (part.starts_with(product) && is_version(part.substr(product.size()))) return true;
+  const auto is_product = [&](std::string_view name) {
+    return part.starts_with(name) && is_version(part.substr(name.size()));
+  };
+  if (std::ranges::any_of(std::array{"", "cuda", "python", "lib"}, is_product)) return true;
+  for (const Library* library : libraries()) {
+    if (is_product(library->name) || is_listed(part, library->public_names)) return true;
   }
   const bool is_library = part.starts_with("lib") && contains(part, ".so");
   static const Strings common = words(
       "~ home etc usr local opt run var tmp dev shm share bin libexec stubs compat targets nvidia driver torch "
-      "site-packages dist-packages x86_64-linux-gnu aarch64-linux-gnu x86_64-linux sbsa-linux amazon efa ofi-nccl "
-      "aws-ofi-nccl hpcx mellanox rocm libibverbs libibverbs.d ucx.conf nccl.conf .nccl.conf nvidia-topologyd "
-      "virtualTopology.xml");
+      "site-packages dist-packages x86_64-linux-gnu aarch64-linux-gnu x86_64-linux sbsa-linux mellanox rocm "
+      "libibverbs libibverbs.d");
   return is_library || has(common, part);
 }
 

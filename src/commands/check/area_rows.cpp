@@ -122,8 +122,7 @@ Status shown_status(const Report& report, Status status) {
 
 const Consumer* library_of(const Report& report, const Check& check) {
   const auto& libraries = report.facts->consumers;
-  const auto area = [](const Consumer& library) { return name_of(library.feature); };
-  const auto found = std::ranges::find(libraries, check.area, area);
+  const auto found = std::ranges::find(libraries, check.area, &Consumer::name);
   return found == libraries.end() ? nullptr : &*found;
 }
 

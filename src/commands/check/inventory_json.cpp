@@ -94,9 +94,9 @@ std::string stack_name(const RdmaStack& stack) {
 
 // `selection` has the GPUs that are visible, and a report holds no addresses.
 void add_setting(Json& settings, const std::string& name, std::string_view value) {
-  const bool is_private = is_declared(name, &Library::private_variables);
+  const bool is_private = is_private_variable(name);
   if (name == "CUDA_VISIBLE_DEVICES" || is_private || is_one_of(name, {"other", "[section]"})) return;
-  settings[name] = name == "NCCL_IB_ADDR_RANGE" ? "set" : std::string(trim(value));
+  settings[name] = name.ends_with("_ADDR_RANGE") ? "set" : std::string(trim(value));
 }
 
 // By where they are set. Null for a place that was not seen.
@@ -122,10 +122,10 @@ Json kernel_arguments_json(const Platform& platform) {
 Json libraries_json(const Facts& facts) {
   const Node& node = facts.node;
   Json versions{{"cuda", or_null(library_version(node.library(soname::cuda)))},
-                {"verbs", or_null(library_version(node.library(soname::verbs)))},
-                {"gdrcopy", or_null(library_version(node.library(soname::gdrcopy)))}};
-  for (const Consumer& library : facts.consumers)
-    versions[std::string(name_of(library.feature))] = or_null(library.version);
+                {"verbs", or_null(library_version(node.library(soname::verbs)))}};
+  for (const Library* library : libraries()) {
+    if (!library->name.empty()) versions[std::string(library->name)] = or_null(library->version ? library->version(facts) : "");
+  }
   return versions;
 }
 

@@ -69,17 +69,19 @@ Json selection_json(const Facts& facts) {
 }
 
 Json policy_json(const Policy& policy) {
-  return {{"gpu", policy.gpus},
+  Json json{{"gpu", policy.gpus},
           {"nic", policy.nics},
           {"all_pairs", policy.all_pairs},
           {"allow_busy", policy.allow_busy},
           {"bandwidth", policy.bandwidth},
           {"user", or_null(policy.user)},
           {"scope", policy.node_scope ? "node" : "all"},
-          {"require", names_json(policy.required)},
-          {"prove", names_json(policy.proved)},
-          {"nccl_library", or_null(policy.nccl_library)},
-          {"expect_gpus", or_null(policy.expect_gpus)},
+          {"require", policy.required},
+          {"prove", policy.proved}};
+  for (const Library* library : libraries()) {
+    if (library->has_file_option) json[say("{}_library", library->name)] = or_null(policy.file_of(library->name));
+  }
+  json.update({{"expect_gpus", or_null(policy.expect_gpus)},
           {"expect_nics", or_null(policy.expect_nics)},
           {"expect_rails", or_null(policy.expect_rails)},
           {"expect_rate", or_null(policy.expect_rate)},
@@ -87,7 +89,8 @@ Json policy_json(const Policy& policy) {
           {"ignore", names_json(policy.ignored)},
           {"fail", names_json(policy.escalated)},
           {"fail_on", name_of(policy.fail_on)},
-          {"timeout", policy.timeout}};
+          {"timeout", policy.timeout}});
+  return json;
 }
 
 Json library_run_json(const LibraryRun& run) {
@@ -107,7 +110,7 @@ Json consumers_json(const std::vector<Consumer>& libraries) {
               {"version", or_null(library.version)}};
     if (!library.why_not_run.empty()) item["why_not_run"] = library.why_not_run;
     if (!library.runs.empty()) item["runs"] = collect(library.runs, library_run_json);
-    consumers[std::string(name_of(library.feature))] = std::move(item);
+    consumers[std::string(library.name)] = std::move(item);
   }
   return consumers;
 }

@@ -59,7 +59,7 @@ void add_verdict_metrics(Metrics& metrics, const Report& report) {
   }
   metrics.gauge("consumer", "1 for whether each library will use GPUDirect RDMA.");
   for (const Consumer& library : report.facts->consumers)
-    metrics.sample({{"library", name_of(library.feature)}, {"uses_gdr", name_of(library.uses_gdr)}}, 1);
+    metrics.sample({{"library", library.name}, {"uses_gdr", name_of(library.uses_gdr)}}, 1);
 }
 
 struct RailPort {

@@ -1,4 +1,5 @@
 #include "commands/explain/terms.hpp"
+#include "gdr/library.hpp"
 
 namespace gdr {
 namespace {
@@ -31,11 +32,8 @@ std::span<const Topic> topics() {
       {"dmar smmu vt-d amd-vi", {iommu_translating, acs_redirect}},
       {"aer", {pcie_errors, link_degraded}},
       {"xid ecc dmesg", {gpu_error, kernel_log_errors}},
-      {"efa aws", {nccl_plugin_missing, driver_proprietary, peer_unreachable}},
       {"numa pix pxb phb distance", {topology_far, topology_hidden}},
       {"vm", {topology_hidden, vgpu_rdma_off, acs_redirect}},
-      {"nvshmem deepep peermappingoverride", {ibgda_not_enabled, peermem_not_loaded}},
-      {"nccl ucx", {env_disables_gdr, env_value_ignored, job_without_gdr, topology_far}},
       {"expandable_segments cumemcreate", {vmm_registration_failed}},
       {"fabricmanager nvswitch", {fabric_manager_not_ready}},
       {"geforce rtx", {gpu_unsupported}},
@@ -70,6 +68,9 @@ std::vector<Code> codes_about(const std::string& word) {
   std::vector<Code> codes;
   for (const Topic& topic : topics()) {
     if (has(words(topic.words), word)) codes.assign(topic.codes.begin(), topic.codes.end());
+  }
+  for (const Library* library : libraries()) {
+    if (is_listed(word, library->topics)) codes = library->topic_codes;
   }
   const std::string part = say("-{}-", code_spelling(word));
   for (const CodeEntry& known : catalogue()) {

@@ -1,4 +1,4 @@
-#include "checks/libraries/nccl/view.hpp"
+#include "gdr/library.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/protocol/messages.hpp"
 
@@ -32,7 +32,7 @@ Family family_of(Gid::Kind kind) {
   return Family::link_local;
 }
 
-void describe_port(const Port& port, const NcclPortChoice& choice, RailRecord& rail) {
+void describe_port(const Port& port, const PortChoice& choice, RailRecord& rail) {
   if (port.ethernet()) rail.medium = Medium::roce;
   for (const Gid& gid : port.gids.value_or({})) {
     rail.has_routable_address = rail.has_routable_address || gid.kind != Gid::Kind::link_local;
@@ -49,7 +49,7 @@ void describe_port(const Port& port, const NcclPortChoice& choice, RailRecord& r
 class HostPlanner {
  public:
   HostPlanner(const Report& report, const Wishes& wishes)
-      : report_(report), facts_(*report.facts), plan_(facts_.plan), wishes_(wishes), nccl_(facts_.node) {}
+      : report_(report), facts_(*report.facts), plan_(facts_.plan), wishes_(wishes) {}
 
   HostSetup plan(Rank rank) {
     setup_.record.rank = rank;
@@ -66,9 +66,9 @@ class HostPlanner {
   }
 
  private:
-  // A rail that NCCL_IB_HCA leaves out is none of the job's concern, unless --nic asks for it.
+  // A rail that the job's list leaves out is none of the job's concern, unless --nic asks for it.
   bool is_wanted(const Nic& nic) const {
-    const auto is_used = [&](const Port& port) { return nccl_port_choice(nccl_, nic, port).used; };
+    const auto is_used = [&](const Port& port) { return jobs_port_choice(facts_.node, nic, port).used; };
     const bool used = !facts_.policy.nics.empty() || nic.ports.empty() || std::ranges::any_of(nic.ports, is_used);
     return used && plan_.is_rail_in_scope(nic) && !plan_.is_withheld(nic);
   }
@@ -77,8 +77,10 @@ class HostPlanner {
     for (const Port& port : nic.ports) {
       if (has(plan_.named_ports, &port)) return &port;
     }
-    const Port* chosen = facts_.policy.nics.empty() ? nccl_port(nccl_, nic) : nullptr;
-    return chosen ? chosen : nic.best_port();
+    for (const Port& port : nic.ports) {
+      if (facts_.policy.nics.empty() && !port.down() && jobs_port_choice(facts_.node, nic, port).used) return &port;
+    }
+    return nic.best_port();
   }
 
   // An EFA may be unable to reach itself and yet reach others, so it need only have registered memory.
@@ -94,10 +96,10 @@ class HostPlanner {
            std::ranges::none_of(trials.of_nic(nic.name), rules_out);
   }
 
-  // The first GPU that a job would use with the NIC, by the route that NCCL would take of those that work.
+  // The first GPU that a job would use with the NIC, by the route that it would take of those that work.
   void choose_gpu(const Nic& nic, RailSetup& rail) const {
     std::vector<Route> routes{Route::dmabuf, Route::peermem};
-    if (nccl_.uses_data_direct()) routes.insert(routes.begin(), Route::data_direct);
+    if (jobs_port_choice(facts_.node, nic, Port{}).prefers_data_direct) routes.insert(routes.begin(), Route::data_direct);
     for (const Pair& pair : plan_.default_pairs()) {
       if (pair.nic != &nic) continue;
       const PairTrial& trial = facts_.trial(pair);
@@ -117,7 +119,7 @@ class HostPlanner {
         .nic = nic.name, .pci = nic.pci, .position = static_cast<std::uint16_t>(position), .usable = is_usable(nic)};
     RailSetup rail{.nic = nic};
     if (const Port* port = port_of(nic)) {
-      const NcclPortChoice choice = nccl_port_choice(nccl_, nic, *port);
+      const PortChoice choice = jobs_port_choice(facts_.node, nic, *port);
       describe_port(*port, choice, record);
       rail.nic.ports = {*port};
       rail.gid_index = choice.gid_index;
@@ -182,7 +184,6 @@ class HostPlanner {
   const Facts& facts_;
   const Plan& plan_;
   const Wishes& wishes_;
-  NcclSettings nccl_;
   HostSetup setup_;
 };
 

@@ -52,9 +52,16 @@ void drop_unread_gids(const Recording& recording, const std::string& folder, Ans
   if (std::ranges::count_if(read, is_unused) >= unused_run) listing = join(read, "\n");
 }
 
+// The first two releases had a key of its own for NCCL's version.
+void rename_version_key(Recording& recording) {
+  auto answer = recording.answers.extract({Kind::trial, "nccl"});
+  if (answer) recording.answers[{Kind::trial, library_key("nccl-version").text()}] = answer.mapped();
+}
+
 }  // namespace
 
 void migrate(Recording& recording) {
+  rename_version_key(recording);
   for (auto& [question, answer] : recording.answers) {
     const auto& [kind, key] = question;
     if (!answer.known()) continue;

@@ -1,7 +1,7 @@
 // The real libgdrapi, on real GPU memory.
-#include "checks/libraries/library_trials.hpp"
+#include "checks/libraries/gdrcopy/gdrcopy.hpp"
 #include "os/drivers/cuda.hpp"
-#include "sources/live/libraries/workers.hpp"
+#include "sources/live/libraries/libraries.hpp"
 #include "sources/live/proof/pattern.hpp"
 
 namespace gdr {
@@ -76,7 +76,7 @@ std::int64_t count_wrong_bytes_both_ways(const GdrMapping& mapping, const Buffer
 }  // namespace
 
 void run_gdrcopy(Channel& channel, const LibraryTask& task) {
-  const TrialKey key = library_key::gdrcopy(task.gpu.pci);
+  const TrialKey key = library_key(gdrcopy_step, task.gpu.pci);
   LibraryAttempt attempt;
   try {
     CudaDevice device(channel, task.gpu, task.instance);

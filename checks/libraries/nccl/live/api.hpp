@@ -3,7 +3,7 @@
 #include <array>
 #include <cstddef>
 
-#include "os/shared_library.hpp"
+#include "os/drivers/driver_library.hpp"
 
 // The part of nccl.h that is used. It has not changed since NCCL 2.7.
 namespace gdr::nccl {
@@ -26,5 +26,8 @@ constexpr Symbol<Result()> group_start{"ncclGroupStart"};
 constexpr Symbol<Result()> group_end{"ncclGroupEnd"};
 constexpr Symbol<Result(const void*, std::size_t, int type, int peer, Communicator, Stream)> send{"ncclSend"};
 constexpr Symbol<Result(void*, std::size_t, int type, int peer, Communicator, Stream)> receive{"ncclRecv"};
+
+// Records it too. Throws CallFailed.
+std::string ask_version(Channel& channel, const DriverLibrary& library);
 
 }  // namespace gdr::nccl

@@ -5,10 +5,11 @@
 
 #include "base/numbers.hpp"
 #include "checks/libraries/library_trials.hpp"
-#include "checks/libraries/nccl/view.hpp"
+#include "checks/libraries/nccl/live.hpp"
+#include "checks/libraries/nccl/log.hpp"
 #include "os/drivers/cuda.hpp"
 #include "checks/libraries/nccl/live/api.hpp"
-#include "sources/live/libraries/workers.hpp"
+#include "sources/live/libraries/libraries.hpp"
 #include "sources/live/proof/pattern.hpp"
 
 namespace gdr {
@@ -88,15 +89,15 @@ nccl::UniqueId id_from_text(std::string_view text) {
 
 class Rank {
  public:
-  Rank(Channel& channel, const LibraryTask& task, std::size_t rank)
-      : channel_(channel), task_(task), rank_(rank), log_(channel, library_key::nccl_log(task.gpu.pci, rank)) {}
+  Rank(Channel& channel, const LibraryTask& task)
+      : channel_(channel), task_(task), rank_(task.rank), log_(channel, library_key(nccl::log_step(task.rank), task.gpu.pci)) {}
 
   // Returns true if the bytes were compared.
-  bool run(Seconds longest_wait) {
+  bool run() {
     try {
       start_cuda();
       join_the_other();
-      exchange(longest_wait);
+      exchange();
     } catch (const CallFailed& failure) {
       attempt_.failure = failure.result;
     }
@@ -105,7 +106,7 @@ class Rank {
   }
 
  private:
-  void record() { channel_.record(library_key::nccl_attempt(task_.gpu.pci, rank_), attempt_); }
+  void record() { channel_.record(library_key(nccl::attempt_step(rank_), task_.gpu.pci), attempt_); }
 
   void start_cuda() {
     device_.emplace(channel_, task_.gpu, task_.instance);
@@ -120,7 +121,7 @@ class Rank {
     setenv("NCCL_HOSTID", say("gdr-doctor-{}", rank_).c_str(), 1);
     unsetenv("NCCL_COMM_ID");
     nccl_.emplace(channel_, task_.node.library(soname::nccl)->c_str(), Domain::nccl, CallSubject{.gpu = task_.gpu.pci});
-    confine_to_one_port(task_, NcclSettings(task_.node, ask_nccl_version(channel_, *nccl_)));
+    confine_to_one_port(task_, NcclSettings(task_.node, nccl::ask_version(channel_, *nccl_)));
     nccl::UniqueId id{};
     if (rank_ == 0) {
       nccl_->must(nccl::get_unique_id, &id);
@@ -131,7 +132,7 @@ class Rank {
     nccl_->must(nccl::init_rank, &communicator_, 2, id, static_cast<int>(rank_));
   }
 
-  void exchange(Seconds longest_wait) {
+  void exchange() {
     constexpr std::size_t size = GpuMemory::size / 2;
     const std::size_t peer = 1 - rank_;
     const Buffer outgoing{.memory = *memory_, .offset = 0, .size = size};
@@ -147,7 +148,7 @@ class Rank {
     nccl_->must(nccl::receive, incoming.pointer(), size, nccl::type_uint8, static_cast<int>(peer), communicator_,
                 default_stream);
     nccl_->must(nccl::group_end);
-    if (!completes_within(longest_wait)) return;
+    if (!completes_within(task_.longest_wait)) return;
     attempt_.wrong_bytes = expected.count_wrong_bytes_in(incoming);
     attempt_.compared = true;
   }
@@ -194,9 +195,9 @@ class Rank {
 
 // A rank that left early would make the other log errors. And it leaves the clean-up to the kernel, because NCCL's own
 // is slow, and after a failure it may not return.
-void run_nccl_rank(Channel& channel, const LibraryTask& task, std::size_t rank, Seconds longest_wait) {
-  Rank work(channel, task, rank);
-  channel.tell(std::string(work.run(longest_wait) ? rank_news::compared : rank_news::failed));
+void nccl::run_rank(Channel& channel, const LibraryTask& task) {
+  Rank work(channel, task);
+  channel.tell(std::string(work.run() ? rank_news::compared : rank_news::failed));
   channel.await();
   channel.announce("the exit of an NCCL rank");
   channel.finish();

@@ -3,9 +3,8 @@
 
 #include "base/sizes.hpp"
 #include "checks/libraries/library_trials.hpp"
-#include "checks/libraries/nccl/view.hpp"
+#include "checks/libraries/nccl/live.hpp"
 #include "checks/libraries/nccl/live/api.hpp"
-#include "sources/live/libraries/workers.hpp"
 
 namespace gdr {
 namespace {
@@ -19,16 +18,6 @@ bool must_ask_nccl(const Node& node) {
 bool must_read_plugin(const Node& node) {
   const auto is_efa = [](const Nic& nic) { return nic.family == NicFamily::efa; };
   return nccl_plugin(node).known() && std::ranges::any_of(node.nics, is_efa);
-}
-
-void ask_ucx_version(Channel& channel, const std::string& file) {
-  constexpr Symbol<void(unsigned*, unsigned*, unsigned*)> get_version{"ucp_get_version"};
-  std::array<unsigned, 3> parts{};
-  DriverLibrary::require(DriverLibrary(channel, file.c_str()).invoke(get_version, [&](auto* function) {
-    function(parts.data(), &parts[1], &parts[2]);
-    return 0;
-  }));
-  channel.record_text(library_key::ucx_version(), say("{}.{}.{}", parts[0], parts[1], parts[2]));
 }
 
 // The plugin has no call for it. Its file holds the line that it logs at its start.
@@ -45,40 +34,26 @@ void read_aws_plugin_version(Channel& channel, const std::string& file) {
   const std::string version(rest.substr(0, rest.find_first_not_of("0123456789.")));
   // A build from a checkout has its commit there, and so no version to judge by.
   if (!version.empty() || !contains(bytes, "aws-ofi-nccl"))
-    channel.record_text(library_key::aws_plugin_version(), version);
-}
-
-// A library that cannot be loaded is judged as one that is not installed.
-void unless_it_fails(const std::function<void()>& ask) {
-  try {
-    ask();
-  } catch (const CallFailed&) {
-    return;
-  }
+    channel.record_text(library_key(nccl::plugin_version_step), version);
 }
 
 }  // namespace
 
-std::string ask_nccl_version(Channel& channel, const DriverLibrary& library) {
+std::string nccl::ask_version(Channel& channel, const DriverLibrary& library) {
   int code = 0;
   library.must(nccl::get_version, &code);
   // The minor number has had two digits since 2.9.
   const int major_unit = code < 10000 ? 1000 : 10000;
   std::string version = say("{}.{}.{}", code / major_unit, code % major_unit / 100, code % 100);
-  channel.record_text(library_key::nccl_version(), version);
+  channel.record_text(library_key(version_step), version);
   return version;
 }
 
-bool has_unversioned_libraries(const Node& node) {
-  return must_ask_nccl(node) || must_read_plugin(node) || node.library(soname::ucx).known();
-}
+bool nccl::hides_version(const Node& node) { return must_ask_nccl(node) || must_read_plugin(node); }
 
-void ask_library_versions(Channel& channel, const Node& node) {
+void nccl::ask_versions(Channel& channel, const Node& node) {
   if (must_read_plugin(node)) read_aws_plugin_version(channel, *nccl_plugin(node));
-  if (must_ask_nccl(node)) {
-    unless_it_fails([&] { ask_nccl_version(channel, {channel, node.library(soname::nccl)->c_str(), Domain::nccl}); });
-  }
-  if (node.library(soname::ucx).known()) unless_it_fails([&] { ask_ucx_version(channel, *node.library(soname::ucx)); });
+  if (must_ask_nccl(node)) ask_version(channel, {channel, node.library(soname::nccl)->c_str(), Domain::nccl});
 }
 
 }  // namespace gdr

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "base/algorithms.hpp"
-#include "checks/libraries/library_names.hpp"
+#include "gdr/library.hpp"
 #include "sources/live/files/lookups.hpp"
 
 namespace gdr {
@@ -44,14 +44,14 @@ std::string active_python_environment(FileTree& tree, const Environment& variabl
   return "";
 }
 
-// PyTorch and JAX load the copy from NVIDIA's wheel, which is not on the library path.
-Strings python_nccl_folders(FileTree& tree, const Environment& variables) {
+// A Python program loads the copy from a wheel, which is not on the library path.
+Strings python_folders(FileTree& tree, const Environment& variables, std::string_view wheel_folder) {
   const std::string environment = active_python_environment(tree, variables);
   if (environment.empty()) return {};
   Strings folders;
   for (const std::string& name : split(tree.list(environment + "/lib").value_or(""), "\n")) {
     if (name.starts_with("python3"))
-      folders.push_back(say("{}/lib/{}/site-packages/nvidia/nccl/lib", environment, name));
+      folders.push_back(say("{}/lib/{}/site-packages/{}", environment, name, wheel_folder));
   }
   folders.push_back(environment + "/lib");
   return folders;
@@ -66,7 +66,10 @@ Answer look_up_library(FileTree& tree, const Environment& variables, const std::
   };
   static const Answer cache = tree.read("/etc/ld.so.cache");
   Strings candidates = in(split(variables.value("LD_LIBRARY_PATH"), ":;"));
-  if (soname == soname::nccl) append(candidates, in(python_nccl_folders(tree, variables)));
+  for (const Library* library : libraries()) {
+    if (!library->wheel_folder.empty() && soname == library->soname)
+      append(candidates, in(python_folders(tree, variables, library->wheel_folder)));
+  }
   append(candidates, cached_paths(cache.value_or(""), soname));
   append(candidates,
          in({"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}));

@@ -94,8 +94,9 @@ class Machine {
   }
 
   Answer library(const std::string& name) {
-    const std::string& jobs_nccl = examination_.policy.nccl_library;
-    if (name == soname::nccl && !jobs_nccl.empty()) return tree_.resolve(jobs_nccl);
+    for (const auto& [library, file] : examination_.policy.library_files) {
+      if (name == find_library(library)->soname) return tree_.resolve(file);
+    }
     return look_up_library(tree_, environment(), name);
   }
 

@@ -6,7 +6,7 @@
 // Loads and runs the libraries that jobs bring. All of it needs a Node from after the software pass.
 namespace gdr {
 
-// Some installed library does not have its version in its file's name.
+// Some installed library must be asked for its version.
 bool has_unversioned_libraries(const Node& node);
 // The body of a worker that records those versions.
 void ask_library_versions(Channel& channel, const Node& node);
@@ -18,12 +18,21 @@ struct LibraryTask {
   std::string instance;  // of MIG, or empty
   Nics nics;             // the usable ones
   Job job;               // the user, the lock and the GPU; without a body
+  std::size_t rank = 0;
+  Seconds longest_wait{};  // for a transfer
 };
+
+// What one of several ranks tells its parent. It exits when the parent replies. The parent hands anything else that it
+// tells to the second rank.
+namespace rank_news {
+constexpr std::string_view compared = "compared";
+constexpr std::string_view failed = "failed";
+}  // namespace rank_news
 
 // Runs each library of --prove on one GPU, one after the other.
 class LibraryProofs {
  public:
-  LibraryProofs(Supervisor& supervisor, Recording& recording, LibraryTask task, std::vector<Feature> libraries);
+  LibraryProofs(Supervisor& supervisor, Recording& recording, LibraryTask task, const Strings& names);
   LibraryProofs(const LibraryProofs&) = delete;
   LibraryProofs& operator=(const LibraryProofs&) = delete;
 
@@ -42,8 +51,8 @@ class LibraryProofs {
   Supervisor& supervisor_;
   Recording& recording_;
   LibraryTask task_;
-  std::vector<Feature> waiting_;
-  Feature running_ = Feature::nccl;
+  std::vector<const Library*> waiting_;
+  const Library* running_ = nullptr;
   std::vector<Supervisor::Id> workers_;
   std::vector<Supervisor::Id> resting_;  // the ranks that have a result, and wait for leave to exit
   bool rank_failed_ = false;

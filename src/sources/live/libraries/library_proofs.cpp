@@ -1,27 +1,45 @@
-#include "checks/libraries/library_trials.hpp"
-#include "checks/libraries/nccl/view.hpp"
-#include "sources/live/libraries/workers.hpp"
+#include "base/fields.hpp"
+#include "os/drivers/driver_library.hpp"
+#include "sources/live/libraries/libraries.hpp"
 
 namespace gdr {
 namespace {
 
-bool can_run_library(const Node& node, Feature library) {
-  if (library == Feature::gdrcopy) return node.library(soname::gdrcopy).known();
-  return node.library(soname::nccl).known() && !nccl_would_join_a_job(NcclSettings(node));
+bool can_run(const Library& library, const Node& node) {
+  const bool is_unsafe = library.proof.is_unsafe && library.proof.is_unsafe(node);
+  return node.library(library.soname).known() && !is_unsafe;
+}
+
+std::vector<const Library*> unversioned_libraries(const Node& node) {
+  return filter(libraries(),
+                [&](const Library* library) { return library->hides_version && library->hides_version(node); });
 }
 
 }  // namespace
 
-LibraryProofs::LibraryProofs(Supervisor& supervisor, Recording& recording, LibraryTask task,
-                             std::vector<Feature> libraries)
-    : supervisor_(supervisor), recording_(recording), task_(std::move(task)), waiting_(std::move(libraries)) {
-  std::erase_if(waiting_, [&](Feature library) { return !can_run_library(task_.node, library); });
+bool has_unversioned_libraries(const Node& node) { return !unversioned_libraries(node).empty(); }
+
+void ask_library_versions(Channel& channel, const Node& node) {
+  for (const Library* library : unversioned_libraries(node)) {
+    try {
+      library->ask_version(channel, node);
+    } catch (const CallFailed&) {
+      continue;  // a library that cannot be loaded is judged as one that is not installed
+    }
+  }
+}
+
+LibraryProofs::LibraryProofs(Supervisor& supervisor, Recording& recording, LibraryTask task, const Strings& names)
+    : supervisor_(supervisor), recording_(recording), task_(std::move(task)) {
+  for (const Library* library : collect(names, find_library)) {
+    if (can_run(*library, task_.node)) add_once(waiting_, library);
+  }
   task_.job.decides_verdict = false;
   advance();
 }
 
 void LibraryProofs::advance() {
-  if (running_ == Feature::nccl && !workers_.empty()) {
+  if (workers_.size() > 1) {
     relay_between_ranks();
     end_ranks();
   }
@@ -39,14 +57,12 @@ void LibraryProofs::start_next() {
   waiting_.erase(waiting_.begin());
   Job job = task_.job;
   job.patience = supervisor_.time_left() * 0.8;
-  if (running_ == Feature::gdrcopy) {
-    job.body = [this](Channel& channel) { run_gdrcopy(channel, task_); };
-    workers_.push_back(supervisor_.start(job));
-    return;
-  }
-  const Seconds longest_wait = std::min(longest_transfer, supervisor_.time_left() / 4);
-  for (const std::size_t rank : {0U, 1U}) {
-    job.body = [this, rank, longest_wait](Channel& channel) { run_nccl_rank(channel, task_, rank, longest_wait); };
+  resting_.clear();
+  rank_failed_ = false;
+  ranks_dismissed_ = false;
+  task_.longest_wait = std::min(longest_transfer, supervisor_.time_left() / 4);
+  for (task_.rank = 0; task_.rank < running_->proof.ranks; ++task_.rank) {
+    job.body = [run = running_->proof.run, task = task_](Channel& channel) { run(channel, task); };
     workers_.push_back(supervisor_.start(job));
   }
 }
@@ -82,10 +98,11 @@ void LibraryProofs::note_endings() {
   for (const Supervisor::Id id : workers_) {
     const Ending& ending = *supervisor_.ending(id);
     abandoned_ = abandoned_ || ending.abandoned;
-    if (running_ != Feature::nccl || !ending.interruption) continue;
-    const NcclInterruption interruption{.call = ending.interruption->call,
+    if (!ending.interruption) continue;
+    const LibraryInterruption interruption{.call = ending.interruption->call,
                                         .crashed = ending.interruption->reason == Interruption::Reason::crash};
-    const Recording::Question key{Kind::trial, library_key::nccl_interruption(task_.gpu.pci).text()};
+    const std::string step = say("{}-interruption", running_->name);
+ const Recording::Question key{Kind::trial, library_key(step, task_.gpu.pci).text()};
     if (interruption.crashed || !recording_.answers.contains(key)) recording_.answers[key] = encode(interruption);
   }
 }
