@@ -32,13 +32,13 @@ struct Consumer {
   std::vector<Finding> findings;  // about this library's own settings
   bool wanted = true;             // false for an option that is neither set up nor asked for
 
-  Strings nics;                   // those that it will use, as far as that is known
+  Strings nics;  // those that it will use, as far as that is known
 
   // These are its descriptor's.
   std::string_view name;
   std::string_view title;
   std::string_view check;  // the id of the check that reports `findings`
-  std::string version;              // empty where it is not installed, or did not say
+  std::string version;     // empty where it is not installed, or did not say
 
   Basis basis = Basis::predicted;
   std::vector<LibraryRun> runs;

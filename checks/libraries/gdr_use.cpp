@@ -35,7 +35,7 @@ Consumer consumer_from(GdrUse use) {
           .reason = std::move(use.reason),
           .causes = std::move(use.causes),
           .findings = std::move(use.findings),
- .nics = std::move(use.nics)};
+          .nics = std::move(use.nics)};
 }
 
 GdrUse in_doubt(GdrUse predicted, const std::string& why) {

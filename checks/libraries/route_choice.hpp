@@ -11,7 +11,7 @@ enum class Fallback { never, after_failed_export, after_refused_registration };
 struct RouteRules {
   bool knows_dmabuf = true;
   std::optional<GdrUse> dmabuf_off;  // the answer, if a setting turns dma-buf off and there is no other route
-  bool uses_vmm = false;                // its buffers come from cuMemCreate
+  bool uses_vmm = false;             // its buffers come from cuMemCreate
   Fallback fallback = Fallback::never;
   std::vector<const char*> peer_markers;      // any one of these files shows it peer memory; with none it just tries
   std::optional<Finding> misses_peer_memory;  // to report if that is the only route and no such file exists

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
-#include <functional>
 
 #include "base/text.hpp"
 #include "gdr/codes.hpp"
@@ -20,8 +20,8 @@ struct Policy {
   bool bandwidth = false;
   bool node_scope = false;
   std::string user;
-  Strings required;  // routes and libraries, by name
-  Strings proved;    // the libraries to run
+  Strings required;                                               // routes and libraries, by name
+  Strings proved;                                                 // the libraries to run
   std::map<std::string, std::string, std::less<>> library_files;  // by library: the copy that jobs use
   std::optional<std::size_t> expect_gpus;
   std::optional<std::size_t> expect_nics;

@@ -150,54 +150,55 @@ using Value = const std::string&;
 
 PolicyOption file_option(const Library& library) {
   return {say("{}-library", library.name), Takes::value, "FILE",
-          say("The copy of {} that jobs use", cut(library.soname, '.').first),
-          [&library](Policy& policy, Value value) { policy.library_files[std::string(library.name)] = file_name(value); }};
+          say("The copy of {} that jobs use", cut(library.soname, '.').first), [&library](Policy& policy, Value value) {
+            policy.library_files[std::string(library.name)] = file_name(value);
+          }};
 }
 
 std::vector<PolicyOption> options_of_the_run() {
   return {
-    {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
-     [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
-    {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
-     [](Policy& policy, Value value) { policy.nics = nic_entries(value); }},
-    {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC",
-     [](Policy& policy, Value value) { policy.all_pairs = yes_or_no(value); }},
-    {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",
-     [](Policy& policy, Value value) { policy.allow_busy = yes_or_no(value); }},
-    {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
-     [](Policy& policy, Value value) { policy.bandwidth = yes_or_no(value); }},
-    {"prove", Takes::list, "LIST", "Also run the real library: " + join(provable_words(), ", "),
-     [](Policy& policy, Value value) { policy.proved = choices(value, provable_words()); }},
+      {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
+       [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
+      {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
+       [](Policy& policy, Value value) { policy.nics = nic_entries(value); }},
+      {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC",
+       [](Policy& policy, Value value) { policy.all_pairs = yes_or_no(value); }},
+      {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",
+       [](Policy& policy, Value value) { policy.allow_busy = yes_or_no(value); }},
+      {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
+       [](Policy& policy, Value value) { policy.bandwidth = yes_or_no(value); }},
+      {"prove", Takes::list, "LIST", "Also run the real library: " + join(provable_words(), ", "),
+       [](Policy& policy, Value value) { policy.proved = choices(value, provable_words()); }},
   };
 }
 
 std::vector<PolicyOption> options_of_the_verdict() {
   return {
-    {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
-     [](Policy& policy, Value value) { policy.user = user(value); }},
-    {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
-     [](Policy& policy, Value value) { policy.node_scope = is_node_scope(value); }},
-    {"require", Takes::list, "LIST", "Fail without these: " + join(requirable_words(), ", "),
-     [](Policy& policy, Value value) { policy.required = choices(value, requirable_words()); }},
-    {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus",
-     [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
-    {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
-     [](Policy& policy, Value value) { policy.expect_nics = count(value); }},
-    {"expect-rails", Takes::value, "N", "Fail with fewer active rails",
-     [](Policy& policy, Value value) { policy.expect_rails = count(value); }},
-    {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
-     [](Policy& policy, Value value) { policy.expect_rate = gigabits_per_second(value); }},
-    {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",
-     [](Policy& policy, Value value) { policy.expect_bandwidth = gigabits_per_second(value); }},
-    {"ignore", Takes::list, "CODE,...", "Turn these findings into notes",
-     [](Policy& policy, Value value) { policy.ignored = collect(list(value), code); }},
-    {"fail", Takes::list, "CODE,...", "Turn these warnings into failures",
-     [](Policy& policy, Value value) { policy.escalated = collect(list(value), code); }},
-    {"fail-on", Takes::value, "fail|warn|never", "What gives exit status 1 (default: fail)",
-     [](Policy& policy, Value value) { policy.fail_on = choice<FailOn>(value); }},
-    {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)",
-     [](Policy& policy, Value value) { policy.timeout = seconds(value); }},
-};
+      {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
+       [](Policy& policy, Value value) { policy.user = user(value); }},
+      {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
+       [](Policy& policy, Value value) { policy.node_scope = is_node_scope(value); }},
+      {"require", Takes::list, "LIST", "Fail without these: " + join(requirable_words(), ", "),
+       [](Policy& policy, Value value) { policy.required = choices(value, requirable_words()); }},
+      {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus",
+       [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
+      {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
+       [](Policy& policy, Value value) { policy.expect_nics = count(value); }},
+      {"expect-rails", Takes::value, "N", "Fail with fewer active rails",
+       [](Policy& policy, Value value) { policy.expect_rails = count(value); }},
+      {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
+       [](Policy& policy, Value value) { policy.expect_rate = gigabits_per_second(value); }},
+      {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",
+       [](Policy& policy, Value value) { policy.expect_bandwidth = gigabits_per_second(value); }},
+      {"ignore", Takes::list, "CODE,...", "Turn these findings into notes",
+       [](Policy& policy, Value value) { policy.ignored = collect(list(value), code); }},
+      {"fail", Takes::list, "CODE,...", "Turn these warnings into failures",
+       [](Policy& policy, Value value) { policy.escalated = collect(list(value), code); }},
+      {"fail-on", Takes::value, "fail|warn|never", "What gives exit status 1 (default: fail)",
+       [](Policy& policy, Value value) { policy.fail_on = choice<FailOn>(value); }},
+      {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)",
+       [](Policy& policy, Value value) { policy.timeout = seconds(value); }},
+  };
 }
 
 std::vector<PolicyOption> all_options() {

@@ -1,10 +1,9 @@
 """The layouts and settings on which the real NCCL is asked, and the table of its answers."""
 
-import csv
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TABLE = Path(__file__).with_name("nccl-decisions.csv")
+TABLE = Path(__file__).with_name("nccl-decisions.tsv")
 COLUMNS = ("version", "cpu", "combination", "network", "nics", "collectives", "send_receive", "error")
 
 
@@ -23,6 +22,12 @@ class Combination:
     def node_keys(self):
         keys = [word for word in self.words.split() if not word.upper().startswith("NCCL")]
         return keys + [f"write.etc/{name}={text}" for name, text in self.files.items()]
+
+    @property
+    def layout(self):
+        """The machine, and the keys that are part of its recording."""
+        keys = [word for word in self.words.split() if not word.upper().startswith(("NCCL", "PORTS."))]
+        return (self.machine, *keys)
 
     @property
     def name(self):
@@ -119,13 +124,6 @@ COMBINATIONS = [
 ]
 
 
-def read_decisions():
-    with TABLE.open(newline="") as table:
-        return list(csv.DictReader(table))
-
-
 def write_decisions(rows, path):
-    with path.open("w", newline="") as table:
-        writer = csv.DictWriter(table, COLUMNS, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    lines = [COLUMNS, *([row[column] or "-" for column in COLUMNS] for row in rows)]
+    path.write_text("".join("\t".join(line) + "\n" for line in lines))

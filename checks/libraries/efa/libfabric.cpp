@@ -1,8 +1,8 @@
 #include "checks/libraries/efa/libfabric.hpp"
 
+#include "checks/libraries/efa/changes.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "checks/logs/rules.hpp"
-#include "checks/libraries/efa/changes.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
@@ -12,7 +12,8 @@ constexpr std::string_view libfabric_variables =
     "FI_HMEM FI_HMEM_DISABLE_P2P FI_HMEM_CUDA_USE_DMABUF FI_EFA_USE_DEVICE_RDMA";
 using LibfabricVariable = VariableIn<libfabric_variables>;
 
-std::optional<Setting> if_one_of(const Node& node, LibfabricVariable variable, std::initializer_list<std::string_view> values) {
+std::optional<Setting> if_one_of(const Node& node, LibfabricVariable variable,
+                                 std::initializer_list<std::string_view> values) {
   const auto setting = node.settings.setting(variable.name);
   return setting && is_one_of(lower(setting->value), values) ? setting : std::nullopt;
 }

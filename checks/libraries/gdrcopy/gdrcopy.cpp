@@ -5,9 +5,9 @@
 #include "base/phrases.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/gdr_use.hpp"
-#include "gdr/check.hpp"
-#include "checks/logs/rules.hpp"
 #include "checks/libraries/gdrcopy/gdrcopy.hpp"
+#include "checks/logs/rules.hpp"
+#include "gdr/check.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr::checks {

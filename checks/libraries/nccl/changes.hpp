@@ -22,6 +22,9 @@ constexpr Change has_data_direct{"2.27", "Uses Data Direct"};
 constexpr Change defaults_to_p2c{"2.29", "Takes `P2C` for its default level"};
 constexpr Change drops_carriage_returns{"2.30", "Reads files with CRLF line ends"};
 
-inline constexpr std::array changes{has_dmabuf, merges_functions, knows_vmm, prefers_vmm, searches_gids, knows_switch_links, detects_nv_mem_nc, detects_nvidia_peermem, reads_named_file, knows_c2c, prefers_c2c, has_data_direct, defaults_to_p2c, drops_carriage_returns};
+inline constexpr std::array changes{
+    has_dmabuf,        merges_functions,       knows_vmm,        prefers_vmm, searches_gids, knows_switch_links,
+    detects_nv_mem_nc, detects_nvidia_peermem, reads_named_file, knows_c2c,   prefers_c2c,   has_data_direct,
+    defaults_to_p2c,   drops_carriage_returns};
 
 }  // namespace gdr::nccl

@@ -1,9 +1,9 @@
 // On EFA, NCCL needs AWS's plugin aws-ofi-nccl, whose version decides whether dma-buf is used.
 #include "checks/advice.hpp"
+#include "checks/libraries/efa/changes.hpp"
 #include "checks/libraries/efa/libfabric.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "checks/libraries/setting_findings.hpp"
-#include "checks/libraries/efa/changes.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -30,9 +30,12 @@ bool is_early_efa(const Node& node, const Nic& nic) {
   return device >= 0xefa0 && device <= 0xefa2;
 }
 
-bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const LibraryVersion& version, const Nic& nic) {
-  const bool off_by_default = version.has(aws_plugin::dmabuf_off_by_default) && !version.has(aws_plugin::dmabuf_on_new_efa);
-  const bool refuses_this_efa = version.has(aws_plugin::dmabuf_on_new_efa) && !version.has(aws_plugin::dmabuf_on_any_efa) && is_early_efa(node, nic);
+bool plugin_knows_dmabuf(const Node& node, const NcclSettings& settings, const LibraryVersion& version,
+                         const Nic& nic) {
+  const bool off_by_default =
+      version.has(aws_plugin::dmabuf_off_by_default) && !version.has(aws_plugin::dmabuf_on_new_efa);
+  const bool refuses_this_efa = version.has(aws_plugin::dmabuf_on_new_efa) &&
+                                !version.has(aws_plugin::dmabuf_on_any_efa) && is_early_efa(node, nic);
   const Version first_kernel_with_dmabuf{5, 12};
   const bool old_kernel = !node.platform.kernel.empty() && numbers_in(node.platform.kernel) < first_kernel_with_dmabuf;
   const bool switched_on = settings.if_zero("OFI_NCCL_DISABLE_DMABUF").has_value();
@@ -56,8 +59,7 @@ std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings) {
   return setting && lower(setting->value) == "true" ? setting : settings.if_nonzero("OFI_NCCL_DISABLE_DMABUF");
 }
 
-GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
-                              RouteRules rules) {
+GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair, RouteRules rules) {
   const Node& node = facts.node;
   const Answer plugin = nccl_plugin(node);
   const auto version = facts.trials.libraries.find(nccl::plugin_version_step);

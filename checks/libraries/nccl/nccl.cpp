@@ -2,8 +2,8 @@
 #include "checks/libraries/nccl/nccl.hpp"
 
 #include "checks/libraries/efa/libfabric.hpp"
-#include "gdr/check.hpp"
 #include "checks/logs/rules.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {

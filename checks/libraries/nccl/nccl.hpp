@@ -12,8 +12,8 @@ NcclSettings nccl_settings(const Facts& facts);
 // What NCCL's rules say of one GPU.
 GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
 // A run speaks only for the device that NCCL used. This adds the predictions for the GPU's other NICs to its answer.
-GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
-                               const std::string& device, const GdrUse& measured);
+GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu, const std::string& device,
+                            const GdrUse& measured);
 // What holds on any hardware, if a setting decides it.
 std::optional<GdrUse> nccl_by_settings_alone(const Facts& facts, const NcclSettings& settings);
 // The reason, if it will send from host memory in a job that has several GPUs.
@@ -26,8 +26,7 @@ std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings&
 
 // OFI_NCCL_DISABLE_DMABUF, if it turns dma-buf off in EFA's plugin.
 std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings);
-GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair,
-                              RouteRules rules);
+GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair, RouteRules rules);
 
 // With --prove nccl: the answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
 Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions);

@@ -99,7 +99,7 @@ PortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const 
           .partition_index = low_bits_of(settings, "NCCL_IB_PKEY", 0xffff),
           .service_level = low_bits_of(settings, "NCCL_IB_SL", 0xff),
           .traffic_class = port.ethernet() ? low_bits_of(settings, "NCCL_IB_TC", 0xff) : 0,
- .prefers_data_direct = settings.uses_data_direct()};
+          .prefers_data_direct = settings.uses_data_direct()};
 }
 
 const Port* nccl_port(const NcclSettings& settings, const Nic& nic) {

@@ -154,8 +154,7 @@ class GpuPrediction {
     const bool may_be_elsewhere = !node_.source->shows_a_process && settings_.find("NCCL_TOPO_FILE");
     if (!file.known() && (!file.absent() || may_be_elsewhere))
       return GdrUse{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
-    if (!pairs_.at(nearest_[0].nic)->distance)
-      return GdrUse{UsesGdr::unknown, "the NIC's place on the bus is unknown"};
+    if (!pairs_.at(nearest_[0].nic)->distance) return GdrUse{UsesGdr::unknown, "the NIC's place on the bus is unknown"};
     return std::nullopt;
   }
 
@@ -176,7 +175,7 @@ class GpuPrediction {
   std::optional<GdrUse> reservation() const {
     if (const Nic* far = tempting_far_nic()) {
       return GdrUse{UsesGdr::unknown, say("it may rate {}, which is too far for GDR, as faster than {}", far->name,
-                                             nearest_[0].nic->name)};
+                                          nearest_[0].nic->name)};
     }
     if (const auto off = settings_.if_zero("NCCL_NET_GDR_READ")) {
       GdrUse half = turned_off(*off, "NCCL sends from host memory, and uses GDR only to receive.", "1");
@@ -213,7 +212,8 @@ class GpuPrediction {
     if (const auto setting = too_far_by_setting()) return *setting;
     const PathClass reached = nearest_[0].distance;
     if (is_coherent(node_, gpu_) && reached != PathClass::sys && !settings_.has(nccl::prefers_c2c))
-      return {UsesGdr::no, say("GDR across the link between CPU and GPU needs NCCL {} or later", nccl::prefers_c2c.since)};
+      return {UsesGdr::no,
+              say("GDR across the link between CPU and GPU needs NCCL {} or later", nccl::prefers_c2c.since)};
     if (topology_hidden(node_) && !node_.settings.nccl_topology.known())
       return {
           UsesGdr::no, "without a topology file it takes every NIC of this VM to be too far", {Code::topology_hidden}};
@@ -293,8 +293,8 @@ std::optional<GdrUse> nccl_sends_need_nvlink(const Facts& facts, const NcclSetti
   return GdrUse{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
 }
 
-GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu,
-                               const std::string& device, const GdrUse& measured) {
+GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu, const std::string& device,
+                            const GdrUse& measured) {
   if (device.empty() || uses_efa(facts)) return measured;
   // NCCL adds "_dma" to the name of a NIC that it reaches by Data Direct.
   const std::string used = device.substr(0, device.find("_dma"));

@@ -24,13 +24,14 @@ Finding ignored_nccl_level(const NcclSettings& settings, const Setting& setting)
     why = "NODE is nvidia-smi's word. NCCL ignores it, and calls that distance PHB.";
   }
   if (setting.value.ends_with('\r'))
-    why = say("The file has CRLF line ends, which NCCL before {} keeps in the value, so it ignores this.", nccl::drops_carriage_returns.since);
+    why = say("The file has CRLF line ends, which NCCL before {} keeps in the value, so it ignores this.",
+              nccl::drops_carriage_returns.since);
   return ignored_setting(setting, why, settings.parse_level(meant) ? meant : "");
 }
 
 std::vector<Finding> words_for_numbers(const NcclSettings& settings) {
   constexpr std::array<NcclVariable, 5> switches{"NCCL_NET_GDR_READ", "NCCL_NET_GDR_C2C", "NCCL_DMABUF_ENABLE",
-                                             "NCCL_IB_DISABLE", "NCCL_IB_DATA_DIRECT"};
+                                                 "NCCL_IB_DISABLE", "NCCL_IB_DATA_DIRECT"};
   std::vector<Finding> findings;
   for (const NcclVariable variable : switches) {
     const auto setting = settings.if_zero(variable);
@@ -55,7 +56,8 @@ GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port
                   .fix = {.steps = {"export NCCL_IB_GID_INDEX=" + best}}};
   // The index -1 lets NCCL search each port's table, if it can.
   if (settings.number("NCCL_IB_GID_INDEX") >= 0)
-    finding = disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.has(nccl::searches_gids) ? "-1" : best);
+    finding =
+        disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.has(nccl::searches_gids) ? "-1" : best);
   finding.evidence.push_back(table);
   return no_because(reason, finding);
 }
@@ -99,7 +101,8 @@ std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings&
     findings.push_back(ignored_setting(*topology, "There is no such file, so NCCL goes by sysfs.", ""));
   const auto own_file = node.settings.setting("NCCL_CONF_FILE");
   if (own_file && !own_file->value.empty() && !settings.has(nccl::reads_named_file))
-    findings.push_back(ignored_setting(*own_file, say("NCCL before {} does not read that file.", nccl::reads_named_file.since), ""));
+    findings.push_back(
+        ignored_setting(*own_file, say("NCCL before {} does not read that file.", nccl::reads_named_file.since), ""));
   if (nccl_range_matches_nothing(settings, node)) {
     const char* why = "No address of any NIC lies in this range, so NCCL stays on GID index 0, which no router passes.";
     findings.push_back(ignored_setting(*settings.find("NCCL_IB_ADDR_RANGE"), why, ""));

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gdr/node.hpp"
 #include "checks/libraries/nccl/changes.hpp"
+#include "gdr/node.hpp"
 
 // What NCCL makes of a node: its settings, its picture of the PCIe tree, and its choice of ports and addresses.
 // The checks predict from it, and the live tests use it to meet what a job will meet.

@@ -2,10 +2,10 @@
 #include "base/numbers.hpp"
 #include "base/quoting.hpp"
 #include "checks/gpu/driver_advice.hpp"
-#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "checks/logs/rules.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -175,8 +175,9 @@ const Check jobs_ibgda{
 extern const Library nvshmem_library{
     .name = "ibgda",
     .title = "IBGDA",
-    .variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF NVSHMEM_HCA_LIST "
-                 "NVSHMEM_DISABLE_CUDA_VMM",
+    .variables =
+        "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF NVSHMEM_HCA_LIST "
+        "NVSHMEM_DISABLE_CUDA_VMM",
     .checks = {&jobs_ibgda},
     .assess = assess_ibgda,
     .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("NVSHMEM_HCA_LIST", nic.name); },

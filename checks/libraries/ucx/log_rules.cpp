@@ -1,6 +1,6 @@
 // UCX, and NIXL, which runs on it or on libfabric.
-#include "checks/logs/rules.hpp"
 #include "checks/libraries/ucx/ucx.hpp"
+#include "checks/logs/rules.hpp"
 
 namespace gdr::rules {
 namespace {

@@ -1,9 +1,9 @@
 // Will UCX use GPUDirect RDMA? Distance does not stop it.
+#include "checks/libraries/ucx/ucx.hpp"
 #include "base/numbers.hpp"
-#include "gdr/check.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
-#include "checks/libraries/ucx/ucx.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
@@ -134,9 +134,11 @@ class UcxRules {
   }
 
   RouteRules route_rules() const {
-    RouteRules rules{
-        .knows_dmabuf = version_.has(ucx::has_dmabuf), .fallback = Fallback::after_failed_export, .peer_markers = {marker::nv_mem}};
-    if (version_.has(ucx::detects_nvidia_peermem)) append(rules.peer_markers, {marker::nvidia_peermem, marker::nv_peer_mem});
+    RouteRules rules{.knows_dmabuf = version_.has(ucx::has_dmabuf),
+                     .fallback = Fallback::after_failed_export,
+                     .peer_markers = {marker::nv_mem}};
+    if (version_.has(ucx::detects_nvidia_peermem))
+      append(rules.peer_markers, {marker::nvidia_peermem, marker::nv_peer_mem});
     if (version_.has(ucx::detects_efa_peermem)) rules.peer_markers.push_back(marker::efa_nv_peermem);
     if (const auto setting = dmabuf_switch(); setting && means_no(setting->value))
       rules.dmabuf_off = turned_off(*setting, "This turns off dma-buf, and UCX finds no peer memory.", "try");
@@ -195,7 +197,8 @@ GdrUse judge_ucx(const Facts& facts) {
   if (version.known() || !facts.node.library(ucx::soname).known()) return use;
   const LibraryVersion before_new_device_names(ucx::detects_efa_peermem.since);
   if (UcxRules(facts, before_new_device_names).judge().uses_gdr == use.uses_gdr) return use;
-  return {UsesGdr::unknown, say("UCX_NET_DEVICES has a form that UCX knows only from {}, and its version was not read", ucx::knows_short_names.since)};
+  return {UsesGdr::unknown, say("UCX_NET_DEVICES has a form that UCX knows only from {}, and its version was not read",
+                                ucx::knows_short_names.since)};
 }
 
 void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, "ucx", out); }

@@ -21,7 +21,9 @@ constexpr Change detects_efa_peermem{"1.20", "Detects `efa_nv_peermem`"};
 constexpr Change knows_short_names{"1.21", "Takes `^`, and a NIC without its port, in `UCX_NET_DEVICES`"};
 constexpr Change knows_ranges{"1.22", "Takes ranges there"};
 
-inline constexpr std::array changes{reads_files, has_dmabuf, knows_on_and_off, keeps_helpers, has_dmabuf_switch, knows_conditions, detects_nvidia_peermem, detects_efa_peermem, knows_short_names, knows_ranges};
+inline constexpr std::array changes{reads_files,       has_dmabuf,       knows_on_and_off,       keeps_helpers,
+                                    has_dmabuf_switch, knows_conditions, detects_nvidia_peermem, detects_efa_peermem,
+                                    knows_short_names, knows_ranges};
 
 Strings settings_files(const Node& node);
 std::vector<RuleSet> log_rules();

@@ -124,7 +124,8 @@ Json libraries_json(const Facts& facts) {
   Json versions{{"cuda", or_null(library_version(node.library(soname::cuda)))},
                 {"verbs", or_null(library_version(node.library(soname::verbs)))}};
   for (const Library* library : libraries()) {
-    if (!library->name.empty()) versions[std::string(library->name)] = or_null(library->version ? library->version(facts) : "");
+    if (!library->name.empty())
+      versions[std::string(library->name)] = or_null(library->version ? library->version(facts) : "");
   }
   return versions;
 }

@@ -70,26 +70,26 @@ Json selection_json(const Facts& facts) {
 
 Json policy_json(const Policy& policy) {
   Json json{{"gpu", policy.gpus},
-          {"nic", policy.nics},
-          {"all_pairs", policy.all_pairs},
-          {"allow_busy", policy.allow_busy},
-          {"bandwidth", policy.bandwidth},
-          {"user", or_null(policy.user)},
-          {"scope", policy.node_scope ? "node" : "all"},
-          {"require", policy.required},
-          {"prove", policy.proved}};
+            {"nic", policy.nics},
+            {"all_pairs", policy.all_pairs},
+            {"allow_busy", policy.allow_busy},
+            {"bandwidth", policy.bandwidth},
+            {"user", or_null(policy.user)},
+            {"scope", policy.node_scope ? "node" : "all"},
+            {"require", policy.required},
+            {"prove", policy.proved}};
   for (const Library* library : libraries()) {
     if (library->has_file_option) json[say("{}_library", library->name)] = or_null(policy.file_of(library->name));
   }
   json.update({{"expect_gpus", or_null(policy.expect_gpus)},
-          {"expect_nics", or_null(policy.expect_nics)},
-          {"expect_rails", or_null(policy.expect_rails)},
-          {"expect_rate", or_null(policy.expect_rate)},
-          {"expect_bandwidth", or_null(policy.expect_bandwidth)},
-          {"ignore", names_json(policy.ignored)},
-          {"fail", names_json(policy.escalated)},
-          {"fail_on", name_of(policy.fail_on)},
-          {"timeout", policy.timeout}});
+               {"expect_nics", or_null(policy.expect_nics)},
+               {"expect_rails", or_null(policy.expect_rails)},
+               {"expect_rate", or_null(policy.expect_rate)},
+               {"expect_bandwidth", or_null(policy.expect_bandwidth)},
+               {"ignore", names_json(policy.ignored)},
+               {"fail", names_json(policy.escalated)},
+               {"fail_on", name_of(policy.fail_on)},
+               {"timeout", policy.timeout}});
   return json;
 }
 

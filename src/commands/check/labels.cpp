@@ -23,8 +23,7 @@ std::string report_labels(const Report& report, const Style& /*style*/) {
   text += node_label("verdict", name_of(report.verdict));
   if (const Finding* root = report.root_cause()) text += node_label("root-cause", name_of(root->code));
   text += node_label("warnings", std::to_string(warnings));
-  for (const Consumer& library : report.facts->consumers)
-    text += node_label(library.name, name_of(library.uses_gdr));
+  for (const Consumer& library : report.facts->consumers) text += node_label(library.name, name_of(library.uses_gdr));
   return text;
 }
 

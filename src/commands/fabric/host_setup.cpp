@@ -1,6 +1,6 @@
-#include "gdr/library.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/protocol/messages.hpp"
+#include "gdr/library.hpp"
 
 namespace gdr::fabric {
 namespace {
@@ -99,7 +99,8 @@ class HostPlanner {
   // The first GPU that a job would use with the NIC, by the route that it would take of those that work.
   void choose_gpu(const Nic& nic, RailSetup& rail) const {
     std::vector<Route> routes{Route::dmabuf, Route::peermem};
-    if (jobs_port_choice(facts_.node, nic, Port{}).prefers_data_direct) routes.insert(routes.begin(), Route::data_direct);
+    if (jobs_port_choice(facts_.node, nic, Port{}).prefers_data_direct)
+      routes.insert(routes.begin(), Route::data_direct);
     for (const Pair& pair : plan_.default_pairs()) {
       if (pair.nic != &nic) continue;
       const PairTrial& trial = facts_.trial(pair);

@@ -6,9 +6,9 @@
 #include "base/numbers.hpp"
 #include "checks/libraries/library_trials.hpp"
 #include "checks/libraries/nccl/live.hpp"
+#include "checks/libraries/nccl/live/api.hpp"
 #include "checks/libraries/nccl/log.hpp"
 #include "os/drivers/cuda.hpp"
-#include "checks/libraries/nccl/live/api.hpp"
 #include "sources/live/libraries/libraries.hpp"
 #include "sources/live/proof/pattern.hpp"
 
@@ -90,7 +90,10 @@ nccl::UniqueId id_from_text(std::string_view text) {
 class Rank {
  public:
   Rank(Channel& channel, const LibraryTask& task)
-      : channel_(channel), task_(task), rank_(task.rank), log_(channel, library_key(nccl::log_step(task.rank), task.gpu.pci)) {}
+      : channel_(channel),
+        task_(task),
+        rank_(task.rank),
+        log_(channel, library_key(nccl::log_step(task.rank), task.gpu.pci)) {}
 
   // Returns true if the bytes were compared.
   bool run() {

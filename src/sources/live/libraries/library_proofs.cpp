@@ -100,9 +100,9 @@ void LibraryProofs::note_endings() {
     abandoned_ = abandoned_ || ending.abandoned;
     if (!ending.interruption) continue;
     const LibraryInterruption interruption{.call = ending.interruption->call,
-                                        .crashed = ending.interruption->reason == Interruption::Reason::crash};
+                                           .crashed = ending.interruption->reason == Interruption::Reason::crash};
     const std::string step = say("{}-interruption", running_->name);
- const Recording::Question key{Kind::trial, library_key(step, task_.gpu.pci).text()};
+    const Recording::Question key{Kind::trial, library_key(step, task_.gpu.pci).text()};
     if (interruption.crashed || !recording_.answers.contains(key)) recording_.answers[key] = encode(interruption);
   }
 }
