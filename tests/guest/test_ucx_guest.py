@@ -29,7 +29,7 @@ class Release:
 # The current release, which .ci/run installs from conda-forge, and then Debian's old one, which would hide it.
 RELEASES = {
     "current": Release(str(CURRENT), f"{CURRENT}/bin/ucx_info", f"mount -t tmpfs tmpfs {CURRENT}/etc/ucx"),
-    "debian": Release("/usr/lib", "$PWD/debian/usr/bin/ucx_info", f"cp -a debian{SYSTEM_LIBRARIES} /usr/lib"),
+    "debian": Release("/run/no-prefix", "$PWD/debian/usr/bin/ucx_info", f"cp -a debian{SYSTEM_LIBRARIES} /usr/lib"),
 }
 # Under this name, soft RoCE passes for a NIC that can do GDR and has only UCX's plain verbs transports.
 PREPARE_GUEST = f"""rm -f /.dockerenv; mkdir /run/lib; cp libcuda.so.1 /run/lib; cp {BINARY} /run/gdr

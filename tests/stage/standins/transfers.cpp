@@ -107,7 +107,7 @@ Clock::time_point schedule(QueuePair& qp, const Request& request, const Effects&
 std::chrono::microseconds time_to_give_up(const QueuePair& qp) {
   const uint64_t floor_ms = setting("ack-floor", on_nic(qp.qp_base.context), 0);
   if (!floor_ms) return {};
-  const uint64_t twice_the_timeout = (uint64_t{2 * 4096} << qp.attributes.timeout) / 1000;
+  const uint64_t twice_the_timeout = ((uint64_t{2} * 4096) << qp.attributes.timeout) / 1000;
   return std::chrono::microseconds(std::max(floor_ms * 1000, twice_the_timeout) * (qp.attributes.retry_cnt + 1));
 }
 
