@@ -4,7 +4,7 @@
 
 #include "base/numbers.hpp"
 #include "catch.hpp"
-#include "commands/fabric/protocol/member.hpp"
+#include "commands/fabric/protocol/participant.hpp"
 #include "fabric_records.hpp"
 
 // Hosts that run the real protocol in one process, on a made-up network and a made-up clock.

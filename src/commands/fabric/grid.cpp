@@ -2,7 +2,7 @@
 
 #include "base/hosts.hpp"
 #include "base/phrases.hpp"
-#include "commands/fabric/checks.hpp"
+#include "checks/links/checks.hpp"
 #include "commands/fabric/protocol/schedule.hpp"
 
 namespace gdr::fabric {

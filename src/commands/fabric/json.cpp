@@ -1,6 +1,6 @@
 #include "commands/check/json.hpp"
 
-#include "commands/fabric/link.hpp"
+#include "checks/links/tested_link.hpp"
 
 namespace gdr::fabric {
 namespace {

@@ -1,4 +1,4 @@
-#include "commands/fabric/checks.hpp"
+#include "checks/links/checks.hpp"
 
 namespace gdr::fabric {
 namespace {

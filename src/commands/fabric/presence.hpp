@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checks/host/account.hpp"
-#include "commands/fabric/protocol/member.hpp"
+#include "commands/fabric/protocol/participant.hpp"
 #include "commands/fabric/protocol/setup.hpp"
 #include "os/system.hpp"
 

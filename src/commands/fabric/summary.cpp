@@ -1,7 +1,7 @@
 #include "base/hosts.hpp"
 #include "base/numbers.hpp"
 #include "base/phrases.hpp"
-#include "commands/fabric/checks.hpp"
+#include "checks/links/checks.hpp"
 
 namespace gdr::fabric {
 namespace {

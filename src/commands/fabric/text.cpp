@@ -1,5 +1,5 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
-#include "commands/fabric/checks.hpp"
+#include "checks/links/checks.hpp"
 #include "commands/fabric/grid.hpp"
 #include "core/pages/finding_text.hpp"
 

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/text.hpp"
-#include "commands/fabric/protocol/records.hpp"
+#include "checks/links/records.hpp"
 
 namespace gdr::fabric {
 

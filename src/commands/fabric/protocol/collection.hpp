@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/fabric/protocol/call.hpp"
+#include "commands/fabric/protocol/connection.hpp"
 
 namespace gdr::fabric {
 

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "commands/fabric/protocol/records.hpp"
+#include "checks/links/records.hpp"
 
 // What hosts say to each other and to their workers. A message is one line of printable ASCII.
 namespace gdr::fabric {

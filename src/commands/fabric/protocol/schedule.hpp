@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "commands/fabric/protocol/records.hpp"
+#include "checks/links/records.hpp"
 
 // Who works with whom, and until when. Every host works it out for itself, so none depends on another to be told.
 namespace gdr::fabric {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/fabric/protocol/booking.hpp"
-#include "commands/fabric/protocol/call.hpp"
+#include "commands/fabric/protocol/connection.hpp"
 #include "commands/fabric/protocol/link_test.hpp"
 
 namespace gdr::fabric {

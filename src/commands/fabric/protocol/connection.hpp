@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "commands/fabric/protocol/member.hpp"
+#include "commands/fabric/protocol/participant.hpp"
 
 namespace gdr::fabric {
 

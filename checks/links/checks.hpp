@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/fabric/link.hpp"
+#include "checks/links/tested_link.hpp"
 
 // The steps of judgement, in the order in which they run. Each adds its findings.
 namespace gdr::fabric {

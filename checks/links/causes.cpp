@@ -1,4 +1,4 @@
-#include "commands/fabric/causes.hpp"
+#include "checks/links/causes.hpp"
 
 #include <cerrno>
 

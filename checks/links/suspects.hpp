@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/fabric/link.hpp"
+#include "checks/links/tested_link.hpp"
 
 namespace gdr::fabric {
 

@@ -1,4 +1,4 @@
-#include "commands/fabric/link.hpp"
+#include "checks/links/tested_link.hpp"
 
 #include "base/phrases.hpp"
 #include "checks/logs/meanings.hpp"

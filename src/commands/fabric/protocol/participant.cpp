@@ -1,4 +1,4 @@
-#include "commands/fabric/protocol/member.hpp"
+#include "commands/fabric/protocol/participant.hpp"
 
 #include <list>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "commands/fabric/protocol/call.hpp"
+#include "commands/fabric/protocol/connection.hpp"
 
 namespace gdr::fabric {
 namespace {

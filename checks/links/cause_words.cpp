@@ -1,6 +1,6 @@
 // A fix here is for another host or for a switch, so it is all prose: pasted on the host that prints it, it does
 // nothing.
-#include "commands/fabric/causes.hpp"
+#include "checks/links/causes.hpp"
 
 namespace gdr::fabric {
 namespace {

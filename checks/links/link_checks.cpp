@@ -1,7 +1,7 @@
 // What the links show: failures, unlike MTUs and low rates.
-#include "commands/fabric/causes.hpp"
-#include "commands/fabric/checks.hpp"
-#include "commands/fabric/suspects.hpp"
+#include "checks/links/causes.hpp"
+#include "checks/links/checks.hpp"
+#include "checks/links/suspects.hpp"
 
 namespace gdr::fabric {
 namespace {

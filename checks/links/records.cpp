@@ -1,4 +1,4 @@
-#include "commands/fabric/protocol/records.hpp"
+#include "checks/links/records.hpp"
 
 #include "commands/fabric/protocol/messages.hpp"
 

@@ -1,6 +1,6 @@
 // What is known of the hosts themselves: their own faults, who took part, and which rails were never proven.
 #include "base/phrases.hpp"
-#include "commands/fabric/checks.hpp"
+#include "checks/links/checks.hpp"
 
 namespace gdr::fabric {
 namespace {

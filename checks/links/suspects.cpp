@@ -1,4 +1,4 @@
-#include "commands/fabric/suspects.hpp"
+#include "checks/links/suspects.hpp"
 
 namespace gdr::fabric {
 namespace {
