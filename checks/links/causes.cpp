@@ -24,8 +24,8 @@ std::string fabric_trait(const RailRecord& rail) { return say("subnet manager at
 // The questions that are put to a link that failed before any byte had arrived.
 class SilentLink {
  public:
-  explicit SilentLink(const Link& link)
-      : link_(link), failure_(*link.record().failure), from_(link.rail(Side::from)), to_(link.rail(Side::to)) {}
+  explicit SilentLink(const TestedLink& link)
+      : link_(link), failure_(*link.record().failure), from_(link.rail(LinkSide::from)), to_(link.rail(LinkSide::to)) {}
 
   Diagnosis diagnose() const {
     if (is_within_one_host()) return {Cause::same_host};
@@ -33,22 +33,22 @@ class SilentLink {
   }
 
  private:
-  bool connect_gave(int error) const { return failure_.step == Step::connect && failure_.trouble.number == error; }
+  bool connect_gave(int error) const { return failure_.step == LinkStep::connect && failure_.error_number() == error; }
   bool differ_in(Trait trait) const { return trait(from_) != trait(to_); }
 
   // Linux drops an ARP request that comes from one of its own IPv4 addresses, unless it is told otherwise.
   bool is_within_one_host() const {
-    const HostRecord& one = link_.host(Side::from);
-    const HostRecord& other = link_.host(Side::to);
-    const bool drops_arp = link_.port(Side::from).drops_own_arp || link_.port(Side::to).drops_own_arp;
+    const HostRecord& one = link_.host(LinkSide::from);
+    const HostRecord& other = link_.host(LinkSide::to);
+    const bool drops_arp = link_.port(LinkSide::from).drops_own_arp || link_.port(LinkSide::to).drops_own_arp;
     return one.shares_machine_with(other) && one.network_space == other.network_space && drops_arp &&
            from_.family == Family::ipv4 && to_.family == Family::ipv4 && connect_gave(ETIMEDOUT);
   }
 
   // The end that has only a link-local address, where the other has a real one.
-  std::optional<Side> end_without_address() const {
+  std::optional<LinkSide> end_without_address() const {
     if (from_.has_routable_address == to_.has_routable_address) return std::nullopt;
-    return from_.has_routable_address ? Side::to : Side::from;
+    return from_.has_routable_address ? LinkSide::to : LinkSide::from;
   }
 
   std::optional<Diagnosis> by_settings() const {
@@ -75,10 +75,10 @@ class SilentLink {
   }
 
   Cause by_symptom() const {
-    const PortView& from = link_.port(Side::from);
-    const PortView& to = link_.port(Side::to);
+    const PortView& from = link_.port(LinkSide::from);
+    const PortView& to = link_.port(LinkSide::to);
     const bool other_subnet = !from.subnet.empty() && !to.subnet.empty() && from.subnet != to.subnet;
-    const bool connected = failure_.step != Step::connect;
+    const bool connected = failure_.step != LinkStep::connect;
     const std::pair<bool, Cause> likeliest_first[] = {
         {from_.medium == Medium::efa, Cause::security_group},
         {link_.record().cross_rail, Cause::rails_not_joined},
@@ -92,36 +92,30 @@ class SilentLink {
     return found == std::end(likeliest_first) ? Cause::no_answer : found->second;
   }
 
-  const Link& link_;
+  const TestedLink& link_;
   const Failure& failure_;
   const RailRecord& from_;
   const RailRecord& to_;
 };
 
-bool completed_with(const Trouble& trouble, int status) {
-  return trouble.kind == Trouble::Kind::completion && trouble.number == status;
-}
-
 // A NIC that cannot reach a buffer says whether that was its own or the remote one.
-std::optional<Side> end_with_unreachable_memory(const Failure& failure) {
+std::optional<LinkSide> end_with_unreachable_memory(const Failure& failure) {
   using namespace completion_status;
-  if (completed_with(failure.trouble, local_protection)) return failure.side;
-  if (completed_with(failure.trouble, remote_access) || completed_with(failure.trouble, remote_operation))
-    return opposite(failure.side);
+  if (failure.completed_with(local_protection)) return failure.side;
+  if (failure.completed_with(remote_access) || failure.completed_with(remote_operation)) return opposite(failure.side);
   return std::nullopt;
 }
 
-Diagnosis diagnose_transfer(const Link& link) {
+Diagnosis diagnose_transfer(const TestedLink& link) {
   const Failure& failure = *link.record().failure;
-  const Trouble& trouble = failure.trouble;
-  const bool efa = link.rail(Side::from).medium == Medium::efa;
-  const std::optional<Side> memory_end = end_with_unreachable_memory(failure);
-  const bool unanswered = trouble.kind == Trouble::Kind::no_completion ||
-                          completed_with(trouble, completion_status::retries_exceeded) || (efa && !memory_end);
+  const bool efa = link.rail(LinkSide::from).medium == Medium::efa;
+  const std::optional<LinkSide> memory_end = end_with_unreachable_memory(failure);
+  const bool unanswered =
+      failure.attempt.stalled || failure.completed_with(completion_status::retries_exceeded) || (efa && !memory_end);
   // A receiver with a smaller MTU than the packets refuses them.
-  const bool too_long = completed_with(trouble, completion_status::remote_invalid_request);
+  const bool too_long = failure.completed_with(completion_status::remote_invalid_request);
   Diagnosis diagnosis{Cause::transfer_error, memory_end};
-  if (failure.step == Step::time) {
+  if (failure.step == LinkStep::time) {
     diagnosis.cause = Cause::fails_under_load;
   } else if (failure.transfer.gpu_memory) {
     diagnosis.cause = Cause::gpu_memory_fails;
@@ -135,20 +129,16 @@ Diagnosis diagnose_transfer(const Link& link) {
 
 }  // namespace
 
-Diagnosis diagnose_link(const Link& link) {
+Diagnosis diagnose_link(const TestedLink& link) {
   const Failure& failure = *link.record().failure;
-  switch (failure.trouble.kind) {
-    case Trouble::Kind::hang: return {Cause::driver_hung, failure.side};
-    case Trouble::Kind::crash: return {Cause::driver_crashed, failure.side};
-    case Trouble::Kind::wrong_bytes: return {Cause::wrong_bytes};
-    case Trouble::Kind::completion:
-    case Trouble::Kind::no_completion: return diagnose_transfer(link);
-    case Trouble::Kind::call: break;
-  }
-  const bool gid_is_empty = failure.step <= Step::connect && failure.trouble.number == ENODATA;
-  const bool interface_is_gone = failure.step == Step::connect && failure.trouble.number == ENODEV;
+  if (failure.interruption) return {failure.hung() ? Cause::driver_hung : Cause::driver_crashed, failure.side};
+  if (failure.attempt.wrong_bytes > 0) return {Cause::wrong_bytes};
+  if (failure.attempt.stalled || failure.attempt.wc_status) return diagnose_transfer(link);
+  const bool gid_is_empty = failure.step <= LinkStep::connect && failure.error_number() == ENODATA;
+  const bool interface_is_gone = failure.step == LinkStep::connect && failure.error_number() == ENODEV;
   if (gid_is_empty || interface_is_gone) return {Cause::gid_unusable, failure.side};
-  return failure.step == Step::connect ? SilentLink(link).diagnose() : Diagnosis{Cause::end_not_set_up, failure.side};
+  return failure.step == LinkStep::connect ? SilentLink(link).diagnose()
+                                           : Diagnosis{Cause::end_not_set_up, failure.side};
 }
 
 }  // namespace gdr::fabric

@@ -38,12 +38,12 @@ using Trait = std::string (*)(const RailRecord& rail);
 
 struct Diagnosis {
   Cause cause = Cause::no_answer;
-  std::optional<Side> at_fault;  // where this link alone shows it
-  Trait differing = nullptr;     // where the ends differ, and the one unlike most hosts is at fault
+  std::optional<LinkSide> at_fault;  // where this link alone shows it
+  Trait differing = nullptr;         // where the ends differ, and the one unlike most hosts is at fault
 };
 
 // From the step that failed, and what both ends show. Only for a link with a failure.
-Diagnosis diagnose_link(const Link& link);
+Diagnosis diagnose_link(const TestedLink& link);
 
 // The code, weight, message and fix.
 Finding finding_for(Cause cause);

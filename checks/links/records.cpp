@@ -1,7 +1,5 @@
 #include "checks/links/records.hpp"
 
-#include "commands/fabric/protocol/messages.hpp"
-
 namespace gdr::fabric {
 
 bool Records::add(const HostRecord& host) {

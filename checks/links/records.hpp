@@ -3,28 +3,25 @@
 #include <array>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "base/algorithms.hpp"
-#include "base/text.hpp"
+#include "checks/proof/trials.hpp"
+#include "gdr/finding.hpp"
 
 // What the hosts of a `fabric` run record. Judgement is a pure function of it. A record that travels between hosts
-// lists its members in `members()`; changing one changes the protocol, whose number is in messages.hpp.
+// lists its members in `fields`. Changing one changes the protocol, whose number is in protocol/messages.hpp.
 namespace gdr::fabric {
+
+// docs/fabric.md states these to users.
+namespace most {
+constexpr std::size_t hosts = 16384;
+constexpr std::size_t rails = 64;
+constexpr std::size_t list_items = 80;
+constexpr std::size_t links_of_a_host = 1024;
+}  // namespace most
 
 // A host's place in the host list, from 0.
 using Rank = std::uint16_t;
-
-// What a host's own check found, in words that stay text on the host that shows them.
-struct LocalFault {
-  std::string code;
-  bool fails = false;  // otherwise it leaves the verdict unknown
-  std::string nic;     // the rail that it concerns; empty for the host as a whole
-  std::string message;
-  Strings advice;  // the steps of its fix
-
-  auto members() { return std::tie(code, fails, nic, message, advice); }
-};
 
 enum class Medium { infiniband, roce, efa };
 constexpr auto names_of(Medium /*unused*/) { return std::to_array<std::string_view>({"InfiniBand", "RoCE", "EFA"}); }
@@ -39,7 +36,7 @@ struct RailRecord {
   std::string nic;
   std::string pci;
   std::uint16_t position = 0;  // among all rails of its host, whether in scope or not
-  bool usable = false;         // otherwise a LocalFault says why
+  bool usable = false;         // otherwise a finding of its host says why
   std::string gpu;             // the GPU whose memory is tested over it, if any
   Medium medium = Medium::infiniband;
   Family family = Family::none;  // of the GID, on RoCE
@@ -48,9 +45,18 @@ struct RailRecord {
   std::uint16_t partition = 0;       // the key, with its membership bit; 0 where it is not known
   std::uint16_t subnet_manager = 0;  // its LID, on InfiniBand
 
-  auto members() {
-    return std::tie(nic, pci, position, usable, gpu, medium, family, has_routable_address, roce_version, partition,
-                    subnet_manager);
+  void fields(auto visit) {
+    visit("nic", nic);
+    visit("pci", pci);
+    visit("position", position);
+    visit("usable", usable);
+    visit("gpu", gpu);
+    visit("medium", medium);
+    visit("family", family);
+    visit("has-routable-address", has_routable_address);
+    visit("roce-version", roce_version);
+    visit("partition", partition);
+    visit("subnet-manager", subnet_manager);
   }
 };
 
@@ -60,61 +66,71 @@ struct HostRecord {
   std::string network_space;  // on one machine, equal for processes that share their interfaces
   std::uint16_t rails_on_host = 0;
   std::vector<RailRecord> rails;  // those in scope
-  std::vector<LocalFault> faults;
-  bool finished = false;  // it has tested all that it meant to
+  std::vector<Finding> findings;  // of its own check, weighed by its own policy
+  bool proven_alone = true;       // its own check passed, or was not asked to prove a GPU
+  bool finished = false;          // it has tested all that it meant to
 
   bool shares_machine_with(const HostRecord& other) const { return !machine.empty() && machine == other.machine; }
-  auto members() { return std::tie(rank, machine, network_space, rails_on_host, rails, faults, finished); }
+  void fields(auto visit) {
+    visit("rank", rank);
+    visit("machine", machine);
+    visit("network-space", network_space);
+    visit("rails-on-host", rails_on_host);
+    visit("rails", rails);
+    visit("findings", findings);
+    visit("proven-alone", proven_alone);
+    visit("finished", finished);
+  }
 };
 
 // The two ends of a link: the host that asked for the test, and its partner.
-enum class Side { from, to };
-constexpr auto names_of(Side /*unused*/) { return std::to_array<std::string_view>({"from", "to"}); }
-constexpr Side opposite(Side side) { return side == Side::from ? Side::to : Side::from; }
+enum class LinkSide { from, to };
+constexpr auto names_of(LinkSide /*unused*/) { return std::to_array<std::string_view>({"from", "to"}); }
+constexpr LinkSide opposite(LinkSide side) { return side == LinkSide::from ? LinkSide::to : LinkSide::from; }
 
 // The steps of a link's test, each done by one end.
-enum class Step { reserve, open, connect, fill, spoil, move, compare, time, close };
-constexpr auto names_of(Step /*unused*/) {
+enum class LinkStep { reserve, open, connect, fill, spoil, move, compare, time, close };
+constexpr auto names_of(LinkStep /*unused*/) {
   return std::to_array<std::string_view>(
       {"reserve", "open", "connect", "fill", "spoil", "move", "compare", "time", "close"});
 }
 
 // One message of a link's test.
-struct Transfer {
+struct TestMessage {
   static constexpr std::size_t small_size = 64;
   static constexpr std::size_t large_size = 65536;
 
-  Side sender = Side::from;
+  LinkSide sender = LinkSide::from;
   bool gpu_memory = false;
   bool large = false;
 
   std::size_t size() const { return large ? large_size : small_size; }
-  auto members() { return std::tie(sender, gpu_memory, large); }
+  void fields(auto visit) {
+    visit("sender", sender);
+    visit("gpu-memory", gpu_memory);
+    visit("large", large);
+  }
 };
-
-// What went wrong in one step.
-struct Trouble {
-  enum class Kind { call, completion, no_completion, wrong_bytes, hang, crash };
-
-  Kind kind = Kind::call;
-  std::string call;
-  std::int32_t number = 0;  // the errno of a call, the status of a completion, or the count of wrong bytes
-  std::int32_t vendor_error = 0;
-  std::string detail;
-
-  auto members() { return std::tie(kind, call, number, vendor_error, detail); }
-};
-constexpr auto names_of(Trouble::Kind /*unused*/) {
-  return std::to_array<std::string_view>({"call", "completion", "no-completion", "wrong-bytes", "hang", "crash"});
-}
 
 struct Failure {
-  Step step = Step::open;
-  Side side = Side::from;  // the end that saw it
-  Transfer transfer;       // for the steps from `fill` on
-  Trouble trouble;
+  LinkStep step = LinkStep::open;
+  LinkSide side = LinkSide::from;  // the end that saw it
+  TestMessage transfer;            // for the steps from `fill` on
+  Attempt attempt;
+  std::optional<Interruption> interruption;  // in place of the attempt, where the worker hung or crashed
 
-  auto members() { return std::tie(step, side, transfer, trouble); }
+  bool completed_with(int status) const { return attempt.wc_status == status; }
+  bool hung() const { return interruption && interruption->reason == Interruption::Reason::timeout; }
+  // 0 where no call failed with one.
+  int error_number() const { return attempt.result.is_errno() ? attempt.result.code : 0; }
+
+  void fields(auto visit) {
+    visit("step", step);
+    visit("side", side);
+    visit("transfer", transfer);
+    visit("attempt", attempt);
+    visit("interruption", interruption);
+  }
 };
 
 // What an end showed when it was opened.
@@ -126,7 +142,14 @@ struct PortView {
   bool arp_flux = false;       // other interfaces of its host answer ARP for it
   std::string why_no_gpu;      // where GPU memory was meant to be used and was not to be had
 
-  auto members() { return std::tie(mtu, address, subnet, drops_own_arp, arp_flux, why_no_gpu); }
+  void fields(auto visit) {
+    visit("mtu", mtu);
+    visit("address", address);
+    visit("subnet", subnet);
+    visit("drops-own-arp", drops_own_arp);
+    visit("arp-flux", arp_flux);
+    visit("why-no-gpu", why_no_gpu);
+  }
 };
 
 struct LinkEnd {
@@ -135,7 +158,12 @@ struct LinkEnd {
   PortView port;
   std::int32_t megabits = 0;  // the rate at which it sent, where that was timed
 
-  auto members() { return std::tie(rank, rail, port, megabits); }
+  void fields(auto visit) {
+    visit("rank", rank);
+    visit("rail", rail);
+    visit("port", port);
+    visit("megabits", megabits);
+  }
 };
 
 // The test of one rail of one host with one rail of another, in both directions.
@@ -148,9 +176,17 @@ struct LinkRecord {
   bool gpu_memory = false;  // both ends had it to test
   std::optional<Failure> failure;
 
-  LinkEnd& end(Side side) { return side == Side::from ? from : to; }
-  const LinkEnd& end(Side side) const { return side == Side::from ? from : to; }
-  auto members() { return std::tie(serial, from, to, round, cross_rail, gpu_memory, failure); }
+  LinkEnd& end(LinkSide side) { return side == LinkSide::from ? from : to; }
+  const LinkEnd& end(LinkSide side) const { return side == LinkSide::from ? from : to; }
+  void fields(auto visit) {
+    visit("serial", serial);
+    visit("from", from);
+    visit("to", to);
+    visit("round", round);
+    visit("cross-rail", cross_rail);
+    visit("gpu-memory", gpu_memory);
+    visit("failure", failure);
+  }
 };
 
 // Why another host could not be worked with.
@@ -162,7 +198,11 @@ struct Absence {
   Reason reason = Reason::silent;
   std::string detail;
 
-  auto members() { return std::tie(rank, reason, detail); }
+  void fields(auto visit) {
+    visit("rank", rank);
+    visit("reason", reason);
+    visit("detail", detail);
+  }
 };
 constexpr auto names_of(Absence::Reason /*unused*/) {
   return std::to_array<std::string_view>({"silent", "unreached", "refused", "other-list", "other-version", "lost"});

@@ -6,20 +6,20 @@ namespace {
 // Each rule blames an end for some links. That end then explains all its other bad links too.
 class Inquiry {
  public:
-  Inquiry(const std::vector<BadLink>& bad, const std::vector<Link>& good) : bad_(bad) {
-    for (const Link& link : good) {
-      for (const Side side : both_sides) has_good_link_.insert(link.end_number(side));
+  Inquiry(const std::vector<BadLink>& bad, const std::vector<TestedLink>& good) : bad_(bad) {
+    for (const TestedLink& link : good) {
+      for (const LinkSide side : both_sides) has_good_link_.insert(link.end_number(side));
     }
   }
 
-  std::vector<Blame> run() {
+  std::vector<BlamedEnd> run() {
     blame_the_known();
     blame_those_that_never_passed();
     blame_those_that_failed_more();
-    std::vector<Blame> blames;
+    std::vector<BlamedEnd> blames;
     for (std::size_t index = 0; index < bad_.size(); ++index) {
       const auto& [link, at_fault] = bad_[index];
-      for (const Side side : both_sides) {
+      for (const LinkSide side : both_sides) {
         if (at_fault.value_or(side) == side && suspects_.contains(link.end_number(side)))
           blames.push_back({index, side});
       }
@@ -28,12 +28,12 @@ class Inquiry {
   }
 
  private:
-  bool passed(const Link& link, Side side) const { return has_good_link_.contains(link.end_number(side)); }
+  bool passed(const TestedLink& link, LinkSide side) const { return has_good_link_.contains(link.end_number(side)); }
 
-  std::vector<Link> unexplained() const {
-    std::vector<Link> links;
+  std::vector<TestedLink> unexplained() const {
+    std::vector<TestedLink> links;
     for (const BadLink& bad : bad_) {
-      const auto is_suspect = [&](Side side) { return suspects_.contains(bad.link.end_number(side)); };
+      const auto is_suspect = [&](LinkSide side) { return suspects_.contains(bad.link.end_number(side)); };
       if (std::ranges::none_of(both_sides, is_suspect)) links.push_back(bad.link);
     }
     return links;
@@ -46,8 +46,8 @@ class Inquiry {
   }
 
   void blame_those_that_never_passed() {
-    for (const Link& link : unexplained()) {
-      for (const Side side : both_sides) {
+    for (const TestedLink& link : unexplained()) {
+      for (const LinkSide side : both_sides) {
         if (!passed(link, side) && passed(link, opposite(side))) suspects_.insert(link.end_number(side));
       }
     }
@@ -56,13 +56,13 @@ class Inquiry {
   // An end that failed with several partners stands out against one that failed only with it. Where both failed with
   // several and neither ever passed, the whole rail is bad, and their counts differ only by the schedule.
   void blame_those_that_failed_more() {
-    const std::vector<Link> links = unexplained();
+    const std::vector<TestedLink> links = unexplained();
     std::map<std::size_t, std::set<std::size_t>> failed_with;
-    for (const Link& link : links) {
-      for (const Side side : both_sides) failed_with[link.end_number(side)].insert(link.end_number(opposite(side)));
+    for (const TestedLink& link : links) {
+      for (const LinkSide side : both_sides) failed_with[link.end_number(side)].insert(link.end_number(opposite(side)));
     }
-    for (const Link& link : links) {
-      for (const Side side : both_sides) {
+    for (const TestedLink& link : links) {
+      for (const LinkSide side : both_sides) {
         const std::size_t own = failed_with[link.end_number(side)].size();
         const std::size_t others = failed_with[link.end_number(opposite(side))].size();
         if (own >= others || (own > 1 && !passed(link, side))) suspects_.insert(link.end_number(side));
@@ -77,7 +77,7 @@ class Inquiry {
 
 }  // namespace
 
-std::vector<Blame> blame_ends(const std::vector<BadLink>& bad, const std::vector<Link>& good) {
+std::vector<BlamedEnd> blame_ends(const std::vector<BadLink>& bad, const std::vector<TestedLink>& good) {
   if (bad.empty()) return {};
   return Inquiry(bad, good).run();
 }

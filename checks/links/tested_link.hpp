@@ -1,25 +1,23 @@
 #pragma once
 
-#include "commands/fabric/fabric.hpp"
+#include "checks/links/records.hpp"
 
 namespace gdr::fabric {
 
 // A link's record together with the records of its two hosts. It points into a Run.
-class Link {
+class TestedLink {
  public:
   // Nothing where a host's record is lacking, or has no such rail.
-  static std::optional<Link> find(const Run& run, std::size_t index);
-  // A link that was judged has been found before.
-  static Link of(const Judgement& judgement, const JudgedLink& judged) {
-    return {judgement.run, judgement.run.records.links()[judged.index]};
-  }
+  static std::optional<TestedLink> find(const Run& run, std::size_t index);
+  // For a link that was found before.
+  TestedLink(const Run& run, const LinkRecord& record) : run_(&run), record_(&record) {}
 
   const LinkRecord& record() const { return *record_; }
-  const HostRecord& host(Side side) const { return *run_->records.hosts()[record_->end(side).rank]; }
-  const RailRecord& rail(Side side) const { return host(side).rails[record_->end(side).rail]; }
-  const PortView& port(Side side) const { return record_->end(side).port; }
-  Place place(Side side) const { return {host(side).rank, rail(side).nic}; }
-  std::size_t end_number(Side side) const;
+  const HostRecord& host(LinkSide side) const { return *run_->records.hosts()[record_->end(side).rank]; }
+  const RailRecord& rail(LinkSide side) const { return host(side).rails[record_->end(side).rail]; }
+  const PortView& port(LinkSide side) const { return record_->end(side).port; }
+  Subject subject(LinkSide side) const { return {rail(side).nic, run_->names[record_->end(side).rank]}; }
+  std::size_t end_number(LinkSide side) const;
   // The slower of its two directions; 0 where it was not timed.
   std::int32_t megabits() const { return std::min(record_->from.megabits, record_->to.megabits); }
 
@@ -29,8 +27,6 @@ class Link {
   std::string failure_text() const;
 
  private:
-  Link(const Run& run, const LinkRecord& record) : run_(&run), record_(&record) {}
-
   const Run* run_;
   const LinkRecord* record_;
 };
@@ -51,6 +47,6 @@ class EndSet {
   std::vector<bool> members_;
 };
 
-constexpr std::array both_sides{Side::from, Side::to};
+constexpr std::array both_sides{LinkSide::from, LinkSide::to};
 
 }  // namespace gdr::fabric

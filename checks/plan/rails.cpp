@@ -127,11 +127,11 @@ class Boards {
 
   const std::string& of(const Nic& nic) const { return boards_.at(nic.card); }
 
-  std::map<std::string, std::size_t> count_cards(const Nics& nics) const {
+  Vote<std::string, std::greater<>> count_cards(const Nics& nics) const {
     std::set<std::string_view> cards;
-    std::map<std::string, std::size_t> counts;
+    Vote<std::string, std::greater<>> counts;
     for (const Nic* nic : nics) {
-      if (cards.insert(nic->card).second) ++counts[of(*nic)];
+      if (cards.insert(nic->card).second) counts.cast(of(*nic));
     }
     return counts;
   }
@@ -145,9 +145,8 @@ class Boards {
 Nics without_front_end_boards(const Node& node, const Nics& nics) {
   const Boards boards(node);
   const auto cards = boards.count_cards(nics);
-  if (cards.size() < 2) return nics;
-  const auto& [commonest, most_cards] =
-      *std::ranges::max_element(cards, {}, [](const auto& entry) { return entry.second; });
+  if (cards.choices() < 2) return nics;
+  const std::string& commonest = cards.winner();
 
   const Bays bays(node);
   std::map<std::string, std::set<std::string_view>> common_cards;  // by bay
@@ -165,7 +164,7 @@ Nics without_front_end_boards(const Node& node, const Nics& nics) {
   for (const Nic* nic : nics) {
     const std::string board = boards.of(*nic);
     const bool board_seen = !nic->board_id.empty();
-    if (board_seen && cards.at(board) < most_cards && has_full_share(bays.of(nic->pci))) front_end.insert(board);
+    if (board_seen && cards.is_minority(board) && has_full_share(bays.of(nic->pci))) front_end.insert(board);
   }
   return filter(nics, [&](const Nic* nic) { return !front_end.contains(boards.of(*nic)); });
 }
@@ -224,14 +223,11 @@ Nics find_rails(const Node& node, const Nics& nics) {
 std::vector<Nics> sort_into_twins(const Node& node, const Nics& rails) {
   const Boards boards(node);
   const auto cards = boards.count_cards(rails);
-  if (cards.empty()) return {};
-  const std::string& commonest =
-      std::ranges::max_element(cards, {}, [](const auto& entry) { return entry.second; })->first;
   return group_nics(rails, [&](const Nic& nic) {
     const std::string kind = kind_of(node, nic);
     if (kind.empty()) return "only " + nic.name;
     // The only card of its board is a replacement, and is compared with the cards that it stands among.
-    const std::string board = cards.at(boards.of(nic)) > 1 ? boards.of(nic) : commonest;
+    const std::string board = cards.count(boards.of(nic)) > 1 ? boards.of(nic) : cards.winner();
     return say("{} {}", kind, cut(board, ' ').first);
   });
 }

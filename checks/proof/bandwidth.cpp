@@ -11,7 +11,7 @@ constexpr double well_under_twins = 0.6;
 // A short run, a busy port or a far GPU gives much less than the path allows, so only far less counts.
 constexpr double far_under_path = 0.1;
 
-struct Timing {
+struct TimedPair {
   const Pair* pair = nullptr;
   Bandwidth rates;
 
@@ -19,7 +19,7 @@ struct Timing {
   double host_rate() const { return gigabits(rates.host); }
 };
 
-Finding low_bandwidth(const Timing& timing, Status status, const std::string& message) {
+Finding low_bandwidth(const TimedPair& timing, Status status, const std::string& message) {
   const Pair& pair = *timing.pair;
   return {.code = Code::bandwidth_low,
           .status = status,
@@ -38,11 +38,11 @@ double median_rate(std::vector<double> rates) {
 }
 
 // Host memory must be slow too: where only GPU memory is, the path is at fault and not the rail.
-void report_slower_twins(const std::vector<Timing>& timings, CheckResult& out) {
+void report_slower_twins(const std::vector<TimedPair>& timings, CheckResult& out) {
   if (timings.size() < 2) return;
-  const double usual_gpu = median_rate(collect(timings, [](const Timing& timing) { return timing.gpu_rate(); }));
-  const double usual_host = median_rate(collect(timings, [](const Timing& timing) { return timing.host_rate(); }));
-  for (const Timing& timing : timings) {
+  const double usual_gpu = median_rate(collect(timings, [](const TimedPair& timing) { return timing.gpu_rate(); }));
+  const double usual_host = median_rate(collect(timings, [](const TimedPair& timing) { return timing.host_rate(); }));
+  for (const TimedPair& timing : timings) {
     if (timing.gpu_rate() >= well_under_twins * usual_gpu || timing.host_rate() >= well_under_twins * usual_host)
       continue;
     Finding finding = low_bandwidth(
@@ -93,7 +93,7 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
   const std::optional<double> expected = facts.policy.expect_bandwidth;
   if (expected) report_untimed_rails(facts, *expected, out);
   std::size_t timed = 0;
-  std::map<const Nic*, Timing> best_by_nic;  // of the pairs that raised no finding of their own
+  std::map<const Nic*, TimedPair> best_by_nic;  // of the pairs that raised no finding of their own
   for (const PairState& pair : facts.pairs) {
     const auto& rates = facts.trial(pair).bandwidth;
     if (!rates) {
@@ -101,7 +101,7 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
       continue;
     }
     ++timed;
-    const Timing timing{&pair, *rates};
+    const TimedPair timing{&pair, *rates};
     if (pair.is_default && timing.gpu_rate() < expected) {
       out.add(low_bandwidth(timing, Status::fail, say("GPU memory moves at under the expected {:g} Gb/s.", *expected)));
     } else if (timing.gpu_rate() < timing.host_rate() / 2) {
@@ -117,7 +117,7 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
   }
   for (const Nics& twins : comparable_rails(facts.plan)) {
     const auto timings = collect(twins, [&](const Nic* nic) { return best_by_nic[nic]; });
-    report_slower_twins(filter(timings, [](const Timing& timing) { return timing.pair != nullptr; }), out);
+    report_slower_twins(filter(timings, [](const TimedPair& timing) { return timing.pair != nullptr; }), out);
   }
   if (timed > 0) {
     out.summary = counted(timed, "pair") + " timed";

@@ -128,6 +128,7 @@ extern const Check proof_control{
     .needs = {"nic.library"},
     .codes = {Code::host_loopback_failed, Code::host_pin_failed},
     .run = check_proof_control,
+    .tries_host_memory = true,
 };
 
 }  // namespace gdr::checks

@@ -64,6 +64,7 @@ extern const Check proof_data{
     .needs = {"nic.library"},
     .codes = {Code::data_corrupt},
     .run = check_proof_data,
+    .tries_host_memory = true,
 };
 
 }  // namespace gdr::checks

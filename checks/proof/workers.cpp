@@ -75,6 +75,7 @@ extern const Check proof_workers{
     .title = "Every call and read returned",
     .codes = {Code::probe_timeout, Code::probe_crashed, Code::probe_in_progress, Code::probe_stuck, Code::not_observed},
     .run = check_proof_workers,
+    .tries_host_memory = true,
 };
 
 }  // namespace gdr::checks

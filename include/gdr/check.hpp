@@ -8,6 +8,10 @@
 
 namespace gdr {
 
+namespace fabric {
+class RunFacts;
+}
+
 struct CheckResult {
   std::vector<Finding> findings;
   std::string summary;        // what was seen, for the text report
@@ -33,6 +37,11 @@ struct Check {
   std::vector<std::string_view> needs;
   std::vector<Code> codes;  // all that it can report
   void (*run)(const Facts&, CheckResult&);
+  bool tries_host_memory = false;
+  void (*run_between_hosts)(fabric::RunFacts&) = nullptr;  // for `fabric`, in place of `run`
+
+  // Otherwise its findings hold for a run on host memory too.
+  bool needs_gpu() const { return !tries_host_memory && !is_one_of(area, {"nics", "memlock"}); }
 };
 
 // In the order in which they run.

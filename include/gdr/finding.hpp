@@ -5,6 +5,11 @@
 
 namespace gdr {
 
+template <>
+inline std::optional<Code> from_name<Code>(std::string_view name) {
+  return find_code(name);
+}
+
 // From the least to the most serious.
 enum class Status { skip, pass, info, unknown, warn, fail };
 constexpr auto names_of(Status /*unused*/) {
@@ -22,6 +27,11 @@ struct Evidence {
   std::string value;
 
   bool operator==(const Evidence&) const = default;
+
+  void fields(auto visit) {
+    visit("source", source);
+    visit("value", value);
+  }
 };
 
 // A step of a fix is a command, a sentence behind "# ", or a command that is held back. That last kind stands behind
@@ -47,6 +57,13 @@ struct Fix {
 
   // The steps, and a last one that asks for the reboot unless they do so themselves.
   Strings steps_with_reboot() const;
+
+  void fields(auto visit) {
+    visit("steps", steps);
+    visit("reboot", reboot);
+    visit("alternative", alternative);
+    visit("steps-mention-reboot", steps_mention_reboot);
+  }
 };
 
 // What a finding is about: a device, a module or a file, on a host.
@@ -97,11 +114,27 @@ struct Finding {
   // These are filled in after the check has run.
   std::string check;
   std::optional<Status> status_before_ignoring;
+  bool weighed = false;  // it comes from another host, whose own policy has decided its status
 
   std::string title() const { return headline.empty() ? std::string(entry(code).title) : headline; }
   bool ignored() const { return status_before_ignoring.has_value(); }
   // Unread ACS settings are reported as unknown, and never decide the verdict.
   bool bears_on_verdict() const { return code != Code::acs_unreadable; }
+
+  void fields(auto visit) {
+    visit("code", code);
+    visit("status", status);
+    visit("scope", scope);
+    visit("confidence", confidence);
+    visit("subjects", subjects);
+    visit("message", message);
+    visit("evidence", evidence);
+    visit("fix", fix);
+    visit("secondary", secondary);
+    visit("caveat", caveat);
+    visit("check", check);
+    visit("status-before-ignoring", status_before_ignoring);
+  }
 };
 
 }  // namespace gdr

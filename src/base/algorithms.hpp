@@ -42,13 +42,29 @@ auto collect(const Range& range, Function function) {
   return results;
 }
 
-// The value that most have, and the greatest of those that tie. There must be at least one.
+// Counts how many hold each value.
+template <class Value, class Order = std::less<>>
+class Vote {
+ public:
+  void cast(const Value& value, std::size_t weight = 1) { counts_[value] += weight; }
+  std::size_t count(const Value& value) const { return counts_.contains(value) ? counts_.at(value) : 0; }
+  // The value that most hold, and the last in the order of those that tie. At least one must have been cast.
+  const Value& winner() const {
+    return std::ranges::max_element(counts_.rbegin(), counts_.rend(), {}, &Counts::value_type::second)->first;
+  }
+  std::size_t choices() const { return counts_.size(); }
+  bool is_minority(const Value& value) const { return count(value) < count(winner()); }
+
+ private:
+  using Counts = std::map<Value, std::size_t, Order>;
+  Counts counts_;
+};
+
 template <class Value>
 Value most_common(const std::vector<Value>& values) {
-  std::map<Value, int> counts;
-  for (const Value& value : values) ++counts[value];
-  const auto count_then_value = [](const auto& entry) { return std::pair(entry.second, entry.first); };
-  return std::ranges::max_element(counts, {}, count_then_value)->first;
+  Vote<Value> vote;
+  for (const Value& value : values) vote.cast(value);
+  return vote.winner();
 }
 
 // An enum that is printed or parsed has `names_of(Enum)`: its names, in the order of its values.

@@ -22,6 +22,7 @@ std::optional<Code> run_checks(Report& report) {
   std::map<std::string_view, std::string> stopped;  // check -> why its dependants are skipped
   std::optional<Code> blocker;
   for (const Check& check : registry()) {
+    if (!check.run) continue;
     const auto need = std::ranges::find_if(check.needs, [&](std::string_view id) { return stopped.contains(id); });
     if (need != check.needs.end()) {
       stopped[check.id] = stopped.at(*need);

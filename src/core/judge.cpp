@@ -13,6 +13,7 @@ bool may_be_escalated(const Finding& finding) {
 
 void apply_policy(std::vector<Finding>& findings, const Policy& policy) {
   for (Finding& finding : findings) {
+    if (finding.weighed) continue;
     if (has(policy.ignored, finding.code)) {
       finding.status_before_ignoring = finding.status;
       finding.status = Status::info;

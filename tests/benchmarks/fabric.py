@@ -22,13 +22,13 @@ def traced_run(binary, folder, count, cut_off=None):
     start = time.perf_counter()
     with Hosts(count) as hosts:
         for rank in range(count):
-            tracer = ["strace", "-z", "-e", "trace=sendto", "-o", folder / f"trace-{rank}", binary]
+            tracer = ["strace", "-z", "-s", "80", "-e", "trace=sendto", "-o", folder / f"trace-{rank}", binary]
             staged = Staged(tree, () if rank == cut_off else ON_THE_NETWORK)
             hosts.start(rank, staged, "--json", timeout=600, command=tracer)
         report, *_ = [hosts.report(rank, timeout=700) for rank in range(count)]
     traces = [(folder / f"trace-{rank}").read_text() for rank in range(count)]
-    connections = max(trace.count('"hello ') for trace in traces)
-    transfers = max(len(re.findall(r'"order \d+ \d+ move .*MSG_DONTWAIT', trace)) for trace in traces)
+    connections = max(trace.count(r"{\"hello") for trace in traces)
+    transfers = max(len(re.findall(r'"{\\"order.*"move.*MSG_DONTWAIT', trace)) for trace in traces)
     title = f"fabric, {count} hosts" + ("" if cut_off is None else ", one cut off")
     seconds = time.perf_counter() - start
     print(f"{title:62} {seconds:8.1f} s; a host's most: {connections} connections, {transfers} transfers", flush=True)

@@ -15,9 +15,9 @@ int main(int argc, char** argv) {
   Run run = cluster.run();
 
   const auto start = std::chrono::steady_clock::now();
-  const Judgement judgement = judge(std::move(run), {});
-  const std::string text = fabric_text(judgement, {});
+  const RunReport report = report_on(std::move(run), {});
+  const std::string text = fabric_text(report, {});
   const Seconds taken = std::chrono::steady_clock::now() - start;
-  std::printf("%f\n%s\n", taken.count(), made_up::outline(judgement).c_str());
+  std::printf("%f\n%s\n", taken.count(), made_up::outline(report).c_str());
   return text.empty() ? 1 : 0;
 }

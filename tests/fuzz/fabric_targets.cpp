@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "base/quoting.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/protocol/collection.hpp"
 
@@ -13,16 +14,15 @@ void require(bool promise) {
 }
 
 bool is_plain_text(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); });
+  return std::ranges::all_of(split(text, "\n"), [](const std::string& line) { return line == printable(line); });
 }
 
 void require_harmless_reports(const fabric::Run& run) {
-  const fabric::Judgement judgement = fabric::judge(run, {});
-  require(judgement.summary.size() <= 80);
-  require((judgement.root_cause() != nullptr) == (judgement.verdict > Verdict::likely_ready));
-  for (const fabric::PlacedFinding& placed : judgement.findings)
-    require(std::ranges::all_of(placed.finding.fix.steps, is_comment));
-  for (const auto& format : fabric::fabric_formats) require(is_plain_text(format.render(judgement, {.verbose = true})));
+  const fabric::RunReport report = fabric::report_on(run, {});
+  require(report.summary.size() <= 80);
+  require((report.root_cause() != nullptr) == (report.verdict > Verdict::likely_ready));
+  for (const Finding& finding : report.findings) require(std::ranges::all_of(finding.fix.steps, is_comment));
+  for (const auto& format : fabric::fabric_formats) require(is_plain_text(format.render(report, {.verbose = true})));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/quoting.hpp"
 #include "checks/host/excerpts.hpp"
 #include "checks/libraries/setting_excerpts.hpp"
 #include "checks/path/pci_config.hpp"
@@ -21,7 +22,7 @@ void expect(bool promise) {
 }
 
 void expect_harmless(std::string_view text) {
-  expect(std::ranges::all_of(text, [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+  for (const std::string& line : split(text, "\n")) expect(line == printable(line));
 }
 
 void judge(const Recording& recording, const Policy& policy) {
@@ -116,9 +117,8 @@ void worker_messages(std::string_view input) {
       append_message(bytes, *message);
       std::string_view view = bytes;
       const auto again = take_message(view);
-      expect(again && view.empty() && again->key == message->key &&
-             again->answer.optional() == message->answer.optional());
-      recording.answers[{message->kind, message->key}] = message->answer;
+      expect(again && view.empty() && again->key == message->key && again->value == message->value);
+      recording.answers[{message->kind, message->key}] = message->gap ? Answer(*message->gap) : Answer(message->value);
     }
   } catch (const std::invalid_argument&) {
     return;

@@ -11,7 +11,12 @@ struct OneHost : Healthy {
     return set_up_host(own_check, 0, wishes);
   }
   Strings fault_codes() {
-    return collect(setup().record.faults, [](const LocalFault& fault) { return fault.code; });
+    Strings codes;
+    const HostSetup planned = setup();
+    for (const Finding& finding : planned.record.findings) {
+      if (finding.status > Status::info) codes.emplace_back(name_of(finding.code));
+    }
+    return codes;
   }
 
   Wishes wishes;

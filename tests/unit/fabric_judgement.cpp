@@ -7,12 +7,12 @@
 namespace gdr::fabric::made_up {
 namespace {
 
-constexpr Transfer large_message{.large = true};
+constexpr TestMessage large_message{.large = true};
 
 struct EightHosts : Cluster {
   EightHosts() : Cluster(8, 4) {}
 
-  Judgement judged() const { return judge(run(), policy); }
+  RunReport judged() const { return report_on(run(), policy); }
   std::string answer() const { return outline(judged()); }
   bool says(std::string_view words) const { return contains(judged().root_cause()->message, words); }
   bool advises(std::string_view words) const { return contains(join(judged().root_cause()->fix.steps, " "), words); }
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: large messages that are lost name the MTU 
   CHECK(answer() == "not-ready roce-mtu-mismatch gpu0005/mlx5_3");
   CHECK(advises("MTU of the switch port"));
   CHECK(judged().summary == "roce-mtu-mismatch: gpu0005 mlx5_3");
-  CHECK(judged().suspects == std::vector<Place>{{5, "mlx5_3"}});
+  CHECK(judged().suspects() == Subjects{Subject("mlx5_3", "gpu0005")});
   const std::string text = fabric_text(judged(), {});
   CHECK(contains(text, "ok ok ok X   gpu0005\n"));
   CHECK(contains(text, "ok ok ok ok  gpu[0000-0004,0006-0007]\n"));
@@ -58,7 +58,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: large messages that are lost name the MTU 
 
 TEST_CASE_METHOD(EightHosts, "fabric: ends with different MTUs work, and the rarer one is warned of") {
   const auto mtu = GENERATE(as<std::uint16_t>(), 1024, 8192);
-  at_end(5, 3, [=](LinkRecord& link, Side side) { link.end(side).port.mtu = mtu; });
+  at_end(5, 3, [=](LinkRecord& link, LinkSide side) { link.end(side).port.mtu = mtu; });
   CHECK(answer() == "ready +roce-mtu-mismatch gpu0005/mlx5_3");
   policy.fail_on = FailOn::warn;
   CHECK(judged().exit_status == 1);
@@ -76,7 +76,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: the likeliest reason for an end that does 
   }
   SECTION("another subnet") {
     failure = connect_error(ETIMEDOUT);
-    at_end(5, 3, [](LinkRecord& link, Side side) { link.end(side).port.subnet = "10.99.0.0/24"; });
+    at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).port.subnet = "10.99.0.0/24"; });
     advice = "prefix length";
   }
   SECTION("no route") {
@@ -101,11 +101,11 @@ TEST_CASE_METHOD(EightHosts, "fabric: the likeliest reason for an end that does 
   }
   SECTION("RoCE v1 across a router") {
     on_every_rail([](RailRecord& rail) { rail.roce_version = 1; });
-    at_end(5, 3, [](LinkRecord& link, Side side) { link.end(side).port.subnet = "10.99.0.0/24"; });
+    at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).port.subnet = "10.99.0.0/24"; });
     advice = "chooses RoCE v2";
   }
   SECTION("several interfaces in one subnet") {
-    at_end(5, 3, [](LinkRecord& link, Side side) { link.end(side).port.arp_flux = true; });
+    at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).port.arp_flux = true; });
     advice = "arp_ignore=1";
   }
   SECTION("another link layer") {
@@ -137,7 +137,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: two limited members cannot talk") {
   make_infiniband();
   hosts[4].rails[0].partition = 0x7fff;
   hosts[5].rails[0].partition = 0x7fff;
-  at_end(4, 0, [](LinkRecord& link, Side /*side*/) {
+  at_end(4, 0, [](LinkRecord& link, LinkSide /*side*/) {
     if (link.to.rank == 5) link.failure = bad_completion(12);
   });
   CHECK(answer() == "not-ready peer-unreachable gpu0004/mlx5_0 gpu0005/mlx5_0");
@@ -157,7 +157,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: hosts that agree with each other and with 
 
 TEST_CASE_METHOD(EightHosts, "fabric: wrong bytes, GPU memory and load each have their own cause") {
   SECTION("wrong bytes") {
-    fail(5, 3, {.step = Step::compare, .trouble = {.kind = Trouble::Kind::wrong_bytes, .number = 1}});
+    fail(5, 3, {.step = LinkStep::compare, .attempt = {.outcome = Outcome::fails, .wrong_bytes = 1}});
     CHECK(answer() == "not-ready data-corrupt gpu0005/mlx5_3");
     CHECK(advises("Keep jobs off"));
   }
@@ -168,7 +168,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: wrong bytes, GPU memory and load each have
   }
   SECTION("load") {
     Failure failure = bad_completion(12, large_message);
-    failure.step = Step::time;
+    failure.step = LinkStep::time;
     fail(5, 3, failure);
     CHECK(answer() == "not-ready transfer-failed gpu0005/mlx5_3");
     CHECK(advises("NCCL_IB_TC"));
@@ -179,15 +179,15 @@ TEST_CASE("fabric: of two hosts both are suspects, unless the failure itself nam
   Cluster pair(2, 1);
   SECTION("silence") {
     pair.fail(1, 0, bad_completion(12));
-    CHECK(outline(judge(pair.run(), {})) == "not-ready peer-unreachable gpu0000/mlx5_0 gpu0001/mlx5_0");
+    CHECK(outline(report_on(pair.run(), {})) == "not-ready peer-unreachable gpu0000/mlx5_0 gpu0001/mlx5_0");
   }
   SECTION("the remote NIC cannot reach its GPU") {
     pair.fail(1, 0, bad_completion(11, {.gpu_memory = true}));
-    CHECK(outline(judge(pair.run(), {})) == "not-ready transfer-failed gpu0001/mlx5_0");
+    CHECK(outline(report_on(pair.run(), {})) == "not-ready transfer-failed gpu0001/mlx5_0");
   }
   SECTION("an empty GID") {
-    pair.fail(1, 0, connect_error(ENODATA, Side::to));
-    CHECK(outline(judge(pair.run(), {})) == "not-ready roce-gid-missing gpu0001/mlx5_0");
+    pair.fail(1, 0, connect_error(ENODATA, LinkSide::to));
+    CHECK(outline(report_on(pair.run(), {})) == "not-ready roce-gid-missing gpu0001/mlx5_0");
   }
 }
 
@@ -195,12 +195,12 @@ TEST_CASE("fabric: two NICs of one host that drop each other's ARP are no fault"
   Cluster pair(2, 1);
   pair.hosts[1].machine = pair.hosts[0].machine;
   pair.fail(1, 0, connect_error(ETIMEDOUT));
-  CHECK(judge(pair.run(), {}).verdict == Verdict::not_ready);
-  pair.at_end(1, 0, [](LinkRecord& link, Side side) { link.end(side).port.drops_own_arp = true; });
-  const Judgement judgement = judge(pair.run(), {});
-  CHECK(judgement.verdict == Verdict::unknown);
-  CHECK(judgement.suspects.empty());
-  CHECK(contains(fabric_text(judgement, {}), "Both ends are NICs of one host"));
+  CHECK(report_on(pair.run(), {}).verdict == Verdict::not_ready);
+  pair.at_end(1, 0, [](LinkRecord& link, LinkSide side) { link.end(side).port.drops_own_arp = true; });
+  const RunReport report = report_on(pair.run(), {});
+  CHECK(report.verdict == Verdict::unknown);
+  CHECK(report.suspects().empty());
+  CHECK(contains(fabric_text(report, {}), "Both ends are NICs of one host"));
 }
 
 TEST_CASE_METHOD(EightHosts, "fabric: a rail that fails everywhere names all its ends") {
@@ -213,23 +213,23 @@ TEST_CASE("fabric: a few bad ends among many hosts are named, and no others") {
   for (int round = 0; round < 100; ++round) {
     const std::size_t host_count = 7 + random() % 30;
     Cluster cluster(host_count, 2);
-    std::set<Place> planted;
+    std::set<std::string> planted;
     for (int fault = 0; fault < 2; ++fault) {
       const auto rank = static_cast<Rank>(random() % host_count);
       const std::size_t rail = random() % 2;
       cluster.fail(rank, rail, bad_completion(12));
-      planted.insert({rank, say("mlx5_{}", rail)});
+      planted.insert(say("gpu{:04}/mlx5_{}", rank, rail));
     }
-    REQUIRE(judge(cluster.run(), {}).suspects == std::vector(planted.begin(), planted.end()));
+    REQUIRE(report_on(cluster.run(), {}).suspects().texts() == std::vector(planted.begin(), planted.end()));
   }
 }
 
 TEST_CASE_METHOD(EightHosts, "fabric: rates") {
   wishes.bandwidth = true;
   CHECK(answer() == "ready");
-  at_end(5, 3, [](LinkRecord& link, Side side) { link.end(side).megabits = 195'000; });
+  at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).megabits = 195'000; });
   CHECK(answer() == "ready +bandwidth-low gpu0005/mlx5_3");
-  CHECK(std::ranges::count(judged().links, true, &JudgedLink::slow) == 3);
+  CHECK(std::ranges::count(judged().facts.links, true, &JudgedLink::slow) == 3);
   policy.expect_bandwidth = 300;
   CHECK(answer() == "not-ready bandwidth-low gpu0005/mlx5_3");
   CHECK(advises("gdr-doctor --bandwidth"));
@@ -237,28 +237,37 @@ TEST_CASE_METHOD(EightHosts, "fabric: rates") {
 
 TEST_CASE_METHOD(EightHosts, "fabric: a host's own fault is its root cause, and its fix cannot be run by pasting") {
   for (RailRecord& rail : hosts[2].rails) rail.gpu.clear();
-  hosts[2].faults = {{.code = "peermem-not-loaded",
-                      .fails = true,
-                      .message = "It would load.",
-                      .advice = {"sudo modprobe nvidia-peermem"}}};
+  hosts[2].findings = {
+      {.code = Code::peermem_not_loaded,
+       .status = Status::fail,
+       .message = "It would load.",
+       .fix = {.steps = {"sudo modprobe nvidia-peermem"}, .short_command = "modprobe nvidia-peermem"}}};
   CHECK(answer() == "not-ready peermem-not-loaded gpu0002");
-  CHECK(advises("#   sudo modprobe nvidia-peermem"));
-  hosts[2].faults = {{.code = "gpu-busy", .message = "A job is using it."}};
+  CHECK(judged().summary == "peermem-not-loaded: gpu0002");
+  CHECK((says("It would load.") && advises("#   sudo modprobe nvidia-peermem")));
+  hosts[2].findings = {{.code = Code::gpu_busy, .status = Status::unknown}};
   CHECK(answer() == "unknown gpu-busy gpu0002");
-  policy.ignored = {Code::gpu_busy};
-  CHECK(answer() == "unknown not-observed gpu0002 +gpu-busy gpu0002");
+  hosts[2].findings = {{.code = Code::gpu_busy, .status_before_ignoring = Status::unknown}};
+  CHECK(answer() == "unknown gpu-busy gpu0002 +not-observed gpu0002");
 }
 
-TEST_CASE_METHOD(EightHosts, "fabric: a rail that is down fails, unless it is down on every host") {
-  const auto take_down = [](HostRecord& host) {
-    host.rails[1].usable = false;
-    host.faults = {{.code = "port-down", .fails = true, .nic = "mlx5_1", .message = "It is down."}};
-  };
-  take_down(hosts[6]);
+TEST_CASE_METHOD(EightHosts, "fabric: a host's own findings weigh what its own policy made of them") {
+  hosts[6].rails[1].usable = false;
+  hosts[6].findings = {{.code = Code::port_down, .status = Status::fail, .subjects = {"mlx5_1"}}};
+  policy.ignored = {Code::port_down};
   CHECK(answer() == "not-ready port-down gpu0006/mlx5_1");
-  std::ranges::for_each(hosts, take_down);
-  CHECK(judged().verdict == Verdict::ready);
-  CHECK(judged().findings.at(0).finding.status == Status::warn);
+  hosts[6].findings[0].status = Status::warn;
+  hosts[6].findings[0].caveat = "mlx5_1 is down";
+  CHECK(answer() == "ready +port-down gpu0006/mlx5_1");
+  CHECK(judged().summary.ends_with("; gpu0006 mlx5_1 is down"));
+  hosts[6].findings.clear();
+  CHECK(answer() == "unknown not-observed gpu0006/mlx5_1");
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: hosts with the same finding share one, and a note leaves the report one line") {
+  for (HostRecord& host : hosts) host.findings = {{.code = Code::gdrdrv_not_loaded, .message = "It is optional."}};
+  CHECK(judged().findings.at(0).subjects.size() == 8);
+  CHECK(fabric_text(judged(), {}) == "READY  GPU memory crossed 48 links of 8 hosts\n");
 }
 
 TEST_CASE_METHOD(EightHosts, "fabric: a host that has lost a card is matched slot by slot") {
@@ -275,6 +284,9 @@ TEST_CASE_METHOD(EightHosts, "fabric: a missing host leaves the verdict unknown,
   CHECK(answer() == "unknown not-observed gpu0006");
   CHECK(judged().summary == "not-observed: missing gpu0006");
   CHECK(advises("--timeout"));
+  policy.ignored = {Code::not_observed};
+  CHECK(judged().verdict == Verdict::unknown);
+  policy.ignored.clear();
   fail(1, 0, bad_completion(12, large_message));
   CHECK(answer() == "not-ready roce-mtu-mismatch gpu0001/mlx5_0 +not-observed gpu0006");
 }
@@ -284,11 +296,11 @@ TEST_CASE_METHOD(EightHosts, "fabric: a transfer to a host that has just died bl
   fail(5, 3, bad_completion(12));
   Run records = run();
   records.records.add(Absence{.rank = 5, .reason = Absence::Reason::lost});
-  CHECK(outline(judge(records, {})) == "unknown not-observed gpu0005");
+  CHECK(outline(report_on(records, {})) == "unknown not-observed gpu0005");
 }
 
 TEST_CASE_METHOD(EightHosts, "fabric: GPU memory that never crossed is not ready") {
-  at_end(5, 3, [](LinkRecord& link, Side side) {
+  at_end(5, 3, [](LinkRecord& link, LinkSide side) {
     link.gpu_memory = false;
     link.end(side).port.why_no_gpu = "another run holds the GPU";
   });

@@ -30,13 +30,16 @@ inline HostRecord healthy_host(Rank rank, std::uint16_t rails) {
   return host;
 }
 
-inline Failure connect_error(int error, Side side = Side::from) {
-  return {
-      .step = Step::connect, .side = side, .trouble = {.call = "ibv_modify_qp", .number = error, .detail = "an errno"}};
+inline Attempt failed_call(const char* call, int error) {
+  return {.outcome = Outcome::fails, .result = {.call = call, .code = error, .domain = Domain::system}};
 }
 
-inline Failure bad_completion(int status, Transfer transfer = {}) {
-  return {Step::move, transfer.sender, transfer, {.kind = Trouble::Kind::completion, .number = status}};
+inline Failure connect_error(int error, LinkSide side = LinkSide::from) {
+  return {.step = LinkStep::connect, .side = side, .attempt = failed_call("ibv_modify_qp", error)};
+}
+
+inline Failure bad_completion(int status, TestMessage transfer = {}) {
+  return {LinkStep::move, transfer.sender, transfer, {.outcome = Outcome::fails, .wc_status = status}};
 }
 
 // A healthy cluster, of which a test changes one fact.
@@ -46,15 +49,15 @@ struct Cluster {
   }
 
   // The change is made to every link that has this end.
-  void at_end(Rank rank, std::size_t rail, const std::function<void(LinkRecord&, Side)>& change) {
+  void at_end(Rank rank, std::size_t rail, const std::function<void(LinkRecord&, LinkSide)>& change) {
     changes.emplace_back([=](LinkRecord& link) {
-      for (const Side side : {Side::from, Side::to}) {
+      for (const LinkSide side : {LinkSide::from, LinkSide::to}) {
         if (link.end(side).rank == rank && link.end(side).rail == rail) change(link, side);
       }
     });
   }
   void fail(Rank rank, std::size_t rail, const Failure& failure) {
-    at_end(rank, rail, [=](LinkRecord& link, Side /*side*/) { link.failure = failure; });
+    at_end(rank, rail, [=](LinkRecord& link, LinkSide /*side*/) { link.failure = failure; });
   }
 
   // The first round of every host.
@@ -97,14 +100,14 @@ struct Cluster {
 
 // "not-ready roce-mtu-mismatch gpu0002/mlx5_3": the verdict, the root cause and its subjects, then "+code subjects"
 // for each other finding.
-inline std::string outline(const Judgement& judgement) {
+inline std::string outline(const RunReport& report) {
   const auto words_for = [](const Finding& finding) {
     return say("{} {}", name_of(finding.code), join(finding.subjects.texts(), " "));
   };
-  std::string text(name_of(judgement.verdict));
-  if (judgement.root_cause()) text += " " + words_for(*judgement.root_cause());
-  for (const PlacedFinding& placed : judgement.findings) {
-    if (&placed.finding != judgement.root_cause()) text += " +" + words_for(placed.finding);
+  std::string text(name_of(report.verdict));
+  if (report.root_cause()) text += " " + words_for(*report.root_cause());
+  for (const Finding& finding : report.findings) {
+    if (&finding != report.root_cause()) text += " +" + words_for(finding);
   }
   return text;
 }

@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "base/numbers.hpp"
 #include "catch.hpp"
 #include "commands/fabric/protocol/participant.hpp"
 #include "fabric_records.hpp"
@@ -53,7 +52,7 @@ class Simulation {
     bool operator==(const End&) const = default;
   };
   // What goes wrong with an order, given the end that gets it and the end that it is connected to.
-  using Wire = std::function<std::optional<Trouble>(End own, End other, const Order& order)>;
+  using Wire = std::function<Reply(End own, End other, const Order& order)>;
 
   // It has one worker for every two rails.
   struct Host final : Network, Workers {
@@ -77,20 +76,18 @@ class Simulation {
 
     std::size_t worker_of(std::size_t rail) const override { return rail / 2; }
     void give(std::size_t worker, const Order& order) override {
-      const bool opens_twice = order.step == Step::open && !open_workers.insert(worker).second;
+      const bool opens_twice = order.step == LinkStep::open && !open_workers.insert(worker).second;
       if (opens_twice || replies.contains(worker)) FAIL("a worker was given two things to do at once");
-      if (order.step == Step::close) open_workers.erase(worker);
-      if (order.step == Step::move) ++transfers;
-      if (order.offer) {
-        const Version numbers = numbers_in(order.offer->endpoint);
-        connected_to[worker] = {static_cast<Rank>(numbers[0]), static_cast<std::size_t>(numbers[1])};
-      }
+      if (order.step == LinkStep::close) open_workers.erase(worker);
+      if (order.step == LinkStep::move) ++transfers;
+      if (order.offer)
+        connected_to[worker] = {static_cast<Rank>(order.offer->endpoint.lid), order.offer->endpoint.queue_pair};
       Reply& reply = replies[worker];
-      if (order.step == Step::open)
-        reply.offer = {.endpoint = say("{} {}", identity.rank, order.rail), .pulls = pulls, .gpu = Window{}};
-      if (order.step == Step::time) reply.megabits = 390'000;
-      if (order.step != Step::close)
-        reply.trouble = simulation->wire({identity.rank, order.rail}, connected_to[worker], order);
+      if (order.step != LinkStep::close)
+        reply = simulation->wire({identity.rank, order.rail}, connected_to[worker], order);
+      if (order.step == LinkStep::open)
+        reply.offer = {.endpoint = {.lid = identity.rank, .queue_pair = order.rail}, .pulls = pulls, .gpu = Window{}};
+      if (order.step == LinkStep::time) reply.megabits = 390'000;
     }
     std::optional<Reply> take_reply(std::size_t worker) override {
       auto entry = replies.extract(worker);
@@ -109,9 +106,9 @@ class Simulation {
     std::map<std::size_t, Reply> replies;
     std::map<std::size_t, End> connected_to;
     std::set<std::size_t> open_workers;
-    std::unique_ptr<Member> member;
+    std::unique_ptr<Participant> member;
 
-    std::optional<Judgement> judgement;
+    std::optional<RunReport> report;
     Seconds answered{0};
     int connections = 0;
     int transfers = 0;
@@ -129,39 +126,39 @@ class Simulation {
 
   // Every transfer to or from this end fails.
   void cut_off(End bad) {
-    wire = [=](End own, End other, const Order& order) -> std::optional<Trouble> {
-      if (order.step != Step::move || (own != bad && other != bad)) return std::nullopt;
-      return Trouble{.kind = Trouble::Kind::completion, .number = 12};
+    wire = [=](End own, End other, const Order& order) {
+      if (order.step != LinkStep::move || (own != bad && other != bad)) return Reply{};
+      return Reply{.attempt = bad_completion(12).attempt};
     };
   }
 
   // Returns the outline of the first host's report, if it made one.
   std::string run(const std::function<void()>& each_tick = nullptr) {
     const auto is_active = [&](const std::unique_ptr<Host>& host) {
-      return !host->judgement && host->starts < never && now < std::min(host->dies, host->freezes) + tick;
+      return !host->report && host->starts < never && now < std::min(host->dies, host->freezes) + tick;
     };
     for (; std::ranges::any_of(hosts, is_active); now += tick) {
       if (each_tick) each_tick();
       for (const std::unique_ptr<Host>& host : hosts) step(*host);
     }
-    return hosts[0]->judgement ? outline(*hosts[0]->judgement) : "";
+    return hosts[0]->report ? outline(*hosts[0]->report) : "";
   }
 
   std::vector<std::unique_ptr<Host>> hosts;
   Wishes wishes;
-  Wire wire = [](End, End, const Order&) { return std::nullopt; };
+  Wire wire = [](End, End, const Order&) { return Reply{}; };
   Seconds now{0};
   Seconds tick{0.01};
 
  private:
   void step(Host& host) {
     if (now >= host.dies) leave(host);
-    if (host.judgement || now < host.starts || now >= std::min(host.dies, host.freezes)) return;
+    if (host.report || now < host.starts || now >= std::min(host.dies, host.freezes)) return;
     if (!host.member)
-      host.member = std::make_unique<Member>(host.identity, host.record, wishes, Timing(timeout), host, host);
+      host.member = std::make_unique<Participant>(host.identity, host.record, wishes, Deadlines(timeout), host, host);
     host.member->step(now - host.starts);
     if (!host.member->over()) return;
-    host.judgement = judge(host.member->result(), {});
+    host.report = report_on(host.member->result(), {});
     host.answered = now - host.starts;
     host.member->dismiss("");
     leave(host);

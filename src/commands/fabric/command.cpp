@@ -21,7 +21,7 @@ Wishes wishes_of(const Options& options, const Policy& policy) {
 // The host's own check proves its default pairs and no more. Rates are judged over the wire, not in loopback.
 Examination own_check_of(Examination whole, const Wishes& wishes) {
   Policy& policy = whole.policy;
-  policy.timeout = Timing(Seconds(policy.timeout)).own_check.count();
+  policy.timeout = Deadlines(Seconds(policy.timeout)).own_check.count();
   policy.all_pairs = false;
   policy.bandwidth = false;
   policy.expect_bandwidth.reset();
@@ -53,16 +53,16 @@ std::string report_file_of(const Options& options) {
 
 // All hosts get the same command line. On a shared file system they would overwrite the report on the whole run, so
 // they leave its file alone.
-void write_report(const Options& options, const TimedRun& run, Presence& presence, const Judgement& judgement) {
+void write_report(const Options& options, const TimedRun& run, Presence& presence, const RunReport& report) {
   const std::string own_file = report_file_of(options);
-  const std::string text = render_as(fabric_formats, options.format, judgement, style_for(options));
+  const std::string text = render_as(fabric_formats, options.format, report, style_for(options));
   if (!own_file.empty() && own_file == presence.report_file_of_first()) {
     const Watchdog watchdog = run.watch(Exit::cannot_write, "the output could not be written within the timeout");
     write_output("", text);
   } else {
     run.write(text);
   }
-  presence.dismiss(judgement.run.whole ? own_file : presence.report_file_of_first());
+  presence.dismiss(report.facts.run.whole ? own_file : presence.report_file_of_first());
 }
 
 int run_fabric(const Options& options) {
@@ -87,9 +87,9 @@ int run_fabric(const Options& options) {
   records.time = own_report.time;
   progress.reset();
 
-  const Judgement judgement = judge(std::move(records), policy);
-  write_report(options, run, presence, judgement);
-  return judgement.exit_status;
+  const RunReport report = report_on(std::move(records), policy);
+  write_report(options, run, presence, report);
+  return report.exit_status;
 }
 
 }  // namespace

@@ -3,20 +3,10 @@
 #include "commands/fabric/rail_worker.hpp"
 
 namespace gdr::fabric {
-namespace {
 
-Trouble trouble_of_ending(const Ending& ending) {
-  const Interruption interruption = ending.interruption.value_or(Interruption{.call = "a worker"});
-  const bool hung = interruption.reason == Interruption::Reason::timeout;
-  return {.kind = hung ? Trouble::Kind::hang : Trouble::Kind::crash,
-          .call = interruption.call,
-          .detail = interruption.detail};
-}
-
-}  // namespace
-
-Crew::Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Timing& timing, std::optional<Account> user)
-    : supervisor_(supervisor), rails_(std::move(rails)), timing_(timing), user_(std::move(user)) {}
+Crew::Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Deadlines& deadlines,
+           std::optional<Account> user)
+    : supervisor_(supervisor), rails_(std::move(rails)), deadlines_(deadlines), user_(std::move(user)) {}
 
 std::size_t Crew::worker_of(std::size_t rail) const {
   const Gpu* gpu = rails_.at(rail).gpu;
@@ -32,12 +22,12 @@ void Crew::start(Hand& hand, const Order& order) {
     hand.lock.reset();
   }
   const auto body = [this, why_no_gpu](Channel& channel) {
-    serve_orders(channel, rails_, why_no_gpu, timing_.transfer);
+    serve_orders(channel, rails_, why_no_gpu, deadlines_.transfer);
   };
   hand.id = supervisor_.start({.body = body,
                                .user = user_,
                                .lock = hand.lock ? hand.lock->for_workers() : -1,
-                               .patience = timing_.silence,
+                               .patience = deadlines_.silence,
                                .gpu = gpu ? gpu->pci : ""});
 }
 
@@ -54,7 +44,7 @@ std::optional<Reply> Crew::take_reply(std::size_t worker) {
   }
   const Ending* ending = supervisor_.ending(id);
   if (!ending) return std::nullopt;
-  return Reply{.trouble = trouble_of_ending(*ending)};
+  return Reply{.interruption = ending->interruption.value_or(Interruption{.call = "a worker"})};
 }
 
 bool Crew::is_at_work() const {

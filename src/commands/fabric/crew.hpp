@@ -12,7 +12,7 @@ namespace gdr::fabric {
 // by its first order, so that no GPU is held while other hosts are awaited.
 class Crew final : public Workers {
  public:
-  Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Timing& timing, std::optional<Account> user);
+  Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Deadlines& deadlines, std::optional<Account> user);
 
   std::size_t worker_of(std::size_t rail) const override;
   void give(std::size_t worker, const Order& order) override;
@@ -32,7 +32,7 @@ class Crew final : public Workers {
 
   Supervisor& supervisor_;
   std::vector<RailSetup> rails_;
-  Timing timing_;
+  Deadlines deadlines_;
   std::optional<Account> user_;
   std::map<std::size_t, Hand> hands_;  // by the first of its rails
 };

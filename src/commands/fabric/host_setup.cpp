@@ -5,24 +5,6 @@
 namespace gdr::fabric {
 namespace {
 
-constexpr std::size_t most_advice = 12;
-
-// The checks whose findings hold with or without GPUs.
-bool concerns_nics(const Finding& finding) {
-  return finding.check.starts_with("nic.") ||
-         is_one_of(finding.check, {"process.memlock", "proof.control", "proof.data", "proof.workers"});
-}
-
-LocalFault fault_of(const Finding& finding, const std::string& nic) {
-  Strings advice = finding.fix.steps_with_reboot();
-  if (advice.size() > most_advice) advice.clear();  // half a fix could do harm
-  return {.code = std::string(name_of(finding.code)),
-          .fails = finding.status != Status::unknown,
-          .nic = nic,
-          .message = finding.message,
-          .advice = advice};
-}
-
 Family family_of(Gid::Kind kind) {
   switch (kind) {
     case Gid::Kind::ipv4: return Family::ipv4;
@@ -58,10 +40,7 @@ class HostPlanner {
       const Nic& nic = *plan_.all_rails[position];
       if (is_wanted(nic)) add_rail(nic, position);
     }
-    add_root_cause();
-    for (const RailRecord& rail : setup_.record.rails) {
-      if (!rail.usable) explain_unusable(rail.nic);
-    }
+    add_findings();
     return std::move(setup_);
   }
 
@@ -135,50 +114,17 @@ class HostPlanner {
     setup_.rails.push_back(std::move(rail));
   }
 
-  // Without GPUs, only a fault of the NICs counts.
-  const Finding* root_cause() const {
-    if (wishes_.gpu_memory) return report_.root_cause();
-    const auto fails_for_nics = [](const Finding& finding) {
-      return finding.status == Status::fail && concerns_nics(finding);
+  // Without GPUs, only the findings about the NICs count.
+  void add_findings() {
+    const auto counts = [&](const Finding& finding) {
+      const auto check = std::ranges::find(registry(), finding.check, &Check::id);
+      return wishes_.gpu_memory || (check != registry().end() && !check->needs_gpu());
     };
-    const auto found = std::ranges::find_if(report_.findings, fails_for_nics);
-    return found == report_.findings.end() ? nullptr : &*found;
-  }
-
-  // It is laid at the door of the rails that it names, unless it names none or all of several.
-  void add_root_cause() {
-    const Finding* root = root_cause();
-    if (!root) return;
-    HostRecord& host = setup_.record;
-    const auto named = filter(host.rails, [&](const RailRecord& rail) { return has(root->subjects, rail.nic); });
-    if (named.empty() || (named.size() == host.rails.size() && named.size() > 1)) {
-      host.faults.push_back(fault_of(*root, ""));
-      return;
-    }
-    for (const RailRecord& rail : named) host.faults.push_back(fault_of(*root, rail.nic));
-  }
-
-  const Finding* gravest_finding(const std::string& nic) const {
-    const Finding* gravest = nullptr;
-    for (const Finding& finding : report_.findings) {
-      const bool applies = has(finding.subjects, nic) || finding.subjects.empty();
-      if (applies && concerns_nics(finding) && finding.status > (gravest ? gravest->status : Status::info))
-        gravest = &finding;
-    }
-    return gravest;
-  }
-
-  // One rail that is down is only a warning for a host alone, but a job across hosts needs them all.
-  void explain_unusable(const std::string& nic) {
-    std::vector<LocalFault>& faults = setup_.record.faults;
-    const Finding* finding = gravest_finding(nic);
-    const auto explains = [&](const LocalFault& fault) {
-      return fault.nic == nic || (fault.nic.empty() && (!finding || fault.code == name_of(finding->code)));
-    };
-    if (std::ranges::any_of(faults, explains)) return;
-    const Finding unexplained{.status = Status::unknown,
-                              .message = say("{} could not move host memory in loopback.", nic)};
-    faults.push_back(fault_of(finding ? *finding : unexplained, nic));
+    std::vector<Finding>& findings = setup_.record.findings;
+    findings = filter(report_.findings, counts);
+    if (!wishes_.gpu_memory || !report_.root_index) return;
+    setup_.record.proven_alone = false;
+    findings.at(*report_.root_index).secondary = false;
   }
 
   const Report& report_;

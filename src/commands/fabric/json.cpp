@@ -1,22 +1,20 @@
 #include "commands/check/json.hpp"
 
-#include "checks/links/tested_link.hpp"
+#include "commands/fabric/fabric.hpp"
 
 namespace gdr::fabric {
 namespace {
 
-Json place_json(const Run& run, const Place& place) {
-  return {{"rank", place.rank}, {"host", run.names[place.rank]}, {"nic", or_null(place.nic)}};
+Json end_json(const RunFacts& facts, const Subject& end) {
+  return {{"rank", facts.rank_of(end)}, {"host", end.host}, {"nic", or_null(end.device)}};
 }
 
-Json places_json(const Run& run, const std::vector<Place>& places) {
-  Json list = Json::array();
-  for (const Place& place : places) list.push_back(place_json(run, place));
-  return list;
+Json ends_json(const RunFacts& facts, const Subjects& ends) {
+  return collect(ends, [&](const Subject& end) { return end_json(facts, end); });
 }
 
-Json link_end_json(const Run& run, const Link& link, Side side) {
-  Json end = place_json(run, link.place(side));
+Json link_end_json(const RunFacts& facts, const TestedLink& link, LinkSide side) {
+  Json end = end_json(facts, link.subject(side));
   end["gpu"] = link.record().gpu_memory ? or_null(link.rail(side).gpu) : Json();
   end["mtu"] = link.port(side).mtu != 0 ? Json(link.port(side).mtu) : Json();
   if (const std::int32_t megabits = link.record().end(side).megabits; megabits > 0)
@@ -24,34 +22,43 @@ Json link_end_json(const Run& run, const Link& link, Side side) {
   return end;
 }
 
-Json failure_json(const Link& link) {
+const char* kind_of(const Failure& failure) {
+  if (failure.interruption) return failure.hung() ? "hang" : "crash";
+  if (failure.attempt.wrong_bytes > 0) return "wrong-bytes";
+  if (failure.attempt.stalled) return "no-completion";
+  return failure.attempt.wc_status ? "completion" : "call";
+}
+
+Json failure_json(const TestedLink& link) {
   const Failure& failure = *link.record().failure;
-  const Trouble& trouble = failure.trouble;
+  const Attempt& attempt = failure.attempt;
   Json json{{"step", name_of(failure.step)},
             {"seen_by", name_of(failure.side)},
-            {"kind", name_of(trouble.kind)},
+            {"kind", kind_of(failure)},
             {"detail", link.failure_text()}};
-  if (failure.step > Step::connect) {
+  if (failure.step > LinkStep::connect) {
     json["sender"] = name_of(failure.transfer.sender);
     json["memory"] = failure.transfer.gpu_memory ? "gpu" : "host";
     json["size"] = failure.transfer.large ? "large" : "small";
   }
-  if (!trouble.call.empty()) json["call"] = trouble.call;
-  if (trouble.kind == Trouble::Kind::call && trouble.number > 0) json["errno"] = trouble.number;
-  if (trouble.kind == Trouble::Kind::wrong_bytes) json["wrong_bytes"] = trouble.number;
-  if (trouble.kind == Trouble::Kind::completion) {
-    json["wc_status"] = trouble.number;
-    json["vendor_err"] = trouble.vendor_error;
+  const std::string& call = failure.interruption ? failure.interruption->call : attempt.result.call;
+  if (!call.empty()) json["call"] = call;
+  if (failure.error_number() > 0) json["errno"] = failure.error_number();
+  if (attempt.wrong_bytes > 0) {
+    json["wrong_bytes"] = attempt.wrong_bytes;
+  } else if (attempt.wc_status) {
+    json["wc_status"] = *attempt.wc_status;
+    json["vendor_err"] = attempt.vendor_error.value_or(0);
   }
   return json;
 }
 
-Json judged_link_json(const Run& run, const JudgedLink& judged) {
-  const Link link = *Link::find(run, judged.index);
+Json judged_link_json(const RunFacts& facts, const JudgedLink& judged) {
+  const TestedLink link = facts.link(judged);
   const LinkRecord& record = link.record();
   Json json = Json::object();
-  json["from"] = link_end_json(run, link, Side::from);
-  json["to"] = link_end_json(run, link, Side::to);
+  json["from"] = link_end_json(facts, link, LinkSide::from);
+  json["to"] = link_end_json(facts, link, LinkSide::to);
   json["status"] = name_of(judged.status);
   json["memory"] = record.gpu_memory ? "gpu" : "host";
   json["round"] = record.round;
@@ -64,9 +71,9 @@ Json judged_link_json(const Run& run, const JudgedLink& judged) {
   return json;
 }
 
-Json all_but_links(const Judgement& judgement) {
-  const Run& run = judgement.run;
-  const Finding* root = judgement.root_cause();
+Json all_but_links(const RunReport& report) {
+  const Run& run = report.facts.run;
+  const Finding* root = report.root_cause();
   Json json{{"schema", "gdr-doctor.fabric/1"},
             {"tool_version", tool_version()},
             {"time", run.time},
@@ -75,16 +82,16 @@ Json all_but_links(const Judgement& judgement) {
             {"covers", run.whole ? "run" : "host"},
             {"hosts", run.names.size()},
             {"memory", run.wishes.gpu_memory ? "gpu" : "host"},
-            {"verdict", name_of(judgement.verdict)},
+            {"verdict", name_of(report.verdict)},
             {"root_cause", root ? Json(name_of(root->code)) : Json()},
-            {"summary", judgement.summary}};
-  json["findings"] = collect(judgement.findings, [&](const PlacedFinding& placed) {
-    Json finding = finding_json(placed.finding);
-    finding["ends"] = places_json(run, placed.places);
-    return finding;
+            {"summary", report.summary}};
+  json["findings"] = collect(report.findings, [&](const Finding& finding) {
+    Json entry = finding_json(finding);
+    entry["ends"] = ends_json(report.facts, report.facts.ends_of(finding));
+    return entry;
   });
-  json["suspects"] = places_json(run, judgement.suspects);
-  json["missing"] = collect(judgement.missing, [&](const Absence& absence) {
+  json["suspects"] = ends_json(report.facts, report.suspects());
+  json["missing"] = collect(report.facts.missing, [&](const Absence& absence) {
     return Json{{"rank", absence.rank},
                 {"host", run.names[absence.rank]},
                 {"reason", name_of(absence.reason)},
@@ -96,14 +103,14 @@ Json all_but_links(const Judgement& judgement) {
 }  // namespace
 
 // The links are written one by one: as one tree, those of thousands of hosts would take hundreds of megabytes.
-std::string fabric_json(const Judgement& judgement, const Style& style) {
-  std::string text = dump(all_but_links(judgement), style.pretty);
+std::string fabric_json(const RunReport& report, const Style& style) {
+  std::string text = dump(all_but_links(report), style.pretty);
   text.resize(text.find_last_not_of(" \n", text.rfind('}') - 1) + 1);
   text += style.pretty ? ",\n  \"links\": [" : ",\"links\":[";
-  for (const JudgedLink& judged : judgement.links) {
-    if (&judged != judgement.links.data()) text += ',';
+  for (const JudgedLink& judged : report.facts.links) {
+    if (&judged != report.facts.links.data()) text += ',';
     if (style.pretty) text += "\n    ";
-    text += trim(dump(judged_link_json(judgement.run, judged), /*pretty=*/false));
+    text += trim(dump(judged_link_json(report.facts, judged), /*pretty=*/false));
   }
   return text + (style.pretty ? "\n  ]\n}\n" : "]}\n");
 }

@@ -24,11 +24,11 @@ struct Shift {
   Shift(const Examination& whole, const HostList& list, std::vector<RailSetup> rails,
         const std::optional<Account>& user)
       : start(whole.start),
-        timing(Seconds(whole.policy.timeout)),
+        deadlines(Seconds(whole.policy.timeout)),
         examination{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
         supervisor(calls, examination),
         resolver(supervisor, list),
-        crew(supervisor, std::move(rails), timing, user) {}
+        crew(supervisor, std::move(rails), deadlines, user) {}
   Shift(const Shift&) = delete;
   Shift& operator=(const Shift&) = delete;
 
@@ -41,14 +41,14 @@ struct Shift {
 
   void let_workers_clean_up() {
     resolver.stop();
-    crew.send_home(std::min(timing.silence, timing.leave_by - elapsed()));
+    crew.send_home(std::min(deadlines.silence, deadlines.leave_by - elapsed()));
     while (supervisor.has_workers()) supervisor.wait();
   }
 
   Seconds elapsed() const { return Clock::now() - start; }
 
   Clock::time_point start;
-  Timing timing;
+  Deadlines deadlines;
   Recording calls;
   Examination examination;
   Supervisor supervisor;
@@ -64,7 +64,7 @@ struct Presence::Parts {
   Fd listener;
   std::optional<Shift> shift;
   std::optional<TcpNetwork> network;
-  std::optional<Member> member;
+  std::optional<Participant> member;
 };
 
 Presence::Presence(HostList list, Rank rank) : parts_(std::make_unique<Parts>()) {
@@ -79,7 +79,8 @@ Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes
   identify_machine(setup.record);
   Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails), user);
   TcpNetwork& network = parts_->network.emplace(std::move(parts_->listener), parts_->list.hosts, shift.resolver);
-  Member& member = parts_->member.emplace(identity, std::move(setup.record), wishes, shift.timing, network, shift.crew);
+  Participant& member =
+      parts_->member.emplace(identity, std::move(setup.record), wishes, shift.deadlines, network, shift.crew);
   for (member.step(shift.elapsed()); !member.over(); member.step(shift.elapsed())) {
     if (examination.progress) examination.progress(member.progress());
     std::vector<pollfd> sources = network.sources();

@@ -5,8 +5,8 @@
 #include "os/drivers/cuda.hpp"
 #include "os/drivers/route_table.hpp"
 #include "os/drivers/verbs.hpp"
-#include "sources/live/proof/pattern.hpp"
 #include "sources/live/proof/rate.hpp"
+#include "sources/live/proof/transfer.hpp"
 
 namespace gdr::fabric {
 namespace {
@@ -15,20 +15,6 @@ constexpr std::size_t timed_size = 512 * KiB;
 
 [[noreturn]] void refuse_order() {
   throw CallFailed{{.call = "the other host's order", .code = CallResult::missing, .name = "it is out of turn"}};
-}
-
-Trouble trouble_of(const CallResult& result) {
-  return {.kind = Trouble::Kind::call,
-          .call = result.call,
-          .number = result.is_errno() ? result.code : 0,
-          .detail = result.text()};
-}
-
-std::optional<Trouble> trouble_of(const std::optional<Completion>& completion) {
-  if (!completion) return Trouble{.kind = Trouble::Kind::no_completion};
-  if (completion->succeeded()) return std::nullopt;
-  return Trouble{
-      .kind = Trouble::Kind::completion, .number = completion->status, .vendor_error = completion->vendor_error};
 }
 
 Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
@@ -53,7 +39,7 @@ struct Scratch {
   Region compared;
   Region timed;  // the same memory with relaxed ordering; only in a timed test
 
-  Window window() const { return {compared.address, compared.remote_key, compared.needs_read_back, timed.remote_key}; }
+  Window window() const { return {compared.remote(), timed.remote()}; }
 };
 
 using Registration = std::function<Region(const Buffer&, Ordering)>;
@@ -69,7 +55,7 @@ class OpenEnd {
  public:
   OpenEnd(Adapter& adapter, const Path& path, bool timed, Seconds patience)
       : timed_(timed),
-        host_memory_(timed ? timed_size : Transfer::large_size),
+        host_memory_(timed ? timed_size : TestMessage::large_size),
         host_(make_scratch(host_memory_.whole(), timed, std::bind_front(&Adapter::register_host, &adapter))),
         endpoint_(adapter.open_endpoint(path)),
         patience_(patience) {}
@@ -80,24 +66,22 @@ class OpenEnd {
   }
 
   Offer offer() const {
-    Offer offer{.endpoint = replace_all(encode(endpoint_->describe()), "\n", ";"),
-                .pulls = !endpoint_->can(Opcode::write),
-                .host = host_.window()};
+    Offer offer{.endpoint = endpoint_->describe(), .pulls = !endpoint_->can(Opcode::write), .host = host_.window()};
     if (gpu_) offer.gpu = gpu_->window();
     return offer;
   }
 
   Reply carry_out(const Order& order) {
-    const Transfer& transfer = order.transfer;
+    const TestMessage& transfer = order.transfer;
     const auto pattern = [&] { return Pattern(order.seed, transfer.size()); };
     Reply reply;
     switch (order.step) {
-      case Step::connect: connect(order); break;
-      case Step::fill: pattern().write_to(scratch(transfer).buffer); break;
-      case Step::spoil: pattern().write_complement_to(scratch(transfer).buffer); break;
-      case Step::move: reply.trouble = deliver(order); break;
-      case Step::compare: reply.trouble = compare(pattern(), transfer); break;
-      case Step::time: reply = time(order); break;
+      case LinkStep::connect: connect(order); break;
+      case LinkStep::fill: pattern().write_to(scratch(transfer).buffer); break;
+      case LinkStep::spoil: pattern().write_complement_to(scratch(transfer).buffer); break;
+      case LinkStep::move: reply.attempt = move(order); break;
+      case LinkStep::compare: reply.attempt = compare_with(pattern(), scratch(transfer).buffer); break;
+      case LinkStep::time: reply = time(order); break;
       default: refuse_order();
     }
     return reply;
@@ -106,45 +90,26 @@ class OpenEnd {
  private:
   void connect(const Order& order) {
     if (!order.offer) refuse_order();
-    endpoint_->connect(decode<EndpointDescription>(replace_all(order.offer->endpoint, ";", "\n")));
+    endpoint_->connect(order.offer->endpoint);
     peer_ = order.offer;
   }
 
-  const Scratch& scratch(const Transfer& transfer) const {
+  const Scratch& scratch(const TestMessage& transfer) const {
     if (transfer.gpu_memory && !gpu_) refuse_order();
     return transfer.gpu_memory ? *gpu_ : host_;
   }
 
-  const Window& remote(const Transfer& transfer) const {
+  const Window& remote(const TestMessage& transfer) const {
     if (!peer_ || (transfer.gpu_memory && !peer_->gpu)) refuse_order();
     return transfer.gpu_memory ? *peer_->gpu : peer_->host;
   }
 
-  std::optional<Trouble> move(const Order& order, Opcode opcode, std::size_t size, unsigned repeats) {
-    const Scratch& local = scratch(order.transfer);
-    const Window& window = remote(order.transfer);
-    const bool timing = order.step == Step::time;
-    return trouble_of(
-        endpoint_->transfer({.opcode = opcode,
-                             .local = timing ? local.timed : local.compared,
-                             .remote = {.address = window.address, .key = timing ? window.timing_key : window.key},
-                             .size = size,
-                             .repeats = repeats},
-                            patience_));
-  }
-
   static Opcode opcode_of(const Order& order) { return order.pull ? Opcode::read : Opcode::write; }
 
-  std::optional<Trouble> deliver(const Order& order) {
-    std::optional<Trouble> trouble = move(order, opcode_of(order), order.transfer.size(), 1);
-    if (!trouble && remote(order.transfer).needs_read_back) trouble = move(order, Opcode::read, 1, 1);
-    return trouble;
-  }
-
-  std::optional<Trouble> compare(const Pattern& pattern, const Transfer& transfer) const {
-    const std::int64_t wrong = pattern.count_wrong_bytes_in(scratch(transfer).buffer);
-    if (wrong == 0) return std::nullopt;
-    return Trouble{.kind = Trouble::Kind::wrong_bytes, .number = static_cast<std::int32_t>(wrong)};
+  Attempt move(const Order& order) {
+    const TestMessage& message = order.transfer;
+    return deliver(*endpoint_, {opcode_of(order), scratch(message).compared, remote(message).compared, message.size()},
+                   patience_);
   }
 
   Reply time(const Order& order) {
@@ -152,8 +117,10 @@ class OpenEnd {
     Reply reply;
     const std::size_t size = host_.buffer.size;
     const std::optional<std::int64_t> megabits = best_rate(size, [&](unsigned repeats) {
-      reply.trouble = move(order, opcode_of(order), size, repeats);
-      return !reply.trouble;
+      const Transfer batch{opcode_of(order), scratch(order.transfer).timed, remote(order.transfer).timed, size,
+                           repeats};
+      reply.attempt = attempt_of(endpoint_->transfer(batch, patience_));
+      return !reply.attempt.failed();
     });
     reply.megabits = static_cast<std::int32_t>(std::clamp<std::int64_t>(megabits.value_or(0), 1, INT32_MAX));
     return reply;
@@ -178,14 +145,14 @@ class RailWorker {
     try {
       return carry_out(order);
     } catch (const CallFailed& failure) {
-      return {.trouble = trouble_of(failure.result)};
+      return {.attempt = {.outcome = Outcome::fails, .result = failure.result}};
     }
   }
 
  private:
   Reply carry_out(const Order& order) {
-    if (order.step == Step::open) return open(order);
-    if (order.step == Step::close) {
+    if (order.step == LinkStep::open) return open(order);
+    if (order.step == LinkStep::close) {
       end_.reset();
       return {};
     }

@@ -1,24 +1,22 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
-#include "checks/links/checks.hpp"
 #include "commands/fabric/grid.hpp"
 #include "core/pages/finding_text.hpp"
 
 namespace gdr::fabric {
 namespace {
 
-void write_finding(Page& page, const Judgement& judgement, const PlacedFinding& placed) {
-  const Finding& finding = placed.finding;
-  const std::string kind = &finding == judgement.root_cause() ? say("Root cause ({})", name_of(finding.confidence))
-                                                              : upper(name_of(finding.status));
+void write_finding(Page& page, const RunReport& report, const Finding& finding) {
+  const std::string kind = &finding == report.root_cause() ? say("Root cause ({})", name_of(finding.confidence))
+                                                           : upper(name_of(finding.status));
   print_finding(page, {.heading = say("{}: {}", kind, name_of(finding.code)),
                        .tone = tone_of(finding.status),
                        .message = finding.message,
-                       .subjects = join(folded_places(judgement.run, placed.places), "; "),
+                       .subjects = join(folded_subjects(finding.subjects), "; "),
                        .evidence = finding.evidence,
                        .fix = finding.fix});
 }
 
-std::string link_outcome(const Link& link) {
+std::string link_outcome(const TestedLink& link) {
   const LinkRecord& record = link.record();
   if (record.failure) return link.failure_text();
   std::string text = record.gpu_memory ? "host and GPU memory" : "host memory";
@@ -27,19 +25,19 @@ std::string link_outcome(const Link& link) {
   return text;
 }
 
-void write_links(Page& page, const Judgement& judgement) {
+void write_links(Page& page, const RunReport& report) {
   page.gap();
-  for (const JudgedLink& judged : judgement.links) {
-    const Link link = Link::of(judgement, judged);
+  for (const JudgedLink& judged : report.facts.links) {
+    const TestedLink link = report.facts.link(judged);
     const bool sound = judged.status == LinkStatus::works && !judged.slow;
     page.line(say("{:9}", judged.slow ? "slow" : name_of(judged.status)), sound ? Tone::good : Tone::caution,
               say("{}: {}", link.name(), link_outcome(link)));
   }
 }
 
-void write_rates(Page& page, const Judgement& judgement) {
+void write_rates(Page& page, const RunReport& report) {
   std::vector<std::int32_t> rates;
-  for (const Link& link : working_links(judgement)) {
+  for (const TestedLink& link : report.facts.working_links()) {
     if (link.megabits() > 0) rates.push_back(link.megabits());
   }
   if (rates.empty()) return;
@@ -49,34 +47,34 @@ void write_rates(Page& page, const Judgement& judgement) {
                          rates.back() / 1000.0, rates[rates.size() / 2] / 1000.0));
 }
 
-void write_details(Page& page, const Judgement& judgement, const Style& style) {
-  const auto matters = [](const PlacedFinding& placed) { return placed.finding.status != Status::info; };
-  const bool troubled = std::ranges::any_of(judgement.findings, matters);
-  if (style.verbose) write_links(page, judgement);
-  if (style.verbose || troubled) write_grid(page, judgement);
-  write_rates(page, judgement);
-  for (const PlacedFinding& placed : judgement.findings) {
-    if (&placed.finding != judgement.root_cause() && (style.verbose || troubled))
-      write_finding(page, judgement, placed);
+void write_details(Page& page, const RunReport& report, const Style& style) {
+  const bool in_full = style.verbose || report.root_cause() || report.count(Status::warn) > 0;
+  if (style.verbose) write_links(page, report);
+  if (in_full) write_grid(page, report);
+  write_rates(page, report);
+  if (!in_full) return;
+  for (const Finding& finding : report.findings) {
+    const bool shown = style.verbose || matters(finding) || finding.ignored() || !finding.weighed;
+    if (shown && &finding != report.root_cause()) write_finding(page, report, finding);
   }
-  if (judgement.root_index) write_finding(page, judgement, judgement.findings[*judgement.root_index]);
-  if (style.verbose || troubled) page.gap();
+  if (report.root_cause()) write_finding(page, report, *report.root_cause());
+  page.gap();
 }
 
 }  // namespace
 
 // A launcher prints the output of all hosts together, so only the host with the whole run says more than a line.
-std::string fabric_text(const Judgement& judgement, const Style& style) {
-  const Run& run = judgement.run;
+std::string fabric_text(const RunReport& report, const Style& style) {
+  const Run& run = report.facts.run;
   Page page(style);
-  if (run.whole || style.verbose) write_details(page, judgement, style);
-  const bool repeats_verdict = !judgement.root_index && judgement.exit_status == 0;
-  const std::string_view summary = repeats_verdict ? trim(cut(judgement.summary, ':').second) : judgement.summary;
+  if (run.whole || style.verbose) write_details(page, report, style);
+  const bool repeats_verdict = !report.root_index && report.exit_status == 0;
+  const std::string_view summary = repeats_verdict ? trim(cut(report.summary, ':').second) : report.summary;
   const std::string viewpoint = run.whole ? "" : say(" (seen from {})", run.names[run.rank]);
-  page.line(verdict_label(judgement.verdict), tone_of(judgement.verdict), say("  {}{}", summary, viewpoint));
+  page.line(verdict_label(report.verdict), tone_of(report.verdict), say("  {}{}", summary, viewpoint));
   return page.text();
 }
 
-std::string fabric_line(const Judgement& judgement, const Style& /*style*/) { return judgement.summary + "\n"; }
+std::string fabric_line(const RunReport& report, const Style& /*style*/) { return report.summary + "\n"; }
 
 }  // namespace gdr::fabric

@@ -21,20 +21,20 @@ Outlier outlier_about(const Device* device) {
 class Ballot {
  public:
   void cast(const Fact& fact, const Device* device, const Cohort& cohort) {
-    Votes& votes = votes_[fact.name][fact.value];
-    votes.count += cohort.nodes.size();
-    votes.voters.push_back({device, &cohort});
+    votes_[fact.name].cast(fact.value, cohort.nodes.size());
+    voters_[fact.name][fact.value].push_back({device, &cohort});
   }
 
   void add_minorities(std::vector<Outlier>& outliers) const {
-    for (const auto& [fact, values] : votes_) {
-      const auto most = std::ranges::max_element(values, {}, [](const auto& value) { return value.second.count; });
-      for (const auto& [value, votes] : values) {
-        if (votes.count == most->second.count) continue;
-        for (Outlier& outlier : by_subject(votes)) {
+    for (const auto& [fact, values] : voters_) {
+      const auto& vote = votes_.at(fact);
+      const std::string& majority = vote.winner();
+      for (const auto& [value, voters] : values) {
+        if (vote.count(value) == vote.count(majority)) continue;
+        for (Outlier& outlier : by_subject(voters)) {
           outlier.fact = fact;
           outlier.value = value;
-          outlier.majority = most->first;
+          outlier.majority = majority;
           outliers.push_back(std::move(outlier));
         }
       }
@@ -46,15 +46,11 @@ class Ballot {
     const Device* device;
     const Cohort* cohort;
   };
-  struct Votes {
-    std::size_t count = 0;
-    std::vector<Voter> voters;
-  };
 
   // The device in one slot need not have the same name on every node.
-  static std::vector<Outlier> by_subject(const Votes& votes) {
+  static std::vector<Outlier> by_subject(const std::vector<Voter>& voters) {
     std::map<std::string, Outlier> outliers;
-    for (const Voter& voter : votes.voters) {
+    for (const Voter& voter : voters) {
       const Outlier about = outlier_about(voter.device);
       Outlier& outlier = outliers.try_emplace(about.subject, about).first->second;
       for (const FleetNode* node : voter.cohort->nodes) {
@@ -65,16 +61,17 @@ class Ballot {
     return collect(outliers, [](const auto& entry) { return entry.second; });
   }
 
-  std::map<std::string, std::map<std::string, Votes>> votes_;  // by fact and value
+  std::map<std::string, Vote<std::string, std::greater<>>> votes_;           // by fact
+  std::map<std::string, std::map<std::string, std::vector<Voter>>> voters_;  // by fact and value
 };
 
 // The devices of a node that has as many as most nodes do.
 const Devices& usual_devices(const std::vector<Cohort>& cohorts, Devices Profile::* kind) {
-  std::map<std::size_t, std::size_t> nodes_by_count;
-  for (const Cohort& cohort : cohorts) nodes_by_count[(cohort.profile->*kind).size()] += cohort.nodes.size();
+  Vote<std::size_t> counts;
+  for (const Cohort& cohort : cohorts) counts.cast((cohort.profile->*kind).size(), cohort.nodes.size());
   const auto rank = [&](const Cohort& cohort) {
     const std::size_t count = (cohort.profile->*kind).size();
-    return std::array{nodes_by_count[count], count, cohort.nodes.size()};
+    return std::array{counts.count(count), count, cohort.nodes.size()};
   };
   return std::ranges::max_element(cohorts, {}, rank)->profile->*kind;
 }

@@ -37,7 +37,8 @@ std::string checks_markdown(const CheckList& checks, const Style& /*style*/) {
       "# Checks and codes\n\n"
       "`gdr-doctor list --format markdown` writes this page, and `gdr-doctor explain CODE` prints one entry.\n\n"
       "## Checks\n\n"
-      "They run in this order. A check is skipped when one that it needs leaves it nothing to examine.\n\n"
+      "They run in this order. A check is skipped when one that it needs leaves it nothing to examine.\n"
+      "Only `gdr-doctor fabric` runs those whose names start with `fabric`.\n\n"
       "| Check | Asks whether | Needs | Codes |\n|---|---|---|---|\n";
   for (const Check& check : checks) {
     const Strings links = collect(code_names(check), [](const std::string& name) { return say("[{0}](#{0})", name); });

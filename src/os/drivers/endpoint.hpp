@@ -54,6 +54,13 @@ struct EndpointDescription {
 struct RemoteRegion {
   std::uint64_t address = 0;
   std::uint32_t key = 0;
+  bool needs_read_back = false;  // as in Region
+
+  void fields(auto visit) {
+    visit("address", address);
+    visit("key", key);
+    visit("needs-read-back", needs_read_back);
+  }
 };
 
 // Registered memory. It is deregistered when this is destroyed.
@@ -65,7 +72,7 @@ struct Region {
   bool needs_read_back = false;
   Release registration;
 
-  RemoteRegion remote() const { return {.address = address, .key = remote_key}; }
+  RemoteRegion remote() const { return {.address = address, .key = remote_key, .needs_read_back = needs_read_back}; }
 };
 
 enum class Opcode { write, read };

@@ -8,14 +8,28 @@
 namespace gdr {
 namespace {
 
+// A signal handler may not allocate, so each thread's messages are made beforehand.
+struct CrashMessages {
+  std::string in_call;
+  std::string between_calls;
+};
+
 // The signal handler reads these. The threads that a driver starts keep the initial values.
 int crash_socket = -1;
+std::array<CrashMessages, 256> crash_messages;  // by thread
 thread_local std::uint8_t thread_number = 0;
 thread_local bool between_calls = false;
 
+void prepare_crash_messages(std::uint8_t thread) {
+  CrashMessages& messages = crash_messages.at(thread);
+  if (!messages.in_call.empty()) return;
+  append_message(messages.in_call, {.type = WorkerMessage::Type::crashed_in_call, .thread = thread});
+  append_message(messages.between_calls, {.type = WorkerMessage::Type::crashed_between_calls, .thread = thread});
+}
+
 void report_crash(int signal) {
-  const auto type = between_calls ? WorkerMessage::Type::crashed_between_calls : WorkerMessage::Type::crashed_in_call;
-  write_bare_message(crash_socket, type, thread_number);
+  const CrashMessages& messages = crash_messages[thread_number];
+  write_all(crash_socket, between_calls ? messages.between_calls : messages.in_call);
   (void)raise(signal);
 }
 
@@ -25,13 +39,13 @@ void report_crash(int signal) {
 void Channel::send(WorkerMessage message) {
   message.thread = thread_number;
   const std::scoped_lock lock(sending_);
-  append_message(unsent_, message);
+  append_message(unsent_, std::move(message));
   if (!write_all(socket_.get(), unsent_)) _exit(1);
   unsent_.clear();
 }
 
 void Channel::announce(const std::string& call, const std::string& nic) {
-  send({.type = WorkerMessage::Type::call, .key = call, .answer = nic});
+  send({.type = WorkerMessage::Type::call, .key = call, .value = nic});
   between_calls = false;
 }
 
@@ -45,12 +59,14 @@ void Channel::announce_idle() { send({.type = WorkerMessage::Type::idle}); }
 void Channel::note_return() { between_calls = true; }
 
 void Channel::record_later(Kind kind, const std::string& key, const Answer& answer) {
+  WorkerMessage message{.type = WorkerMessage::Type::answer, .kind = kind, .key = key, .value = answer.value_or("")};
+  if (!answer.known()) message.gap = answer.gap();
   const std::scoped_lock lock(sending_);
-  append_message(unsent_, {.type = WorkerMessage::Type::answer, .kind = kind, .key = key, .answer = answer});
+  append_message(unsent_, std::move(message));
 }
 
 void Channel::record_text(const TrialKey& key, const std::string& text) {
-  send({.type = WorkerMessage::Type::answer, .kind = Kind::trial, .key = key.text(), .answer = text});
+  send({.type = WorkerMessage::Type::answer, .kind = Kind::trial, .key = key.text(), .value = text});
 }
 
 void Channel::tell(const std::string& text) { send({.type = WorkerMessage::Type::tells, .key = text}); }
@@ -77,6 +93,7 @@ void Channel::side_by_side(const std::vector<Task>& tasks) {
   if (tasks.empty()) return;
   const auto run = [&](std::size_t index) {
     thread_number = static_cast<std::uint8_t>(index);
+    prepare_crash_messages(thread_number);
     run_or_give_up(tasks[index]);
     announce_idle();
   };
@@ -105,6 +122,7 @@ void Channel::give_up(const std::string& reason) {
 
 void Channel::report_crashes() {
   crash_socket = socket_.get();
+  prepare_crash_messages(0);
   struct sigaction action{};
   action.sa_handler = report_crash;
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_NODEFER);

@@ -9,7 +9,7 @@ namespace gdr {
 // What a worker tells its parent.
 struct WorkerMessage {
   enum class Type : unsigned char {
-    call,      // the thread is about to make the call `key`; the answer names the NIC, if any
+    call,      // the thread is about to make the call `key`; `value` names the NIC, if any
     question,  // it is about to answer this
     answer,
     wants_turn,
@@ -24,16 +24,28 @@ struct WorkerMessage {
   };
 
   Type type = Type::finished;
-  Kind kind = Kind::file;
+  Kind kind = Kind::file;  // of a question or an answer
   std::string key;
-  Answer answer;
+  std::string value;
+  std::optional<Gap> gap;  // in place of an answer's value
   std::uint8_t thread = 0;
-};
 
-void append_message(std::string& bytes, const WorkerMessage& message);
+  void fields(auto visit) {
+    visit("type", type);
+    visit("kind", kind);
+    visit("key", key);
+    visit("value", value);
+    visit("gap", gap);
+    visit("thread", thread);
+  }
+};
+constexpr auto names_of(WorkerMessage::Type /*unused*/) {
+  return std::to_array<std::string_view>({"call", "question", "answer", "wants-turn", "ends-turn", "finished", "idle",
+                                          "crash-in-call", "own-crash", "awaits-reply", "tells", "gave-up"});
+}
+
+void append_message(std::string& bytes, WorkerMessage message);
 // Takes one whole message off the front, if there is one. Throws std::invalid_argument where it is garbled.
 std::optional<WorkerMessage> take_message(std::string_view& bytes);
-// Sends a message that has no key and no answer. It allocates nothing, so a signal handler may call it.
-void write_bare_message(int socket, WorkerMessage::Type type, std::uint8_t thread);
 
 }  // namespace gdr

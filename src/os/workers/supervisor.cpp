@@ -142,13 +142,14 @@ void Supervisor::handle(Worker& worker, WorkerMessage& message) {
   using Type = WorkerMessage::Type;
   if (message.type == Type::call || message.type == Type::question) worker.has_announced = true;
   switch (message.type) {
-    case Type::call: worker.calls[message.thread] = {message.key, message.answer.value_or("")}; break;
+    case Type::call: worker.calls[message.thread] = {message.key, message.value}; break;
     case Type::question:
       worker.calls[message.thread] = {describe_question(message.kind, message.key)};
       worker.ending.open_question = {message.kind, message.key};
       break;
     case Type::answer:
-      recording_.answers[{message.kind, std::move(message.key)}] = std::move(message.answer);
+      recording_.answers[{message.kind, std::move(message.key)}] =
+          message.gap ? Answer(*message.gap) : Answer(std::move(message.value));
       worker.ending.open_question.reset();
       break;
     case Type::wants_turn:

@@ -7,7 +7,7 @@ void WorkerQueues::step() {
     if (queue.tidy) continue;
     if (queue.owes_reply && workers_.take_reply(worker)) queue.owes_reply = false;
     if (queue.needs_closing && !queue.owes_reply) {
-      workers_.give(worker, {.step = Step::close});
+      workers_.give(worker, {.step = LinkStep::close});
       queue.needs_closing = false;
       queue.owes_reply = true;
     }
@@ -26,7 +26,7 @@ Booking::~Booking() {
 }
 
 void Booking::give(const Order& order) {
-  const bool reserves = order.step == Step::reserve;
+  const bool reserves = order.step == LinkStep::reserve;
   if (order_ || order.rail != rail_ || !(reserves || has_worker())) return;
   order_ = order;
   if (reserves) return;
@@ -37,7 +37,7 @@ void Booking::give(const Order& order) {
 
 std::optional<Reply> Booking::take_reply() {
   if (!order_ || !has_worker()) return std::nullopt;
-  std::optional<Reply> reply = order_->step == Step::reserve ? Reply{} : workers_.take_reply(worker_);
+  std::optional<Reply> reply = order_->step == LinkStep::reserve ? Reply{} : workers_.take_reply(worker_);
   if (reply) {
     reply->link = order_->link;
     order_.reset();

@@ -23,11 +23,11 @@ void Collection::call_next_collector() {
   upward_.reset();
   upward_has_all_ = false;
   if (collectors_.empty()) return;
-  upward_ = std::make_unique<Call>(exchange_, collectors_.front(), Purpose::reporting);
+  upward_ = std::make_unique<Connection>(exchange_, collectors_.front(), Purpose::reporting);
   collectors_.pop_front();
 }
 
-void Collection::adopt(std::unique_ptr<Call> call) { below_.push_back(std::move(call)); }
+void Collection::adopt(std::unique_ptr<Connection> call) { below_.push_back(std::move(call)); }
 
 void Collection::file(const Note& note) {
   if (!add_note(records_, note)) return;
@@ -36,12 +36,12 @@ void Collection::file(const Note& note) {
 }
 
 void Collection::step() {
-  for (const std::unique_ptr<Call>& call : below_) step_below(*call);
-  std::erase_if(below_, [](const std::unique_ptr<Call>& call) { return call->is_over(); });
+  for (const std::unique_ptr<Connection>& call : below_) step_below(*call);
+  std::erase_if(below_, [](const std::unique_ptr<Connection>& call) { return call->is_over(); });
   if (upward_ && !dismissed_) step_upward();
 }
 
-void Collection::step_below(Call& call) {
+void Collection::step_below(Connection& call) {
   call.step();
   while (const std::optional<Note> note = call.take()) file(*note);
   if (call.is_over() && records_.hosts()[call.peer()]) file(*call.absence());
@@ -51,7 +51,7 @@ void Collection::step_below(Call& call) {
 void Collection::step_upward() {
   upward_->step();
   if (upward_->is_open()) {
-    exchange_.timing.join_by = std::min(exchange_.timing.join_by, upward_->peers_join_by());
+    exchange_.deadlines.join_by = std::min(exchange_.deadlines.join_by, upward_->peers_join_by());
     if (!upward_has_all_) send_all();
   }
   while (const std::optional<Note> note = upward_->take()) {
@@ -80,14 +80,14 @@ void Collection::send_all() {
 // A host whose own time has run out just leaves, and those below it turn to another.
 void Collection::dismiss(const std::string& report_file) {
   if (!is_top() && !dismissed_) return;
-  for (const std::unique_ptr<Call>& call : below_) call->send(Goodbye{report_file});
+  for (const std::unique_ptr<Connection>& call : below_) call->send(Goodbye{report_file});
 }
 
 // Where many hosts in a row are missing, no one has tried them all. Those are waited for until every host whose
 // collector is missing has had time to find another.
 bool Collection::is_complete() const {
   if (!is_top()) return dismissed_;
-  const bool too_late_to_join = exchange_.now > exchange_.timing.join_by + 4 * exchange_.timing.last_try;
+  const bool too_late_to_join = exchange_.now > exchange_.deadlines.join_by + 4 * exchange_.deadlines.last_try;
   for (std::size_t rank = 0; rank < records_.hosts().size(); ++rank) {
     const std::optional<HostRecord>& host = records_.hosts()[rank];
     const auto absence = records_.absences().find(static_cast<Rank>(rank));

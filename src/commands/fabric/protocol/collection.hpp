@@ -10,7 +10,7 @@ class Collection {
   explicit Collection(Exchange& exchange);
 
   // Takes a call from a host below.
-  void adopt(std::unique_ptr<Call> call);
+  void adopt(std::unique_ptr<Connection> call);
   // Keeps a host record, link or absence, and sends it up.
   void file(const Note& note);
   void step();
@@ -29,16 +29,16 @@ class Collection {
  private:
   void call_next_collector();
   void step_upward();
-  void step_below(Call& call);
+  void step_below(Connection& call);
   void send_all();
 
   Exchange& exchange_;
   Records records_;  // its own, and those of the hosts below
   std::vector<bool> seen_in_links_;
   std::deque<Rank> collectors_;  // still to try
-  std::unique_ptr<Call> upward_;
+  std::unique_ptr<Connection> upward_;
   bool upward_has_all_ = false;
-  std::vector<std::unique_ptr<Call>> below_;
+  std::vector<std::unique_ptr<Connection>> below_;
   std::vector<Absence> absent_collectors_;
   bool dismissed_ = false;
   std::string report_file_of_first_;

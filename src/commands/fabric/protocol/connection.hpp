@@ -9,7 +9,7 @@ namespace gdr::fabric {
 // What all calls of one host share.
 struct Exchange {
   Identity identity;
-  Timing timing;
+  Deadlines deadlines;
   Network& network;
   Seconds now{0};
 
@@ -18,11 +18,11 @@ struct Exchange {
 
 // A connection to another host of the run. Nothing but a hello passes until both ends have shown that they know the
 // token, and the end that was called sends not even that to a stranger.
-class Call {
+class Connection {
  public:
   // Dials again and again, until the other host answers or its time to join is over.
-  Call(Exchange& exchange, Rank peer, Purpose purpose);
-  Call(Exchange& exchange, std::unique_ptr<Stream> accepted);
+  Connection(Exchange& exchange, Rank peer, Purpose purpose);
+  Connection(Exchange& exchange, std::unique_ptr<Stream> accepted);
 
   // Reads, dials and keeps the call alive.
   void step();

@@ -10,7 +10,7 @@ namespace gdr::fabric {
 class LinkTest {
  public:
   struct Task {
-    Side side = Side::from;
+    LinkSide side = LinkSide::from;
     Order order;
   };
   struct Terms {
@@ -29,10 +29,10 @@ class LinkTest {
   const LinkRecord& record() const { return link_; }
 
  private:
-  Order& plan(Side side, Step step);
+  Order& plan(LinkSide side, LinkStep step);
   void plan_the_rest(const Offer& from, const Offer& to);
-  void plan_transfer(Transfer transfer, bool pulled);
-  void plan_on_the_wire(Step step, Transfer transfer, bool pulled);
+  void plan_transfer(TestMessage transfer, bool pulled);
+  void plan_on_the_wire(LinkStep step, TestMessage transfer, bool pulled);
 
   LinkRecord link_;
   Terms terms_;

@@ -8,10 +8,10 @@
 
 namespace gdr::fabric {
 
-class Member::Parts {
+class Participant::Parts {
  public:
-  Parts(Identity identity, HostRecord host, Wishes wishes, Timing timing, Network& network, Workers& workers)
-      : exchange_{std::move(identity), timing, network},
+  Parts(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network, Workers& workers)
+      : exchange_{std::move(identity), deadlines, network},
         context_{.host = std::move(host), .wishes = wishes, .queues = WorkerQueues(workers)},
         own_(exchange_.host_count()) {}
 
@@ -31,8 +31,9 @@ class Member::Parts {
   }
 
   bool over() const {
-    const Timing& timing = exchange_.timing;
-    return collection_->is_complete() || exchange_.now >= (collection_->is_top() ? timing.report_by : timing.leave_by);
+    const Deadlines& deadlines = exchange_.deadlines;
+    return collection_->is_complete() ||
+           exchange_.now >= (collection_->is_top() ? deadlines.report_by : deadlines.leave_by);
   }
 
   std::string progress() const {
@@ -83,7 +84,7 @@ class Member::Parts {
   }
 
   void lead(Rank partner, Purpose purpose, const std::vector<std::size_t>& rails) {
-    visits_.emplace_back(context_, std::make_unique<Call>(exchange_, partner, purpose), rails);
+    visits_.emplace_back(context_, std::make_unique<Connection>(exchange_, partner, purpose), rails);
   }
 
   void record(const Note& note) {
@@ -97,9 +98,9 @@ class Member::Parts {
       std::unique_ptr<Stream> stream = exchange_.network.accept();
       if (!stream) break;
       if (strangers_.size() == most::strangers) strangers_.pop_front();
-      strangers_.push_back(std::make_unique<Call>(exchange_, std::move(stream)));
+      strangers_.push_back(std::make_unique<Connection>(exchange_, std::move(stream)));
     }
-    for (std::unique_ptr<Call>& call : strangers_) {
+    for (std::unique_ptr<Connection>& call : strangers_) {
       call->step();
       if (call->was_open() && call->purpose() == Purpose::reporting) {
         collection_->adopt(std::move(call));
@@ -109,7 +110,7 @@ class Member::Parts {
         record(*call->absence());
       }
     }
-    std::erase_if(strangers_, [](const std::unique_ptr<Call>& call) { return !call || call->is_over(); });
+    std::erase_if(strangers_, [](const std::unique_ptr<Connection>& call) { return !call || call->is_over(); });
   }
 
   // Each host sends up its own record and the links that it led.
@@ -131,8 +132,8 @@ class Member::Parts {
   }
 
   bool first_round_is_over() {
-    const Timing& timing = exchange_.timing;
-    const bool too_late_to_join = exchange_.now > std::max(timing.join_by, began_ + timing.last_try);
+    const Deadlines& deadlines = exchange_.deadlines;
+    const bool too_late_to_join = exchange_.now > std::max(deadlines.join_by, began_ + deadlines.last_try);
     bool all_accounted_for = true;
     for (const Rank partner : partners_calling(rank(), exchange_.host_count())) {
       if (has_called(partner) || own_.absences().contains(partner)) continue;
@@ -175,22 +176,23 @@ class Member::Parts {
   VisitContext context_;
   Records own_;  // its links, and the hosts at their other ends
   std::optional<Collection> collection_;
-  std::deque<std::unique_ptr<Call>> strangers_;
+  std::deque<std::unique_ptr<Connection>> strangers_;
   std::list<Visit> visits_;
   Stage stage_ = Stage::first_round;
   Seconds began_{0};
 };
 
-Member::Member(Identity identity, HostRecord host, Wishes wishes, Timing timing, Network& network, Workers& workers)
-    : parts_(std::make_unique<Parts>(std::move(identity), std::move(host), wishes, timing, network, workers)) {}
+Participant::Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network,
+                         Workers& workers)
+    : parts_(std::make_unique<Parts>(std::move(identity), std::move(host), wishes, deadlines, network, workers)) {}
 
-Member::~Member() = default;
+Participant::~Participant() = default;
 
-void Member::step(Seconds now) { parts_->step(now); }
-bool Member::over() const { return parts_->over(); }
-std::string Member::progress() const { return parts_->progress(); }
-Run Member::result() const { return parts_->result(); }
-const std::string& Member::report_file_of_first() const { return parts_->collection().report_file_of_first(); }
-void Member::dismiss(const std::string& report_file) { parts_->collection().dismiss(report_file); }
+void Participant::step(Seconds now) { parts_->step(now); }
+bool Participant::over() const { return parts_->over(); }
+std::string Participant::progress() const { return parts_->progress(); }
+Run Participant::result() const { return parts_->result(); }
+const std::string& Participant::report_file_of_first() const { return parts_->collection().report_file_of_first(); }
+void Participant::dismiss(const std::string& report_file) { parts_->collection().dismiss(report_file); }
 
 }  // namespace gdr::fabric

@@ -14,12 +14,13 @@ struct Identity {
 };
 
 // One host's part in a run: it tests its rails with its partners, serves theirs, and passes the records on.
-class Member {
+class Participant {
  public:
-  Member(Identity identity, HostRecord host, Wishes wishes, Timing timing, Network& network, Workers& workers);
-  ~Member();
-  Member(const Member&) = delete;
-  Member& operator=(const Member&) = delete;
+  Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network,
+              Workers& workers);
+  ~Participant();
+  Participant(const Participant&) = delete;
+  Participant& operator=(const Participant&) = delete;
 
   // Does all that can be done without waiting. Call it whenever something has arrived, and every few milliseconds.
   void step(Seconds now);

@@ -26,8 +26,8 @@ std::optional<std::size_t> same_rail(const HostRecord& host, const RailRecord& r
 using Seconds = std::chrono::duration<double>;
 
 // Shares of --timeout. Points in time count from the start of the process.
-struct Timing {
-  explicit Timing(Seconds timeout)
+struct Deadlines {
+  explicit Deadlines(Seconds timeout)
       : own_check(timeout * 0.4),
         join_by(timeout * 0.55),
         report_by(timeout * 0.88),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "checks/routes/routes.hpp"
 #include "checks/links/records.hpp"
+#include "checks/routes/routes.hpp"
 #include "gdr/node.hpp"
 
 namespace gdr::fabric {

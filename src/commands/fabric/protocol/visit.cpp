@@ -2,10 +2,10 @@
 
 namespace gdr::fabric {
 
-Visit::Visit(VisitContext& context, std::unique_ptr<Call> call)
+Visit::Visit(VisitContext& context, std::unique_ptr<Connection> call)
     : context_(context), call_(std::move(call)), peer_(call_->peer()), purpose_(call_->purpose()) {}
 
-Visit::Visit(VisitContext& context, std::unique_ptr<Call> call, std::vector<std::size_t> rails)
+Visit::Visit(VisitContext& context, std::unique_ptr<Connection> call, std::vector<std::size_t> rails)
     : Visit(context, std::move(call)) {
   rails_ = std::move(rails);
 }
@@ -40,7 +40,7 @@ void Visit::hear(const Note& note) {
   if (const auto* host = std::get_if<HostRecord>(&note)) {
     if (!has_met() && host->rank == peer_) meet(*host);
   } else if (const auto* reply = std::get_if<Reply>(&note)) {
-    take_reply(Side::to, *reply);
+    take_reply(LinkSide::to, *reply);
   } else if (const auto* order = std::get_if<Order>(&note); order && !leads()) {
     serve(*order);
   } else if (const auto* link = std::get_if<LinkRecord>(&note); link && served_.erase(link->serial) > 0) {
@@ -82,12 +82,12 @@ void Visit::start_test(std::size_t own_rail, std::size_t partners_rail, bool cro
 
 void Visit::give_next_order(LedTest& led) {
   const auto& [side, order] = led.test.task();
-  if (side == Side::to) return call_->send(order);
+  if (side == LinkSide::to) return call_->send(order);
   if (!led.booking) led.booking.emplace(context_.queues, order.rail);
   led.booking->give(order);
 }
 
-void Visit::take_reply(Side side, const Reply& reply) {
+void Visit::take_reply(LinkSide side, const Reply& reply) {
   const auto found = led_.find(reply.link);
   if (found == led_.end() || found->second->test.task().side != side) return;
   LedTest& led = *found->second;
@@ -101,7 +101,7 @@ void Visit::take_reply(Side side, const Reply& reply) {
 void Visit::serve(const Order& order) {
   const std::vector<RailRecord>& rails = context_.host.rails;
   const bool may_book = order.rail < rails.size() && rails[order.rail].usable && served_.size() < 2 * most::rails;
-  if (order.step == Step::reserve && may_book) served_.try_emplace(order.link, context_.queues, order.rail);
+  if (order.step == LinkStep::reserve && may_book) served_.try_emplace(order.link, context_.queues, order.rail);
   if (const auto booking = served_.find(order.link); booking != served_.end()) booking->second.give(order);
 }
 
@@ -114,7 +114,7 @@ void Visit::pass_on_replies() {
     const std::optional<Reply> reply = led->booking ? led->booking->take_reply() : std::nullopt;
     if (reply) own_replies.push_back(*reply);
   }
-  for (const Reply& reply : own_replies) take_reply(Side::from, reply);
+  for (const Reply& reply : own_replies) take_reply(LinkSide::from, reply);
 }
 
 }  // namespace gdr::fabric

@@ -20,9 +20,9 @@ struct VisitContext {
 class Visit {
  public:
   // Leads the tests of these rails of its own host.
-  Visit(VisitContext& context, std::unique_ptr<Call> call, std::vector<std::size_t> rails);
+  Visit(VisitContext& context, std::unique_ptr<Connection> call, std::vector<std::size_t> rails);
   // Serves.
-  Visit(VisitContext& context, std::unique_ptr<Call> call);
+  Visit(VisitContext& context, std::unique_ptr<Connection> call);
 
   void step();
   bool is_done() const { return !call_; }
@@ -43,13 +43,13 @@ class Visit {
   void meet(const HostRecord& partner);
   void start_test(std::size_t own_rail, std::size_t partners_rail, bool cross_rail);
   void give_next_order(LedTest& led);
-  void take_reply(Side side, const Reply& reply);
+  void take_reply(LinkSide side, const Reply& reply);
   void serve(const Order& order);
   void pass_on_replies();
   void hang_up();
 
   VisitContext& context_;
-  std::unique_ptr<Call> call_;
+  std::unique_ptr<Connection> call_;
   Rank peer_;
   Purpose purpose_;
   std::optional<std::vector<std::size_t>> rails_;

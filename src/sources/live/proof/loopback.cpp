@@ -1,6 +1,5 @@
 #include "sources/live/proof/loopback.hpp"
 
-#include "sources/live/proof/pattern.hpp"
 #include "sources/live/proof/rate.hpp"
 
 namespace gdr {
@@ -14,62 +13,37 @@ void Loopback::connect_if_needed() {
   usable_ = true;
 }
 
-std::optional<Completion> Loopback::transfer(const Transfer& transfer, Seconds patience) {
-  usable_ = false;
-  const auto completion = endpoint_->transfer(transfer, patience);
-  usable_ = completion && completion->succeeded();
-  return completion;
-}
-
 // Either operation makes the NIC read one buffer and write the other.
-std::optional<Completion> Loopback::copy(const Registered& from, const Registered& to, unsigned repeats,
-                                         Seconds patience) {
+Transfer Loopback::copy_of(const Registered& from, const Registered& to, unsigned repeats) const {
   const bool writes = endpoint_->can(Opcode::write);
-  return transfer({.opcode = writes ? Opcode::write : Opcode::read,
-                   .local = writes ? from.region : to.region,
-                   .remote = writes ? to.region.remote() : from.region.remote(),
-                   .size = from.buffer.size,
-                   .repeats = repeats},
-                  patience);
-}
-
-std::optional<Completion> Loopback::deliver(const Registered& from, const Registered& to, Seconds patience) {
-  const auto completion = copy(from, to, 1, patience);
-  if (!usable_ || !to.region.needs_read_back) return completion;
-  return transfer({.opcode = Opcode::read, .local = from.region, .remote = to.region.remote(), .size = 1}, patience);
+  return {.opcode = writes ? Opcode::write : Opcode::read,
+          .local = writes ? from.region : to.region,
+          .remote = writes ? to.region.remote() : from.region.remote(),
+          .size = from.buffer.size,
+          .repeats = repeats};
 }
 
 Attempt Loopback::move_and_compare(const Registered& from, const Registered& to, Seconds patience) {
-  Attempt attempt{.outcome = Outcome::fails, .registered = true};
   try {
     connect_if_needed();
     const Pattern pattern(fresh_seed(), from.buffer.size);
     pattern.write_complement_to(to.buffer);
     pattern.write_to(from.buffer);
-    const auto completion = deliver(from, to, patience);
-    if (!completion) {
-      attempt.stalled = true;
-    } else if (!completion->succeeded()) {
-      attempt.wc_status = completion->status;
-      attempt.vendor_error = completion->vendor_error;
-    } else if (const std::int64_t wrong = pattern.count_wrong_bytes_in(to.buffer); wrong > 0) {
-      attempt.wc_status = 0;
-      attempt.vendor_error = 0;
-      attempt.wrong_bytes = wrong;
-    } else {
-      attempt.outcome = Outcome::works;
-    }
+    usable_ = false;
+    Attempt moved = deliver(*endpoint_, copy_of(from, to, 1), patience);
+    usable_ = !moved.failed();
+    return usable_ ? compare_with(pattern, to.buffer) : moved;
   } catch (const CallFailed& failure) {
     if (failure.result.domain == Domain::cuda) throw;
-    attempt.result = failure.result;
+    return {.outcome = Outcome::fails, .registered = true, .result = failure.result};
   }
-  return attempt;
 }
 
 std::optional<std::int64_t> Loopback::measure_rate(const Registered& from, const Registered& to, Seconds patience) {
   connect_if_needed();
   return best_rate(from.buffer.size, [&](unsigned repeats) {
-    copy(from, to, repeats, patience);
+    usable_ = false;
+    usable_ = !attempt_of(endpoint_->transfer(copy_of(from, to, repeats), patience)).failed();
     return usable_;
   });
 }

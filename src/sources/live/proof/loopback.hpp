@@ -1,15 +1,9 @@
 #pragma once
 
-#include "checks/proof/trials.hpp"
 #include "os/drivers/adapter.hpp"
+#include "sources/live/proof/transfer.hpp"
 
 namespace gdr {
-
-// A buffer that a NIC can reach.
-struct Registered {
-  Buffer buffer;
-  Region region;
-};
 
 // An endpoint that is connected to itself, and so moves bytes between two buffers of one NIC. It connects when it is
 // first used, and again after each failure.
@@ -25,9 +19,7 @@ class Loopback {
 
  private:
   void connect_if_needed();
-  std::optional<Completion> copy(const Registered& from, const Registered& to, unsigned repeats, Seconds patience);
-  std::optional<Completion> deliver(const Registered& from, const Registered& to, Seconds patience);
-  std::optional<Completion> transfer(const Transfer& transfer, Seconds patience);
+  Transfer copy_of(const Registered& from, const Registered& to, unsigned repeats) const;
 
   Adapter& adapter_;
   Path path_;

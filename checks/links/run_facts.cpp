@@ -1,0 +1,96 @@
+#include "checks/links/run_facts.hpp"
+
+#include "base/hosts.hpp"
+#include "base/numbers.hpp"
+#include "base/phrases.hpp"
+
+namespace gdr::fabric {
+namespace {
+
+Strings hosts_of(const Subjects& subjects) {
+  std::set<std::string> hosts;
+  for (const Subject& subject : subjects) hosts.insert(subject.host);
+  return {hosts.begin(), hosts.end()};
+}
+
+// The last line says where the fault is, as exactly as fits behind the code.
+std::string headline_for(const Finding& finding, const Subjects& ends) {
+  constexpr std::size_t longest_summary = 80;
+  for (const std::string& names : {join(folded_subjects(ends), ", "), folded_hosts(ends)}) {
+    std::string headline = finding.headline + names;
+    if (say("{}: {}", name_of(finding.code), headline).size() <= longest_summary) return headline;
+  }
+  return finding.headline + counted(hosts_of(ends).size(), "host");
+}
+
+}  // namespace
+
+RunFacts::RunFacts(Run recorded, Policy wanted) : run(std::move(recorded)), policy(std::move(wanted)) {
+  for (const std::string& name : run.names) ranks_.emplace(name, ranks_.size());
+}
+
+void RunFacts::add(Finding finding) {
+  if (finding.subjects.empty()) return;
+  sort_by_rank(finding.subjects);
+  finding.headline = headline_for(finding, ends_of(finding));
+  findings.push_back(std::move(finding));
+}
+
+void RunFacts::sort_by_rank(Subjects& subjects) const {
+  std::set<std::pair<Rank, std::string>> sorted;
+  for (const Subject& named : subjects) sorted.emplace(rank_of(named), named.device);
+  subjects.clear();
+  for (const auto& [rank, device] : sorted) subjects.push_back(subject(rank, device));
+}
+
+Subjects RunFacts::ends_of(const Finding& finding) const {
+  std::map<Rank, Strings> rails_by_host;
+  for (const Subject& named : finding.subjects) {
+    const Rank rank = rank_of(named);
+    const std::optional<HostRecord>& host = run.records.hosts()[rank];
+    Strings& rails = rails_by_host[rank];
+    if (host && std::ranges::count(host->rails, named.device, &RailRecord::nic) > 0) rails.push_back(named.device);
+  }
+  Subjects ends;
+  for (const auto& [rank, rails] : rails_by_host) {
+    if (rails.empty()) ends.push_back(subject(rank));
+    for (const std::string& nic : rails) ends.push_back(subject(rank, nic));
+  }
+  return ends;
+}
+
+std::vector<const HostRecord*> RunFacts::known_hosts() const {
+  std::vector<const HostRecord*> hosts;
+  for (const std::optional<HostRecord>& host : run.records.hosts()) {
+    if (host) hosts.push_back(&*host);
+  }
+  return hosts;
+}
+
+std::vector<TestedLink> RunFacts::working_links() const {
+  std::vector<TestedLink> working;
+  working.reserve(links.size());
+  for (const JudgedLink& judged : links) {
+    if (judged.status == LinkStatus::works) working.push_back(link(judged));
+  }
+  return working;
+}
+
+void add_evidence(Finding& finding, const Evidence& evidence) {
+  constexpr std::size_t most_evidence = 6;
+  if (finding.evidence.size() < most_evidence && !evidence.value.empty()) add_once(finding.evidence, evidence);
+}
+
+Strings folded_subjects(const Subjects& subjects) {
+  std::map<std::string, Strings, decltype(&natural_less)> hosts_by_device(natural_less);
+  for (const Subject& subject : subjects) hosts_by_device[subject.device].push_back(subject.host);
+  std::map<Strings, Strings> devices_by_hosts;
+  for (const auto& [device, hosts] : hosts_by_device) devices_by_hosts[hosts].push_back(device);
+  return collect(devices_by_hosts, [](const auto& group) {
+    return std::string(trim(say("{} {}", fold_hosts(group.first), trim(join(group.second, " ")))));
+  });
+}
+
+std::string folded_hosts(const Subjects& subjects) { return fold_hosts(hosts_of(subjects)); }
+
+}  // namespace gdr::fabric

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "checks/links/tested_link.hpp"
+#include "gdr/check.hpp"
+
+namespace gdr::fabric {
+
+enum class LinkStatus { works, fails, untested };
+constexpr auto names_of(LinkStatus /*unused*/) {
+  return std::to_array<std::string_view>({"works", "fails", "untested"});
+}
+
+struct JudgedLink {
+  std::size_t index = 0;  // into the run's links
+  LinkStatus status = LinkStatus::works;
+  bool slow = false;
+};
+
+// What the checks between hosts look at. Each may use what the earlier ones filled in.
+class RunFacts {
+ public:
+  RunFacts(Run recorded, Policy wanted);
+
+  // Adds a finding that has subjects, with those in the order of their ranks and each once.
+  void add(Finding finding);
+
+  Subject subject(Rank rank, const std::string& device = "") const { return {device, run.names[rank]}; }
+  Rank rank_of(const Subject& subject) const { return ranks_.at(subject.host); }
+  // For each host that a finding names: the rails that it names, or else the host as a whole.
+  Subjects ends_of(const Finding& finding) const;
+  std::vector<const HostRecord*> known_hosts() const;
+  TestedLink link(const JudgedLink& judged) const { return {run, run.records.links()[judged.index]}; }
+  std::vector<TestedLink> working_links() const;
+  bool is_missing(Rank rank) const { return std::ranges::binary_search(missing, rank, {}, &Absence::rank); }
+  void sort_by_rank(Subjects& subjects) const;
+
+  Run run;
+  Policy policy;
+  std::vector<Absence> missing;
+  std::vector<JudgedLink> links;
+  bool all_proven = false;  // every host took part to the end, and every rail has a link that works
+  std::vector<Finding> findings;
+
+ private:
+  std::map<std::string, Rank> ranks_;  // by name
+};
+
+// Keeps the first few, each once.
+void add_evidence(Finding& finding, const Evidence& evidence);
+// "gpu[002,007] mlx5_3", once for each group of hosts.
+Strings folded_subjects(const Subjects& subjects);
+// "gpu[002,007]"
+std::string folded_hosts(const Subjects& subjects);
+
+}  // namespace gdr::fabric

@@ -1,0 +1,42 @@
+#include "base/phrases.hpp"
+#include "commands/fabric/fabric.hpp"
+
+namespace gdr::fabric {
+namespace {
+
+std::string achievement_of(const RunFacts& facts) {
+  const Run& run = facts.run;
+  return say("{} memory crossed {} of {}", run.wishes.gpu_memory ? "GPU" : "host",
+             counted(facts.working_links().size(), "link"),
+             run.whole ? counted(run.names.size(), "host") : "this host");
+}
+
+}  // namespace
+
+RunReport report_on(Run run, const Policy& policy) {
+  RunFacts facts(std::move(run), policy);
+  for (const Check& check : registry()) {
+    if (!check.run_between_hosts) continue;
+    check.run_between_hosts(facts);
+    for (Finding& finding : facts.findings) {
+      if (finding.check.empty()) finding.check = check.id;
+    }
+  }
+  const Verdict at_best = facts.run.wishes.gpu_memory ? Verdict::ready : Verdict::likely_ready;
+  Case found{.findings = std::exchange(facts.findings, {}),
+             .supported = facts.all_proven ? at_best : Verdict::unknown,
+             .achievement = achievement_of(facts),
+             .name_subjects = [](const Finding& finding) { return Strings{folded_hosts(finding.subjects)}; }};
+  return {judge(std::move(found), policy), std::move(facts)};
+}
+
+Subjects RunReport::suspects() const {
+  Subjects ends;
+  for (const Finding& finding : findings) {
+    if (finding.status == Status::fail) append<Subject>(ends, facts.ends_of(finding));
+  }
+  facts.sort_by_rank(ends);
+  return ends;
+}
+
+}  // namespace gdr::fabric
