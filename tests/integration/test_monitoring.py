@@ -103,8 +103,8 @@ def test_fleet_reads_what_ansible_prints(scratch, ansible):
     """n1 is ready, n2 is not, n3 lacks the program, and n4 cannot be reached because its ssh is /bin/false."""
     need_programs("ansible", "ansible-playbook")
     broken = json.loads(run("--from", CAPTURES / "not-ready/no-rdma-nic.real-h200.json", "--json").stdout)
-    steps = ["echo 'two  words' \"and\" a\\backslash"]
-    finding(broken)["fix"]["steps"] = steps
+    hard_to_quote = ["'two  words' \"and\" a\\backslash"]
+    finding(broken)["subjects"] = hard_to_quote
     healthy = json.loads(run("--from", CAPTURES / "ready/staged-roce.json", "--json").stdout)
     for host, report in ("n1", healthy), ("n2", broken):
         (scratch / f"{host}.json").write_text(json.dumps(report | {"host": host}, separators=(",", ":")))
@@ -121,7 +121,7 @@ def test_fleet_reads_what_ansible_prints(scratch, ansible):
         ("no-rdma-nic", ["n2"]),
         (None, ["n1"]),
     ]
-    assert summary["groups"][0]["fix"] == steps
+    assert summary["groups"][0]["devices"][0]["subjects"] == hard_to_quote
     assert (result.returncode, summary["missing"]) == (1, ["n3", "n4"])
     assert [problem["host"] for problem in summary["problems"]] == ["n3", "n4"]
 
