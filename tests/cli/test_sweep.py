@@ -111,7 +111,7 @@ def routes_of(report):
 
 
 def test_the_sweep_has_every_call_that_the_drivers_make():
-    files = [*(ROOT / "src/system/drivers").glob("*pp"), ROOT / ""]
+    files = [*(ROOT / "src/os/drivers").glob("*pp"), ROOT / "checks/libraries/nccl/live/api.hpp"]
     source = "".join(path.read_text() for path in files)
     quoted = re.findall(r'"((?:(?:cu|nvml|nccl)[A-Z]|ibv_|efadv_|mlx5dv_)\w+?)(?:_v\d)?"', source)
     declared = re.findall(r"GDR_(?:VERB|SYMBOL)\((ibv_\w+)", source)
