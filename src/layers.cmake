@@ -58,6 +58,7 @@ endmacro()
 
 gdr_unit(fabric "^src/commands/fabric/|^checks/links/")
 gdr_unit(fleet "^src/commands/(fleet|diff)/")
+gdr_unit(job "^src/commands/(job|explain)/")
 gdr_unit(options "^src/commands/[^/]*$")
 gdr_unit(commands "^src/commands/")
 gdr_unit(sources "^src/sources/|^checks/.*/live/")

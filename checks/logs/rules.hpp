@@ -86,6 +86,10 @@ constexpr Rule only_without(Sign sign, Rule rule) {
   rule.counts_only_without = sign;
   return rule;
 }
+constexpr Rule symptom(Rule rule) {
+  rule.is_symptom = true;
+  return rule;
+}
 constexpr Rule tells(decltype(Rule::tells) note, Rule rule) {
   rule.tells = note;
   return rule;

@@ -96,6 +96,7 @@ enum class Code {
 
   kernel_log_errors,
   shm_too_small,
+  front_end_nic,
 
   probe_timeout,
   probe_crashed,

@@ -16,6 +16,7 @@ struct LoggedConnection {
   bool is_send = false;        // only the sending end; a library may copy those by design
   bool is_relayed = false;     // through another GPU of the host
   bool is_collective = false;  // offloaded to the switches, and logged even where that then fails
+  bool is_planned = false;     // from a table of protocols, which does not show traffic
   std::string nic;             // a key of the process's table of NICs, or else the NIC's name
 
   auto operator<=>(const LoggedConnection&) const = default;
@@ -31,7 +32,6 @@ struct LoggedGpu {
   std::optional<int> index;  // as nvidia-smi numbers it
   std::string pci;
   std::string name_in_connections;  // an index, or a PCI address in the library's own form
-  std::string_view library;         // that logged the connections
   std::set<LoggedConnection> connections;
 };
 
@@ -50,11 +50,15 @@ struct LoggedProcess {
   bool found_no_network = false;
   bool gave_up_collectives = false;
   bool gave_up_gdr = false;
+  bool has_only_tcp = false;         // beneath a network of another name
   bool copies_sends = false;         // a setting tells it to
-  bool has_other_transport = false;  // a library was started that does not log its connections by default
-  // The GPU whose table of protocols is being printed, if that table is about other hosts.
+  bool has_other_transport = false;  // a library other than the one that groups the ranks may talk to other hosts
+  bool reaches_hosts_by_nvlink = false;
+
+  // For a library that prints tables of protocols.
+  bool has_table_for_this_host = false;
   bool in_table_for_other_hosts = false;
-  std::optional<int> gpu_of_table;
+  std::optional<int> gpu_of_table;  // while a table about its memory is being printed
 
   // Null where the log does not say which NIC it is.
   const LoggedNic* nic_of(const LoggedConnection& connection) const {
@@ -63,6 +67,9 @@ struct LoggedProcess {
     return found == nics.end() || connection.is_collective ? nullptr : &found->second;
   }
 };
+
+// The PCI address that NCCL and RCCL give as one number in hexadecimal; or empty.
+std::string pci_from_bus_id(std::string_view hex);
 
 // A line that a rule fits.
 struct FactLine {

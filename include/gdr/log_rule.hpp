@@ -23,6 +23,7 @@ struct Rule {
   Sign counts_only_without = Sign::none;
   std::optional<Code> makes_likeliest;  // wherever it is among another line's causes
   bool is_device_fault = false;         // the kernel says so of the device, even if that works again now
+  bool is_symptom = false;              // it shows that GDR is not used, and nothing of why
   // Notes the facts that the line gives.
   void (*tells)(const FactLine& line, LoggedProcess& process) = nullptr;
   bool only_tells = false;  // such a rule gives way to every other

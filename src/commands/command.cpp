@@ -6,8 +6,8 @@ namespace gdr {
 
 const std::vector<Command>& commands() {
   static const std::vector<Command> all{
-      check_command(),   list_command(),  topo_command(), capture_command(),
-      explain_command(), fleet_command(), diff_command(), fabric_command(),
+      check_command(), list_command(),  topo_command(), capture_command(), explain_command(),
+      job_command(),   fleet_command(), diff_command(), fabric_command(),
   };
   return all;
 }

@@ -22,6 +22,7 @@ struct Options {
   std::map<std::string, std::string, std::less<>> flags;  // the command's own, by their names without dashes
   PolicyOptions policy;
   Strings words;
+  Strings command_line;  // what follows "--", for a command that runs another
 
   std::string help;  // or the version: print this, and do nothing else
 
@@ -33,6 +34,7 @@ struct Flag {
   std::string name;
   std::string placeholder;  // empty for a switch
   std::string help;
+  bool is_among_words = false;  // each of its values joins the command's words
 };
 
 // A command declares itself in its own file. Parsing, --help and the advice on slips all come from this.
@@ -42,7 +44,8 @@ struct Command {
   Strings formats;  // the first is the default
   Flag words;       // what follows the options; without a name, the command takes nothing there
   std::vector<Flag> flags;
-  Strings policy;              // the names of the policy options that it takes
+  Strings policy;  // the names of the policy options that it takes
+  bool takes_command_line = false;
   int (*run)(const Options&);  // returns the exit status, or throws a Refusal
 };
 
@@ -51,6 +54,7 @@ Command list_command();
 Command topo_command();
 Command capture_command();
 Command explain_command();
+Command job_command();
 Command fleet_command();
 Command diff_command();
 Command fabric_command();

@@ -72,6 +72,7 @@ class Parser {
       refuse(say("{}; see gdr-doctor help {}", error.what(), chosen_command().name));
     }
     options_.command = &chosen_command();
+    options_.words.insert(options_.words.begin(), words_of_flags_.begin(), words_of_flags_.end());
     settle_output();
     check_flags();
     return options_;
@@ -129,8 +130,10 @@ class Parser {
       app.add_flag_callback("--" + flag.name, [this, &flag] { options_.flags[flag.name] = ""; }, flag.help);
       return;
     }
-    add_value(app, {"--" + flag.name, flag.placeholder, flag.help},
-              [this, &flag](const std::string& value) { options_.flags[flag.name] = value; });
+    add_value(app, {"--" + flag.name, flag.placeholder, flag.help}, [this, &flag](const std::string& value) {
+      options_.flags[flag.name] = value;
+      if (flag.is_among_words) words_of_flags_.push_back(value);
+    });
   }
 
   CLI::Option* add_policy_option(CLI::App& app, const PolicyOption& option) {
@@ -178,8 +181,24 @@ class Parser {
 
   CLI::App app_{"Tells whether GPUDirect RDMA works on this node and, if not, why and what to do."};
   Options options_;
+  Strings words_of_flags_;
   bool wants_json_ = false;
 };
+
+// Takes "--" and what follows it off the arguments, if their command runs another. CLI11 must not see that part, which
+// may have words that it would take for its own.
+Strings take_command_line(Strings& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  for (const std::string& argument : std::span(arguments.begin(), dashes)) {
+    const auto command = std::ranges::find(commands(), argument, &Command::name);
+    if (command == commands().end()) continue;
+    if (!command->takes_command_line || dashes == arguments.end()) break;
+    const Strings command_line(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+    return command_line;
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -189,7 +208,10 @@ Options parse_options(Strings arguments) {
     arguments.push_back("--" + arguments.front());
     arguments.erase(arguments.begin());
   }
-  return Parser().parse(std::move(arguments));
+  Strings command_line = take_command_line(arguments);
+  Options options = Parser().parse(std::move(arguments));
+  options.command_line = std::move(command_line);
+  return options;
 }
 
 std::vector<ConfigLine> config_lines(const std::string& text) {

@@ -22,8 +22,9 @@ struct Case {
   Finding gap{.code = Code::not_observed, .status = Status::unknown};
 
   // The words of the summary. None may hold a time or a quote.
-  std::string achievement;  // of a pass, such as "bytes compared on 8 GPUs"
-  Strings caveats;          // of a pass, such as "NCCL will not use GDR"
+  std::string_view pass_name;  // what starts the summary of a pass, if not the verdict
+  std::string achievement;     // of a pass, such as "bytes compared on 8 GPUs"
+  Strings caveats;             // of a pass, such as "NCCL will not use GDR"
   // What follows a finding's title to name its devices, the fullest form first. Without it, the subjects are listed.
   std::function<Strings(const Finding&)> name_subjects;
 };

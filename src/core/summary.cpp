@@ -35,7 +35,8 @@ std::string summary_of(const Finding& finding, const Case& found) {
 }
 
 std::string summary_of_a_pass(const Ruling& ruling, const Case& found, const std::vector<Finding>& warnings) {
-  std::string line = with_ending(std::string(name_of(ruling.verdict)), ": ", {found.achievement});
+  const std::string_view name = found.pass_name.empty() ? name_of(ruling.verdict) : found.pass_name;
+  std::string line = with_ending(std::string(name), ": ", {found.achievement});
   for (const std::string& caveat : ruling.caveats) line = with_ending(line, "; ", {caveat});
   const auto unsaid = filter(
       warnings, [&](const Finding& finding) { return finding.caveat.empty() || !contains(line, finding.caveat); });

@@ -1,6 +1,5 @@
 #include "checks/libraries/nccl/log_facts.hpp"
 
-#include "base/numbers.hpp"
 #include "checks/logs/line_parts.hpp"
 
 namespace gdr::rules {
@@ -39,13 +38,6 @@ std::string_view own_gpu_in(std::string_view before, bool is_send) {
   return name_before(text_after(cut(end, ' ').first, "["), "]");
 }
 
-// NCCL packs domain, bus, device and function into 16, 8, 8 and 4 bits.
-std::string pci_from_bus_id(std::string_view hex) {
-  const std::int64_t id = parse_integer(hex, 16).value_or(-1);
-  if (id < 0) return "";
-  return say("{:04x}:{:02x}:{:02x}.{:x}", id >> 20, (id >> 12) & 0xff, (id >> 4) & 0xff, id & 0xf);
-}
-
 }  // namespace
 
 // "Channel 00/0 : 3[3] -> 11[3] [send] " and "via NET/IB/2(1)/GDRDMA(PCI)/Shared". RCCL adds words at the end.
@@ -58,14 +50,14 @@ void nccl_channel(const FactLine& line, LoggedProcess& process) {
   const std::optional<int> number = first_number(device);
   if (!number || is_cut_off) return;
 
-  const DataPath without_gdr = network.ends_with("Socket") ? DataPath::tcp : DataPath::host_memory;
+  const DataPath without_gdr =
+      network.ends_with("Socket") || process.has_only_tcp ? DataPath::tcp : DataPath::host_memory;
   const LoggedConnection connection{.path = has_gdr ? DataPath::gdr : without_gdr,
                                     .is_send = line.before.ends_with("[send] "),
                                     .is_relayed = device.ends_with(')'),
                                     .is_collective = line.text.starts_with("via COLLNET"),
                                     .nic = std::to_string(*number)};
   LoggedGpu& gpu = process.gpus[line.gpu];
-  gpu.library = "NCCL";
   if (gpu.name_in_connections.empty()) gpu.name_in_connections = own_gpu_in(line.before, connection.is_send);
   if (gpu.connections.size() < most_rows) gpu.connections.insert(connection);
 }

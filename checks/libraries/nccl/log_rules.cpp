@@ -42,9 +42,9 @@ constexpr auto nccl_rules = std::to_array({
     follow_on("communicator encountered a fatal error", {transfer_failed, kernel_log_errors}),
     failure("net/ib: device*marked as failed", bad_link, "NCCL gave up on a NIC after failed transfers."),
 
-    tells(nccl_nic_ability, without_gdr("net/socket : gpu direct rdma disabled", no_device, over_tcp)),
-    tells(nccl_channel, without_gdr("via net/socket", no_device, over_tcp)),
-    tells(nccl_network, without_gdr("using network socket", no_device, over_tcp)),
+    tells(nccl_nic_ability, symptom(without_gdr("net/socket : gpu direct rdma disabled", no_device, over_tcp))),
+    tells(nccl_channel, symptom(without_gdr("via net/socket", no_device, over_tcp))),
+    tells(nccl_network, symptom(without_gdr("using network socket", no_device, over_tcp))),
     shows(Sign::no_verbs_network, without_gdr("net/ib : no device found", no_device, over_tcp)),
     shows(Sign::no_verbs_network,
           without_gdr("failed to open libibverbs", {verbs_library_missing},
@@ -57,11 +57,13 @@ constexpr auto nccl_rules = std::to_array({
               {peermem_not_loaded, nccl_misses_peermem, driver_proprietary, peermem_api_missing, gpu_unsupported},
               "NCCL found no way from this NIC to GPU memory. If nvidia_peermem is loaded, this NCCL may be too old "
               "to see it.")),
+    without_gdr("gpu direct rdma disabled for gpu*(no module", {peermem_not_loaded, gpu_unsupported},
+                "NCCL found no way from this NIC to GPU memory."),
     without_gdr("gpu direct rdma disabled for gpu", {topology_far, topology_hidden, env_disables_gdr},
                 "NCCL finds this GPU and this NIC too far apart for NCCL_NET_GDR_LEVEL."),
     tells(nccl_channel,
-          without_gdr("via net/", {peermem_not_loaded, topology_far, env_disables_gdr, nccl_misses_peermem},
-                      "The channel has no /GDRDMA, so its data goes through host memory.")),
+          symptom(without_gdr("via net/", {peermem_not_loaded, topology_far, env_disables_gdr, nccl_misses_peermem},
+                              "The channel has no /GDRDMA, so its data goes through host memory."))),
     // RCCL, AMD's port of NCCL.
     without_gdr("gdrdma not enabled. could not find memory_peers", {peermem_api_missing, peermem_not_loaded},
                 "RCCL found no peer memory, which only AMD's own build of amdgpu has. It may still use dma-buf."),

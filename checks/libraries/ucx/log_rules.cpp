@@ -1,5 +1,6 @@
 // UCX, and NIXL, which runs on it or on libfabric.
 #include "checks/libraries/ucx/ucx.hpp"
+#include "checks/libraries/ucx/log_facts.hpp"
 #include "checks/logs/rules.hpp"
 
 namespace gdr::rules {
@@ -43,6 +44,8 @@ constexpr auto ucx_rules = std::to_array({
     failure("transport*'cuda*not available, please use one or more", ucx_without_cuda, cuda_modules),
     notice("transport*'gdr_copy' is not available, please use one or more",
            {gdrdrv_not_loaded, gdrdrv_node_missing, gdrcopy_library_missing}),
+    notice("ucx  warn  network device*not available, please use", no_device,
+           "UCX_NET_DEVICES names a NIC that UCX does not have here. UCX goes on with what is left."),
     failure("not available, please use one or more of", no_device,
             "UCX_NET_DEVICES or UCX_TLS names something that UCX does not have here."),
     failure("no usable transports/devices", no_device, "Nothing is left of what UCX_TLS and UCX_NET_DEVICES allow."),
@@ -81,6 +84,7 @@ constexpr auto nixl_rules = std::to_array({
 
 }  // namespace
 
+
 }  // namespace gdr::rules
 
-std::vector<gdr::RuleSet> gdr::ucx::log_rules() { return {{"UCX", rules::ucx_rules}, {"NIXL", rules::nixl_rules}}; }
+std::vector<gdr::RuleSet> gdr::ucx::log_rules() { return {{"UCX", rules::ucx_rules}, rules::ucx_tables(), {"NIXL", rules::nixl_rules}}; }

@@ -1,8 +1,10 @@
 #include <sys/stat.h>
 
 #include "base/errors.hpp"
+#include "base/json.hpp"
 #include "commands/command.hpp"
 #include "commands/explain/explain.hpp"
+#include "commands/job/log/log.hpp"
 
 namespace gdr {
 namespace {
@@ -16,21 +18,33 @@ bool names_a_log(const std::string& word) {
   return !contains(word, " ") && (is_path || is_one_of(ending, {".log", ".out", ".err", ".txt"}));
 }
 
-Explanation explain_logs(const Strings& paths) {
-  LogScanner scanner;
-  for (const std::string& path : paths) {
-    if (paths.size() > 1) scanner.start_file(path);
-    read_pieces(path, [&](std::string_view piece) { scanner.feed(piece); });
-  }
-  return scanner.finish();
+// Empty where the words are no logs. A term wins over a file of the same name.
+Strings logs_named(const Options& options) {
+  if (const auto log = options.flag("log")) return {*log};
+  const bool are_logs = !explain_term(options.words) && std::ranges::all_of(options.words, names_a_log);
+  return are_logs ? options.words : Strings();
 }
 
-// A term wins over a file of the same name.
-Explanation explanation_for(const Options& options) {
-  if (const auto log = options.flag("log")) return explain_logs({*log});
-  if (!explain_term(options.words) && std::ranges::all_of(options.words, names_a_log))
-    return explain_logs(options.words);
-  return explain_words(options.words);
+bool has_errors(const Explanation& log) {
+  const auto is_error = [](const Match& match) { return match.weight != Weight::notice; };
+  return log.unrelated_error || std::ranges::any_of(log.matches, is_error);
+}
+
+// What is left to say of a log without errors is whether its job uses GDR.
+std::string with_answer_for_job(Explanation& log, const Options& options) {
+  const JobReport job = judge_job(job_in_log(log));
+  const Style style = style_for(options);
+  if (job.uses_gdr == JobAnswer::not_needed) std::erase_if(log.matches, std::mem_fn(&Match::shows_lack_of_gdr));
+  if (options.format == "json") {
+    Json all = Json::parse(explanation_json(log, style));
+    all["job"] = Json::parse(job_json(job, style));
+    return dump(all, style.pretty);
+  }
+  if (job.uses_gdr == JobAnswer::unknown && !log.matches.empty()) return explanation_text(log, style);
+  const Explanation others{.matches = filter(log.matches, std::not_fn(&Match::shows_lack_of_gdr))};
+  const bool answer_says_all =
+      job.uses_gdr != JobAnswer::unknown && (others.matches.empty() || job.ruling.root_cause());
+  return (answer_says_all ? "" : explanation_text(others, style) + "\n") + job_text(job, style);
 }
 
 int run_explain(const Options& options) {
@@ -41,13 +55,25 @@ int run_explain(const Options& options) {
     write_output(options.output, join(message_keywords(), "\n") + "\n");
     return 0;
   }
-  const Explanation explanation = explanation_for(options);
+  const Strings logs = logs_named(options);
+  Explanation explanation = logs.empty() ? explain_words(options.words) : explain_logs(logs);
   const auto render = options.format == "json" ? explanation_json : explanation_text;
-  write_output(options.output, render(explanation, style_for(options)));
+  const bool asks_about_job = !logs.empty() && !has_errors(explanation);
+  write_output(options.output,
+               asks_about_job ? with_answer_for_job(explanation, options) : render(explanation, style_for(options)));
   return explanation.matches.empty() ? nothing_recognised : 0;
 }
 
 }  // namespace
+
+Explanation explain_logs(const Strings& paths) {
+  LogScanner scanner;
+  for (const std::string& path : paths) {
+    if (paths.size() > 1) scanner.start_file(path);
+    read_pieces(path, [&](std::string_view piece) { scanner.feed(piece); });
+  }
+  return scanner.finish();
+}
 
 Command explain_command() {
   return {.name = "explain",

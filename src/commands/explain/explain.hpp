@@ -35,7 +35,24 @@ struct Match {
   std::string_view proof;            // the library that must be run to settle it
   Weight weight = Weight::error;
   std::string hint;
-  std::vector<Code> candidates;  // likeliest first
+  std::vector<Code> candidates;    // likeliest first
+  bool breaks_gdr = false;         // GPU memory could not be registered or reached
+  bool shows_lack_of_gdr = false;  // a notice that does not matter to a job that needs no network
+};
+
+// Further processes of a log are not told apart.
+constexpr std::size_t most_processes = 150'000;
+
+// What one process has said. Lines whose prefix names none count as one process of their host, with pid 0.
+struct ProcessLog {
+  static constexpr int any_gpu = -1;
+
+  std::string host;
+  std::int64_t pid = 0;
+  std::int64_t lines = 0;  // that gave any of the following
+  LoggedProcess facts;
+  std::vector<std::shared_ptr<const Match>> notices;  // that may say why it does not use GDR
+  std::set<int> failed_gpus;                          // by its own numbers, for a match that breaks GDR
 };
 
 // The host that the others lost.
@@ -51,7 +68,9 @@ struct Explanation {
   std::vector<Match> matches;            // the one that most likely ended the job first
   std::optional<Match> unrelated_error;  // it explains the failure better than any match, and is not about GDR
   std::optional<CommonPeer> common_peer;
-  Strings nearest;  // codes like a word that is none
+  Strings nearest;                    // codes like a word that is none
+  std::vector<ProcessLog> processes;  // in the order of hosts and pids
+  bool has_too_many_processes = false;
 };
 
 class MessageTally;
@@ -95,6 +114,7 @@ class LogScanner {
   std::int64_t line_ = 1;
 };
 
+Explanation explain_logs(const Strings& paths);
 // A finding code, a check's id, a number, or one word such as "hang". Empty where the words are none of these.
 std::optional<Explanation> explain_term(const Strings& arguments);
 // A term, or a pasted line.

@@ -4,6 +4,7 @@
 
 #include "base/launchers.hpp"
 #include "base/text.hpp"
+#include "checks/logs/line_parts.hpp"
 
 namespace gdr {
 namespace {
@@ -26,7 +27,7 @@ bool remove_last_number(std::string_view& text) {
 }
 
 // "node01:4242:4300 [0] "
-std::string_view host_from_nccl(std::string_view line) {
+LineOrigin origin_from_nccl(std::string_view line) {
   for (auto at = line.find('[', 1); at != line.npos; at = line.find('[', at + 1)) {
     std::string_view before = line.substr(0, at - 1);
     const bool has_device = line[at - 1] == ' ' && leading_digits(line.substr(at + 1)) > 0;
@@ -34,22 +35,27 @@ std::string_view host_from_nccl(std::string_view line) {
     if (!has_thread || !remove_last_number(before)) continue;
     std::size_t start = before.size();
     while (start > 0 && is_host_character(before[start - 1])) --start;
-    if (may_be_host(before.substr(start))) return before.substr(start);
+    if (!may_be_host(before.substr(start))) continue;
+    const int gpu = rules::first_number(line.substr(at + 1)).value_or(0);
+    return {.host = before.substr(start),
+            .pid = rules::first_number(line.substr(before.size() + 1)).value_or(0),
+            .gpu = std::min(gpu, static_cast<int>(rules::most_rows))};
   }
-  return "";
+  return {};
 }
 
 // "[node01:4242 :0]" from UCX, "[node01:04242]" from Open MPI.
-std::string_view host_from_brackets(std::string_view line) {
+LineOrigin origin_from_brackets(std::string_view line) {
   constexpr std::size_t open_mpi_pid_digits = 5;
   for (auto at = line.find('['); at != line.npos; at = line.find('[', at + 1)) {
     const std::string_view inside = cut(line.substr(at + 1), ']').first;
     const auto [host, rest] = cut(inside, ':');
     const std::size_t digits = leading_digits(rest);
     const bool has_pid = digits >= open_mpi_pid_digits || (digits > 0 && contains(rest, ":"));
-    if (has_pid && may_be_host(host) && is_ascii_letter(host[0]) && !is_logger_label(host)) return host;
+    if (has_pid && may_be_host(host) && is_ascii_letter(host[0]) && !is_logger_label(host))
+      return {.host = host, .pid = rules::first_number(rest).value_or(0)};
   }
-  return "";
+  return {};
 }
 
 std::string_view word_after(std::string_view line, std::string_view label, std::string_view ends) {
@@ -67,12 +73,14 @@ std::string_view host_from_ray(std::string_view line) {
 
 }  // namespace
 
-std::string_view host_in(std::string_view line) {
+LineOrigin origin_of(std::string_view line) {
   line = line.substr(0, longest_prefix);
-  for (const auto find : {host_from_nccl, pod_in, host_from_brackets, host_in_prefix, host_from_ray}) {
-    if (const std::string_view host = find(line); !host.empty()) return host;
-  }
-  return "";
+  if (const LineOrigin origin = origin_from_nccl(line); !origin.host.empty()) return origin;
+  LineOrigin origin = origin_from_brackets(line);
+  if (const std::string_view pod = pod_in(line); !pod.empty()) origin.host = pod;
+  if (origin.host.empty()) origin.host = host_in_prefix(line);
+  if (origin.host.empty()) origin.host = host_from_ray(line);
+  return origin;
 }
 
 std::string_view peer_in(std::string_view line) {

@@ -145,8 +145,9 @@ void LogScanner::scan_window(std::string_view window, std::size_t first, std::si
 }
 
 void LogScanner::count(const LogMessage& message, std::string_view text) {
-  const std::string_view host = host_in(text);
-  tally_->add(message, {.text = text, .host = host.empty() ? prefix_host_ : host, .file = file_, .number = line_});
+  LineOrigin origin = origin_of(text);
+  if (origin.host.empty()) origin.host = prefix_host_;
+  tally_->add(message, {origin, text, file_, line_});
 }
 
 }  // namespace gdr

@@ -38,6 +38,27 @@ std::string quote_at(std::string_view line, std::size_t keyword_at) {
   return join(kept, " ");
 }
 
+bool breaks_gdr(const LogMessage& message) {
+  const std::optional<Operation> operation = message.rule->operation;
+  if (message.meaning.weight != Weight::error || message.meaning.causes.empty()) return false;
+  return registers_memory(operation) ||
+         (operation == Operation::completion && message.meaning.causes.likeliest() == Code::acs_redirect);
+}
+
+// Without where it was seen.
+Match match_of(const LogMessage& message) {
+  const RuleSet& program = *message.program;
+  const Meaning& meaning = message.meaning;
+  return {.program = &program,
+          .proof = program.needs_proof && program.needs_proof(meaning) ? program.proof : "",
+          .weight = meaning.weight,
+          .hint = std::string(meaning.hint),
+          .candidates = {meaning.causes.begin(), meaning.causes.end()},
+          .breaks_gdr = breaks_gdr(message),
+          .shows_lack_of_gdr = message.rule->counts_only_without == Sign::gdr_in_use ||
+                               message.rule->counts_only_with == Sign::no_verbs_network};
+}
+
 // Returns false where the code is none of the match's candidates.
 bool make_likeliest(Match& match, Code code) {
   const auto found = std::ranges::find(match.candidates, code);
@@ -93,11 +114,33 @@ void MessageTally::note_device(Group& group, const LoggedLine& line) {
   if (!device.pci.empty() && !group.devices.contains(device) && take_room()) group.devices.insert(std::move(device));
 }
 
+void MessageTally::note_in_process(Group& group, const LoggedLine& line) {
+  const LogMessage& message = group.message;
+  const bool may_say_why =
+      message.meaning.weight == Weight::notice && !message.meaning.causes.empty() && !message.rule->is_symptom;
+  // Memory that is known to be the host's says nothing of GDR, unless the line names the GPU that it was for.
+  const bool has_failed = breaks_gdr(message) && (line.gpu || message.rule->operation != Operation::register_host);
+  ProcessLog* process = may_say_why || has_failed ? processes_.find_or_add(line) : nullptr;
+  if (!process) return;
+  if (has_failed) {
+    process->failed_gpus.insert(line.gpu.value_or(ProcessLog::any_gpu));
+    return;
+  }
+  if (!group.as_notice) {
+    Match notice = match_of(message);
+    notice.first = group.first_by_host.begin()->second;
+    group.as_notice = std::make_shared<const Match>(std::move(notice));
+  }
+  add_once(process->notices, group.as_notice);
+}
+
 void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
   const Rule& rule = *message.rule;
   const Meaning& meaning = message.meaning;
   if (rule.shows != Sign::none) note_sign(rule.shows, line);
   if (rule.makes_likeliest) add_once(likeliest_, *rule.makes_likeliest);
+  if (ProcessLog* process = rule.tells ? processes_.find_or_add(line) : nullptr)
+    note_facts(message, line.text, line.gpu.value_or(0), process->facts);
   if (meaning.causes.empty() && meaning.hint.empty()) return;
   if (meaning.weight == Weight::peer_error || meaning.weight == Weight::follow_on) note_lost_peer(line);
 
@@ -105,13 +148,15 @@ void MessageTally::add(const LogMessage& message, const LoggedLine& line) {
   ++group.count;
   ++messages_;
   if (message.program->printer == Printer::kernel) note_device(group, line);
-  if (group.first_by_host.contains(line.host) || !(group.first_by_host.empty() || take_room())) return;
-  group.first_by_host.emplace(line.host, Sighting{.file = std::string(line.file),
-                                                  .line = line.number,
-                                                  .order = messages_,
-                                                  .host = std::string(line.host),
-                                                  .text = excerpt_around(line.text, message.position),
-                                                  .quote = quote_at(line.text, message.position)});
+  if (!group.first_by_host.contains(line.host) && (group.first_by_host.empty() || take_room())) {
+    group.first_by_host.emplace(line.host, Sighting{.file = std::string(line.file),
+                                                    .line = line.number,
+                                                    .order = messages_,
+                                                    .host = std::string(line.host),
+                                                    .text = excerpt_around(line.text, message.position),
+                                                    .quote = quote_at(line.text, message.position)});
+  }
+  note_in_process(group, line);
 }
 
 bool MessageTally::shows(std::string_view host, Sign sign) const {
@@ -143,13 +188,9 @@ std::optional<CommonPeer> MessageTally::common_peer() const {
 std::optional<Match> MessageTally::match_for(const Group& group, std::string_view suspect) const {
   const Rule& rule = *group.message.rule;
   const Meaning& meaning = group.message.meaning;
-  Match match{.count = group.count,
-              .devices = {group.devices.begin(), group.devices.end()},
-              .program = group.message.program,
-              .weight = meaning.weight,
-              .hint = std::string(meaning.hint),
-              .candidates = {meaning.causes.begin(), meaning.causes.end()}};
-  if (match.program->needs_proof && match.program->needs_proof(meaning)) match.proof = match.program->proof;
+  Match match = match_of(group.message);
+  match.count = group.count;
+  match.devices = {group.devices.begin(), group.devices.end()};
   const auto rank = [&](const Sighting& sighting) {
     const bool suspects_own_error = meaning.weight == Weight::error && !suspect.empty() && sighting.host == suspect;
     return std::pair(!suspects_own_error, sighting.order);
@@ -167,8 +208,9 @@ std::optional<Match> MessageTally::match_for(const Group& group, std::string_vie
   return match;
 }
 
-Explanation MessageTally::explain() const {
-  Explanation explanation{.common_peer = common_peer()};
+Explanation MessageTally::explain() {
+  Explanation explanation{
+      .common_peer = common_peer(), .processes = processes_.take(), .has_too_many_processes = processes_.overflowed()};
   const std::string suspect = explanation.common_peer ? explanation.common_peer->name : "";
 
   // By weight; then the common peer's own errors; then the log's order. What only counts beside others comes last.

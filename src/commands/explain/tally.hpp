@@ -3,14 +3,13 @@
 #include <map>
 #include <set>
 
-#include "commands/explain/explain.hpp"
+#include "commands/explain/processes.hpp"
 
 namespace gdr {
 
 // A line that a rule fits, and where it is.
-struct LoggedLine {
+struct LoggedLine : LineOrigin {
   std::string_view text;
-  std::string_view host;
   std::string_view file;
   std::int64_t number = 1;
 };
@@ -19,7 +18,8 @@ struct LoggedLine {
 class MessageTally {
  public:
   void add(const LogMessage& message, const LoggedLine& line);
-  Explanation explain() const;
+  // The processes move into the result.
+  Explanation explain();
 
  private:
   template <class Value>
@@ -30,11 +30,13 @@ class MessageTally {
     std::int64_t count = 0;
     ByName<Sighting> first_by_host;
     std::set<NamedDevice> devices;
+    std::shared_ptr<const Match> as_notice;  // what the processes that printed it keep
   };
 
   void note_sign(Sign sign, const LoggedLine& line);
   void note_lost_peer(const LoggedLine& line);
   void note_device(Group& group, const LoggedLine& line);
+  void note_in_process(Group& group, const LoggedLine& line);
   bool take_room();
   bool shows(std::string_view host, Sign sign) const;
   std::string host_behind(const std::string& peer) const;
@@ -45,6 +47,7 @@ class MessageTally {
   std::map<Sign, std::set<std::string, std::less<>>> hosts_by_sign_;
   ByName<std::string> host_by_address_;
   std::set<std::pair<std::string, std::string>> lost_peers_;  // a peer, and a host that lost it
+  ProcessTable processes_;
   std::vector<Code> likeliest_;
   std::int64_t messages_ = 0;
   std::size_t entries_ = 0;

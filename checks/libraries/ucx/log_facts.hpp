@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checks/logs/rules.hpp"
+
+namespace gdr::rules {
+
+RuleSet ucx_tables();
+
+}  // namespace gdr::rules
