@@ -25,6 +25,7 @@ struct Case {
   std::string_view pass_name;  // what starts the summary of a pass, if not the verdict
   std::string achievement;     // of a pass, such as "bytes compared on 8 GPUs"
   Strings caveats;             // of a pass, such as "NCCL will not use GDR"
+  Strings exceptions;  // ways to say where a failure lies, the fullest first; they replace its devices and its fix
   // What follows a finding's title to name its devices, the fullest form first. Without it, the subjects are listed.
   std::function<Strings(const Finding&)> name_subjects;
 };

@@ -25,6 +25,7 @@ std::string with_ending(const std::string& line, std::string_view separator, con
 std::string summary_of(const Finding& finding, const Case& found) {
   const std::string code(name_of(finding.code));
   const std::string line = with_ending(code, ": ", {finding.headline, std::string(entry(finding.code).title)});
+  if (!found.exceptions.empty()) return with_ending(line, "; ", found.exceptions);
   if (!finding.fix.short_command.empty()) return with_ending(line, "; ", {"run " + finding.fix.short_command});
   const Strings subjects = finding.subjects.texts();
   const bool names_several = subjects.size() > 1 && has(split(line, " ,:"), subjects.front());

@@ -6,13 +6,13 @@ import random
 import node
 from measure import ROOT, compare, output, peak_memory, timed
 
-# What NCCL_DEBUG=INFO prints while all is well. One line in six has a keyword, and so is looked at closely.
+# What NCCL_DEBUG=INFO prints while all is well. Two lines in six have a keyword, and so are looked at closely.
 LINES = [
     "NCCL INFO Channel {n:02}/0 : {r}[{g}] -> {p}[{g}] [send] via NET/IB/{g}/GDRDMA",
     "NCCL INFO Channel {n:02}/0 : {r}[{g}] -> {p}[{g}] via P2P/CUMEM/read",
     "NCCL INFO AllReduce: opCount {p:x} sendbuff 0x7f{r:010x} recvbuff 0x7f{p:010x} count 1048576 datatype 7 op 0 root 0 comm 0x55{p:010x} [nranks=1024] stream 0x55{r:010x}",
     "NCCL INFO Trees [0] {p}/-1/-1->{r}->{n} [1] {p}/-1/-1->{r}->{n} [2] {p}/-1/-1->{r}->{n}",
-    "NCCL INFO comm 0x55{p:010x} rank {r} nranks 1024 cudaDev {g} busId {p:x}000 commId 0x{r:016x} - Init COMPLETE",
+    "NCCL INFO comm 0x55{p:010x} rank {r} nranks 1024 cudaDev {g} busId {g}1000 commId 0x{r:016x} - Init COMPLETE",
     "NCCL INFO 4194304 Bytes -> Algo 1 proto 2 time {p}.{n}",
 ]
 ERROR = (
@@ -20,16 +20,38 @@ ERROR = (
 )
 
 
-def explain(binary, folder):
+def write_log(path, size, ranks=1024):
+    """Returns the block of lines that it repeats. The log ends in one error."""
     pick = random.Random(1).randrange
-    lines = ((pick(1024), line) for _ in range(12_000) for line in LINES)
+    lines = ((pick(ranks), line) for _ in range(12 * ranks) for line in LINES)
     block = "".join(
         f"{r:4}: gpu{r // 8:03}:{4000 + r}:{5000 + r} [{r % 8}] {line.format(r=r, g=r % 8, p=pick(1024), n=pick(32))}\n"
         for r, line in lines
     )
-    for name, size in ("small", 10**8), ("large", 10**9):
-        with open(folder / name, "w") as log:
-            log.writelines([block] * (size // len(block)) + [block[: size % len(block)], "\n", ERROR])
+    with open(path, "w") as log:
+        log.writelines([block] * (size // len(block)) + [block[: size % len(block)], "\n", ERROR])
+    return block
+
+
+def job_log(binary, folder):
+    write_log(folder / "large", 10**9)
+    write_log(folder / "small", 10**8)
+    write_log(folder / "wide", 10**8, ranks=10_240)
+    (folder / "keywords").write_bytes(output([binary, "explain", "--keywords"]))
+    small, large, wide = ([binary, "job", "--json", "--log", folder / name] for name in ("small", "large", "wide"))
+    report = json.loads(output(large))
+    assert (report["uses_gdr"], len(report["hosts"])) == ("partly", 128)
+    for title, words, target in ("its keywords", ["-f", folder / "keywords"], "3"), ("one word", ["GDRDMA"], "none"):
+        grep = timed(["grep", "-cF", *words, folder / "large"], env={"LC_ALL": "C"})
+        compare(f"job --log on 1 GB / grep -cF for {title}", timed(large), grep, target, 3)
+    peak_memory("  its memory on 1 GB from 1,024 ranks", large, "64")
+    peak_memory("  on 100 MB from 1,024 ranks", small, "the same")
+    peak_memory("  on 100 MB from 10,240 ranks", wide, "at most 10 times that")
+
+
+def explain(binary, folder):
+    write_log(folder / "small", 10**8)
+    block = write_log(folder / "large", 10**9)
     (folder / "keywords").write_bytes(output([binary, "explain", "--keywords"]))
     small, large = ([binary, "explain", "--json", "--log", folder / name] for name in ("small", "large"))
     assert [match["host"] for match in json.loads(output(large))["matches"]] == ["gpu087"]

@@ -11,7 +11,7 @@ from harness import BINARY, CAPTURES, ROOT, execute, faults, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MAN_PAGE = (ROOT / "packaging/gdr-doctor.1").read_text().replace("\\-", "-")
-COMMANDS = ["check", "list", "topo", "capture", "explain", "fleet", "diff", "fabric"]
+COMMANDS = ["check", "list", "topo", "capture", "explain", "job", "fleet", "diff", "fabric"]
 NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
 LOG = """\
  8: gpu02:51:60 [0] NCCL WARN NET/IB : Got completion from peer x with error 5, opcode 0, len 0, vendor err 249
@@ -52,6 +52,20 @@ def fabric(staged):
     return SimpleNamespace(stdout=text)
 
 
+def job(staged):
+    lines = [
+        f"{host}:{40 + gpu}:50 [{gpu}] NCCL INFO {text}"
+        for host in ("gpu001", "gpu002")
+        for gpu in (0, 1)
+        for text in (
+            "NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB [RO]; OOB eno1:192.0.2.1<0>",
+            f"Channel 00/0 : 3[1] -> {gpu}[{gpu}] [receive] via NET/IB/{gpu}/GDRDMA",
+        )
+    ]
+    lines[3] = "gpu001:41:50 [1] NCCL INFO Channel 00/0 : 3[1] -> 1[1] [receive] via NET/IB/0"
+    return run("job", "--log", "-", input="\n".join(lines))
+
+
 EXAMPLES = {
     "healthy": lambda staged: staged("dgx-a100").run(),
     "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
@@ -59,6 +73,7 @@ EXAMPLES = {
     "topo": lambda staged: staged(acs={"0000:17:01.0": "001d"}, link={"0000:19:00.0": "32x8"}).run("topo"),
     "line": lambda staged: staged("one-switch", *faults("cuInit=802")).run("--format", "line"),
     "explain": lambda staged: run("explain", "--log", "-", input=LOG),
+    "job": job,
     "fleet": fleet,
     "diff": diff,
     "fabric": fabric,

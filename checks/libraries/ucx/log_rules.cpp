@@ -1,6 +1,6 @@
 // UCX, and NIXL, which runs on it or on libfabric.
-#include "checks/libraries/ucx/ucx.hpp"
 #include "checks/libraries/ucx/log_facts.hpp"
+#include "checks/libraries/ucx/ucx.hpp"
 #include "checks/logs/rules.hpp"
 
 namespace gdr::rules {
@@ -84,7 +84,8 @@ constexpr auto nixl_rules = std::to_array({
 
 }  // namespace
 
-
 }  // namespace gdr::rules
 
-std::vector<gdr::RuleSet> gdr::ucx::log_rules() { return {{"UCX", rules::ucx_rules}, rules::ucx_tables(), {"NIXL", rules::nixl_rules}}; }
+std::vector<gdr::RuleSet> gdr::ucx::log_rules() {
+  return {{"UCX", rules::ucx_rules}, rules::ucx_tables(), {"NIXL", rules::nixl_rules}};
+}

@@ -48,6 +48,9 @@ bool Coverage::includes(const Coverage& other) const {
 }
 
 Coverage coverage_of(const SavedJson& report) {
+  // A job's report and a node's never replace each other.
+  if (const SavedJson& job = member(report, "job"); job.is_object())
+    return {.all_gpus = false, .all_nics = false, .gpus = set_of_texts(member(job, "gpus")), .options = {"job"}};
   Coverage coverage{.depth = depth_of(report),
                     .options = options_that_ask_more(member(report, "policy")),
                     .kernel_log = text_of(member(report, "node"), "kernel_log_read") == "yes"};

@@ -24,7 +24,9 @@ NodeOutcome outcome_of(const SavedReport& report) {
   NodeOutcome outcome{.verdict = report.verdict,
                       .root_cause = text_of(report.json, "root_cause"),
                       .summary = text_of(report.json, "summary"),
-                      .partial = text_of(member(report.json, "selection"), "whole_node") == "no"};
+                      .partial = text_of(member(report.json, "selection"), "whole_node") == "no",
+                      .uses_gdr = from_name<JobAnswer>(text_of(member(report.json, "job"), "uses_gdr")),
+                      .gpus_without_gdr = texts_of(member(member(report.json, "job"), "without_gdr"))};
   for (const SavedJson& finding : member(report.json, "findings")) {
     const std::string code = text_of(finding, "code");
     const auto status = from_name<Status>(text_of(finding, "status"));
@@ -46,13 +48,14 @@ void add_host(FleetSummary::Affected& affected, const std::string& host, const S
 }
 
 std::vector<Group> group_by_cause(const std::vector<Member>& nodes) {
-  std::map<std::pair<Verdict, std::string>, Group> by_cause;
+  std::map<std::tuple<Verdict, std::string, std::optional<JobAnswer>>, Group> by_cause;
   for (const Member& node : nodes) {
     const NodeOutcome& outcome = *node.outcome;
-    Group& group = by_cause[{outcome.verdict, outcome.root_cause}];
+    Group& group = by_cause[{outcome.verdict, outcome.root_cause, outcome.uses_gdr}];
     if (group.hosts.empty()) {
       group.verdict = outcome.verdict;
       group.root_cause = outcome.root_cause;
+      group.uses_gdr = outcome.uses_gdr;
       group.fix.steps = fix_for(outcome.root_cause);
     }
     if (outcome.has_own_fix) group.fixes_differ = true;
@@ -117,6 +120,20 @@ void judge_age(FleetReport& report, std::optional<std::int64_t> stale_before, st
   report.stale = report.time < stale_before || too_far_ahead;
 }
 
+// Each task of a job may have written its own report.
+void add_up_jobs(const FleetReports& standing, FleetNode& node, NodeOutcome& outcome) {
+  std::set<std::string> gpus;
+  std::vector<JobAnswer> answers;
+  for (const FleetReport* report : standing) {
+    if (!report->outcome->uses_gdr) continue;
+    answers.push_back(*report->outcome->uses_gdr);
+    gpus.insert(report->coverage->gpus.begin(), report->coverage->gpus.end());
+    for (const std::string& gpu : report->outcome->gpus_without_gdr) add_once(outcome.gpus_without_gdr, gpu);
+  }
+  node.job_gpus = gpus.size();
+  if (outcome.uses_gdr) outcome.uses_gdr = combined(answers);
+}
+
 template <class Value>
 const Value* shared_copy(std::set<Value>& known, Value value) {
   return &*known.insert(std::move(value)).first;
@@ -143,6 +160,7 @@ struct Fleet::State {
     node.line = report.line;
     node.coverage = shared_copy(coverages, coverage_of(report.json));
     node.time = report.time;
+    if (report.json.contains("job")) node.job_gpus = node.coverage->gpus.size();
     node.outcome = shared_copy(outcomes, outcome_of(report));
     node.bandwidths = bandwidths_of(report.json, inventory.nics);
     node.timed_all_pairs = text_of(member(report.json, "selection"), "all_pairs") == "yes";
@@ -156,7 +174,9 @@ struct Fleet::State {
   FleetNode node_from(const FleetReports& standing) {
     FleetNode node = static_cast<const FleetNode&>(deciding_report(standing));
     if (standing.size() == 1) return node;
-    node.profile = standing.front()->profile;
+    const auto of_node =
+        std::ranges::find_if(standing, [](const FleetReport* report) { return !report->outcome->uses_gdr; });
+    if (of_node != standing.end()) node.profile = (*of_node)->profile;
     node.bandwidths.clear();
     NodeOutcome outcome = *node.outcome;
     for (const FleetReport* report : standing) {
@@ -168,6 +188,7 @@ struct Fleet::State {
       node.bandwidths = report->bandwidths;
       node.timed_all_pairs = report->timed_all_pairs;
     }
+    add_up_jobs(standing, node, outcome);
     node.outcome = shared_copy(outcomes, std::move(outcome));
     return node;
   }
@@ -224,6 +245,8 @@ FleetSummary Fleet::summarise(const Strings& expected, std::optional<std::int64_
   for (const Member* node : nodes) {
     summary.nodes.push_back(*node);
     for (const auto& [code, subjects] : node->outcome->warnings) add_host(summary.warnings[code], node->host, subjects);
+    summary.job_gpus += node->job_gpus;
+    summary.job_gpus_with_gdr += node->job_gpus - std::min(node->job_gpus, node->outcome->gpus_without_gdr.size());
     if (node->stale) summary.stale.push_back(node->host);
     if (node->outcome->partial) summary.partial.push_back(node->host);
   }

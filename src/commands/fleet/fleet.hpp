@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/hosts.hpp"
+#include "commands/job/report.hpp"
 #include "core/pages/render.hpp"
 
 namespace gdr {
@@ -28,6 +29,8 @@ struct NodeOutcome {
   bool fix_needs_reboot = false;
   std::map<std::string, Strings> warnings;  // code -> subjects
   bool partial = false;                     // not all of its devices were in scope
+  std::optional<JobAnswer> uses_gdr;        // where the report is about a job
+  Strings gpus_without_gdr;
 
   auto operator<=>(const NodeOutcome&) const = default;
 };
@@ -40,6 +43,7 @@ struct FleetSummary {
     std::string_view source;  // the file of its report
     std::int64_t line = 0;
     bool stale = false;
+    std::size_t job_gpus = 0;  // that need GDR, by the reports about jobs
   };
   // The hosts with one finding.
   struct Affected {
@@ -49,6 +53,7 @@ struct FleetSummary {
   struct Group : Affected {
     Verdict verdict = Verdict::unknown;
     std::string root_cause;
+    std::optional<JobAnswer> uses_gdr;
     Fix fix;                    // this program's for the code, since anyone may have edited a report
     bool needs_reboot = false;  // a report says so
     bool fixes_differ = false;  // a report has other steps, as where they name a device
@@ -72,6 +77,8 @@ struct FleetSummary {
   Strings partial;
   std::vector<Member> namesakes;  // the nodes that share their name with another
   std::vector<ReadProblem> unreadable;
+  std::size_t job_gpus = 0;
+  std::size_t job_gpus_with_gdr = 0;
 
   int exit_status(FailOn fail_on = FailOn::fail) const;
 };

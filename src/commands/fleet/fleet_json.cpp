@@ -16,9 +16,11 @@ Json affected_devices_json(const FleetSummary::Affected& affected) {
 }
 
 Json group_json(const FleetSummary::Group& group) {
-  return {{"verdict", name_of(group.verdict)},   {"root_cause", or_null(group.root_cause)}, {"hosts", group.hosts},
-          {"hostlist", fold_hosts(group.hosts)}, {"devices", affected_devices_json(group)}, {"fix", group.fix.steps},
-          {"reboot", group.needs_reboot},        {"fixes_differ", group.fixes_differ}};
+  Json item{{"verdict", name_of(group.verdict)},   {"root_cause", or_null(group.root_cause)}, {"hosts", group.hosts},
+            {"hostlist", fold_hosts(group.hosts)}, {"devices", affected_devices_json(group)}, {"fix", group.fix.steps},
+            {"reboot", group.needs_reboot},        {"fixes_differ", group.fixes_differ}};
+  if (group.uses_gdr) item["uses_gdr"] = name_of(*group.uses_gdr);
+  return item;
 }
 
 Json outlier_json(const FleetSummary::Outlier& outlier) {
@@ -48,18 +50,19 @@ std::string fleet_json(const FleetSummary& summary, const Style& style) {
     warnings.push_back({{"code", code}, {"hosts", affected.hosts}, {"devices", affected_devices_json(affected)}});
   std::set<std::string> unreadable;
   for (const ReadProblem& problem : summary.unreadable) unreadable.insert(problem.source);
-  return dump({{"schema", fleet_schema},
-               {"nodes", summary.nodes.size()},
-               {"groups", collect(summary.groups, group_json)},
-               {"warnings", std::move(warnings)},
-               {"outliers", collect(summary.outliers, outlier_json)},
-               {"missing", summary.missing},
-               {"stale", summary.stale},
-               {"partial", summary.partial},
-               {"namesakes", collect(summary.namesakes, namesake_json)},
-               {"unreadable", unreadable},
-               {"problems", collect(summary.unreadable, problem_json)}},
-              style.pretty);
+  Json all{{"schema", fleet_schema},
+           {"nodes", summary.nodes.size()},
+           {"groups", collect(summary.groups, group_json)},
+           {"warnings", std::move(warnings)},
+           {"outliers", collect(summary.outliers, outlier_json)},
+           {"missing", summary.missing},
+           {"stale", summary.stale},
+           {"partial", summary.partial},
+           {"namesakes", collect(summary.namesakes, namesake_json)},
+           {"unreadable", unreadable},
+           {"problems", collect(summary.unreadable, problem_json)}};
+  if (summary.job_gpus > 0) all["job_gpus"] = {{"all", summary.job_gpus}, {"with_gdr", summary.job_gpus_with_gdr}};
+  return dump(all, style.pretty);
 }
 
 }  // namespace gdr

@@ -106,7 +106,9 @@ class FleetText {
   void show_group(const FleetSummary::Group& group) {
     if (group.root_cause.empty() && !verbose_) return;
     page_.gap();
-    page_.line(say("{} {}", counted(group.hosts.size(), "node"), name_of(group.verdict)), tone_of(group.verdict),
+    const std::string state = group.uses_gdr ? say("where the job uses GDR: {}", name_of(*group.uses_gdr))
+                                             : std::string(name_of(group.verdict));
+    page_.line(say("{} {}", counted(group.hosts.size(), "node"), state), tone_of(group.verdict),
                "  " + code_with_title(group.root_cause));
     if (group.hosts_by_subjects.size() > 1) show_hosts("  all: ", group.hosts);
     show_affected("  ", group);
@@ -129,6 +131,8 @@ class FleetText {
     Strings parts;
     for (const auto& [verdict, count] : counts) parts.push_back(say("{} {}", count, name_of(verdict)));
     std::string text = join(parts, ", ");
+    if (summary_.job_gpus > 0)
+      text += say("; GDR on {} of {}", summary_.job_gpus_with_gdr, counted(summary_.job_gpus, "GPU"));
     if (warned > 0) text += say("; {} with warnings", warned);
     if (!summary_.stale.empty()) text += say("; {} stale", summary_.stale.size());
     if (!summary_.missing.empty())

@@ -6,6 +6,7 @@
 #include "base/phrases.hpp"
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
+#include "commands/fleet/job_reports.hpp"
 #include "commands/fleet/own_summary.hpp"
 
 namespace gdr {
@@ -178,16 +179,25 @@ class SourceReader final : public ReportFinder::Listener {
     in_string_.reset();
   }
 
+  void hand_over(const SavedJson& json, const Origin& origin) {
+    SavedReport report = as_report(json);
+    if (report.host.empty()) report.host = origin.hosts;
+    if (report.host.empty()) report.host = cut(base_name(source_), '.').first;
+    // A job's report may be about other hosts than the one that printed it.
+    if (!json.contains("job")) report.label = origin.hosts;
+    report.line = origin.line;
+    take_(report);
+    account_for(report.host, origin);
+    any_report_labelled_ = any_report_labelled_ || !origin.hosts.empty();
+  }
+
   void accept(const SavedJson& json, const Origin& origin) {
     try {
-      SavedReport report = as_report(json);
-      if (report.host.empty()) report.host = origin.hosts;
-      if (report.host.empty()) report.host = cut(base_name(source_), '.').first;
-      report.label = origin.hosts;
-      report.line = origin.line;
-      take_(report);
-      account_for(report.host, origin);
-      any_report_labelled_ = any_report_labelled_ || !origin.hosts.empty();
+      if (detail_ == Detail::fleet && text_of(json, "schema").starts_with("gdr-doctor.job/")) {
+        for (const SavedJson& report : reports_of_hosts(json)) hand_over(report, origin);
+      } else {
+        hand_over(json, origin);
+      }
     } catch (const std::invalid_argument& error) {
       const std::string host = text_of(json, "host");
       refuse(host.empty() ? origin.hosts : host, error.what(), origin);

@@ -29,23 +29,29 @@ void sort_and_answer_hosts(SeenJob& seen) {
   std::ranges::sort(seen.hosts, natural_less, &JobHost::name);
 }
 
-// Ways to say "GDR on 15 of 16 GPUs; not gpu001 GPU 1", the fullest first. None where no GPU is known to need GDR.
-Strings shares_of(const SeenJob& seen) {
-  const auto count = [&](JobAnswer answer) {
-    return static_cast<std::size_t>(std::ranges::count(seen.gpus, answer, &JobGpu::uses_gdr));
-  };
-  const std::size_t whole = count(JobAnswer::yes);
-  const std::size_t in_part = count(JobAnswer::partly);
-  const std::size_t all = whole + in_part + count(JobAnswer::no);
-  if (all == 0) return {};
-  const std::string gpus = counted(all, "GPU");
-  if (whole == 0 && in_part > 0) return {say("GDR only in part on {} of {}", in_part, gpus)};
-  const std::string share = say("GDR on {} of {}", whole, gpus);
-  if (whole == 0 || whole == all) return {share};
-  const JobGpu& first = *std::ranges::find_if(seen.gpus, lacks_gdr, &JobGpu::uses_gdr);
-  const std::string more = all - whole > 1 ? say(" +{}", all - whole - 1) : "";
-  const std::string name(trim(say("{} {}", first.host, first.label())));
-  return {say("{}; {} {}{}", share, first.uses_gdr == JobAnswer::no ? "not" : "in part", name, more), share};
+std::size_t count_of(const std::vector<JobGpu>& gpus, JobAnswer answer) {
+  return static_cast<std::size_t>(std::ranges::count(gpus, answer, &JobGpu::uses_gdr));
+}
+
+// "GDR on 15 of 16 GPUs". Empty where no GPU is known to need GDR.
+std::string share_with_gdr(const std::vector<JobGpu>& gpus) {
+  const std::size_t whole = count_of(gpus, JobAnswer::yes);
+  const std::size_t in_part = count_of(gpus, JobAnswer::partly);
+  const std::size_t all = whole + in_part + count_of(gpus, JobAnswer::no);
+  if (all == 0) return "";
+  if (whole == 0 && in_part > 0) return say("GDR only in part on {} of {}", in_part, counted(all, "GPU"));
+  return say("GDR on {} of {}", whole, counted(all, "GPU"));
+}
+
+// "not gpu001 GPU 1 +2". None where no GPU stands out.
+Strings exceptions_among(const std::vector<JobGpu>& gpus) {
+  const auto first = std::ranges::find_if(gpus, lacks_gdr, &JobGpu::uses_gdr);
+  if (first == gpus.end() || count_of(gpus, JobAnswer::yes) == 0) return {};
+  const std::size_t others = count_of(gpus, JobAnswer::no) + count_of(gpus, JobAnswer::partly) - 1;
+  const std::string lead = first->uses_gdr == JobAnswer::no ? "not" : "in part";
+  const std::string more = others > 0 ? say(" +{}", others) : "";
+  if (first->host.empty()) return {say("{} {}{}", lead, first->label(), more)};
+  return {say("{} {} {}{}", lead, first->host, first->label(), more), say("{} {}{}", lead, first->host, more)};
 }
 
 std::optional<Finding> front_end_warning(const std::vector<JobGpu>& gpus) {
@@ -82,13 +88,13 @@ Finding unexplained_lack(const SeenJob& seen) {
 }
 
 Case case_of(SeenJob& seen, JobAnswer answer) {
-  constexpr std::size_t room_for_headline = 78;
-  const Strings shares = shares_of(seen);
+  const std::string share = share_with_gdr(seen.gpus);
   Case found{.findings = std::move(seen.findings),
              .supported = verdict_for(answer) == Verdict::ready ? Verdict::ready : Verdict::unknown,
              .pass_name = name_of(answer),
-             .achievement = shares.empty() ? "the job talks to no other host" : shares[0],
+             .achievement = share.empty() ? "the job talks to no other host" : share,
              .caveats = seen.caveats,
+             .exceptions = exceptions_among(seen.gpus),
              .name_subjects = [](const Finding& /*finding*/) { return Strings(); }};
   found.gap.message = "Nothing that was seen shows whether the job uses GDR.";
   found.gap.check = job_check;
@@ -97,9 +103,7 @@ Case case_of(SeenJob& seen, JobAnswer answer) {
   if (std::ranges::count(found.findings, Status::fail, &Finding::status) == 0)
     found.findings.push_back(unexplained_lack(seen));
   for (Finding& finding : found.findings) {
-    if (finding.status != Status::fail || shares.empty()) continue;
-    const bool fits = name_of(finding.code).size() + shares[0].size() <= room_for_headline;
-    finding.headline = fits ? shares[0] : shares.back();
+    if (finding.status == Status::fail && !share.empty()) finding.headline = share;
   }
   return found;
 }

@@ -72,7 +72,10 @@ std::string places_of(const Subjects& subjects, const Style& style) {
     if (!subject.device.empty()) devices.push_back(subject.device);
   }
   std::map<Strings, Strings> hosts_by_devices;
-  for (const auto& [host, devices] : devices_by_host) hosts_by_devices[devices].push_back(host);
+  for (auto& [host, devices] : devices_by_host) {
+    std::ranges::sort(devices);
+    hosts_by_devices[devices].push_back(host);
+  }
   Strings places;
   for (const auto& [devices, hosts] : hosts_by_devices) {
     const std::string folded = hosts == Strings{""} ? "" : fold_hosts(hosts);

@@ -22,7 +22,7 @@ Finding quiet_log(const Explanation& log) {
       .fix = {.steps = {"# Run the job again with these. The first is for NCCL and RCCL, the second for UCX and NIXL.",
                         "export NCCL_DEBUG=INFO", "export UCX_PROTO_INFO=y",
                         "# NCCL_DEBUG_SUBSYS, if set, must have INIT or NET. With NCCL_DEBUG_FILE, read those files."}},
-      .headline = "the log does not say; set NCCL_DEBUG=INFO or UCX_PROTO_INFO=y",
+      .headline = "the log needs NCCL_DEBUG=INFO or UCX_PROTO_INFO=y",
       .check = job_check};
   if (!has_info) return finding;
   finding.message += " From 2.22, NCCL connects only at the first collective, which the job may not have reached.";
