@@ -69,7 +69,6 @@ struct QueuePair : ibv_qp_ex {
   unsigned outstanding = 0;
   unsigned unsignaled = 0;
   double gigabits = 1;
-  Clock::time_point busy_until;
   std::tuple<uint64_t, uint64_t, uint32_t> last_copy;  // local address, remote address, size
   std::deque<Request> receives;
   std::vector<Request> batch;  // between ibv_wr_start and ibv_wr_complete

@@ -1,6 +1,7 @@
 // libibverbs.so.1: the near end of a transfer, from posting work to polling for its completion.
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <utility>
 
 #include "wire.h"
@@ -96,11 +97,13 @@ Effects execute(QueuePair& qp, const Request& request) {
   return packet.effects;
 }
 
-// When the completion is due, if the request was posted at `start`.
+// When the completion is due, if the request was posted at `start`. The queue pairs of an open NIC share its rate.
 Clock::time_point schedule(QueuePair& qp, const Request& request, const Effects& effects, Clock::time_point start) {
+  static std::map<const ibv_context*, Clock::time_point> busy_nics;
+  Clock::time_point& busy_until = busy_nics[qp.qp_base.context];
   const double nanoseconds = request.size() * 8.0 / (effects.cap_gigabits ? effects.cap_gigabits : qp.gigabits);
-  qp.busy_until = std::max(start, qp.busy_until) + std::chrono::nanoseconds(uint64_t(nanoseconds));
-  return qp.busy_until + std::chrono::microseconds(2) + std::chrono::milliseconds(effects.delay_ms);
+  busy_until = std::max(start, busy_until) + std::chrono::nanoseconds(uint64_t(nanoseconds));
+  return busy_until + std::chrono::microseconds(2) + std::chrono::milliseconds(effects.delay_ms);
 }
 
 // How long a NIC tries before it gives status 12. Without the setting ack-floor it gives up at once.
