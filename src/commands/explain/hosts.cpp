@@ -94,6 +94,16 @@ std::string_view peer_in(std::string_view line) {
   return "";
 }
 
+std::string_view own_nic_in(std::string_view line) {
+  // NCCL's wording and Mooncake's.
+  for (const std::string_view label : {" hca ", "local_nic: "}) {
+    if (const std::string_view nic = word_after(line, label, ":,) "); !nic.empty()) return nic;
+  }
+  return "";
+}
+
+std::string_view peers_nic_in(std::string_view line) { return cut(word_after(line, "peer_nic: ", ",) "), '@').second; }
+
 // It is the last word, as in "OOB eno1:192.0.2.1<0>".
 std::string_view own_address_in(std::string_view line) {
   const std::string_view before_port = line.substr(0, line.rfind('<'));

@@ -17,6 +17,9 @@ LineOrigin origin_of(std::string_view line);
 inline std::string_view host_in(std::string_view line) { return origin_of(line).host; }
 // The other end of a failed transfer, by name or address.
 std::string_view peer_in(std::string_view line);
+// The NIC on which a transfer failed, where the line names it; and the peer's, which only Mooncake names.
+std::string_view own_nic_in(std::string_view line);
+std::string_view peers_nic_in(std::string_view line);
 // The address that NCCL gives for its own host, by which its peers then name it.
 std::string_view own_address_in(std::string_view line);
 

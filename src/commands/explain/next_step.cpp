@@ -1,5 +1,8 @@
 #include "commands/explain/next_step.hpp"
 
+#include "base/hosts.hpp"
+#include "commands/explain/hosts.hpp"
+
 namespace gdr {
 namespace {
 
@@ -27,17 +30,34 @@ std::string where_to_run(const Explanation& explanation) {
   return match.first.host.empty() ? "the node" : match.first.host;
 }
 
+// Names come from the log, so only those that are safe in a shell enter the command.
+NextStep fabric_step(const Sighting& failure) {
+  const std::string_view peer = peer_in(failure.text);
+  const std::string_view nic = own_nic_in(failure.text);
+  const std::string_view peers_nic = peers_nic_in(failure.text);
+  NextStep step{
+      .advice = "To test the links between the hosts, start this on all of them at once, with srun or with --hosts:",
+      .command = "gdr-doctor fabric"};
+  if (is_host_name(peer) && peer != failure.host) {
+    const std::string host = is_host_name(failure.host) ? failure.host : "THIS_HOST";
+    step.advice = say(
+        "To test that link, start this on {} and on {}. Where they share no home folder, as with pods, first set "
+        "GDR_DOCTOR_TOKEN to the same secret word on both. Add --allow-busy if the GPUs are in use.",
+        host, peer);
+    if (is_host_name(peers_nic) && peers_nic != nic) step.advice += say(" On {}, give --nic {}.", peer, peers_nic);
+    step.command += say(" --hosts {},{} --timeout 120", host, peer);
+  }
+  if (is_host_name(nic)) step.command += say(" --nic {}", nic);
+  return step;
+}
+
 }  // namespace
 
 NextStep next_step(const Explanation& explanation) {
   if (explanation.unrelated_error || explanation.matches[0].candidates[0] == Code::shm_too_small)
     return {.advice = std::string(not_about_gdr)};
   const Match& match = explanation.matches[0];
-  if (lies_between_hosts(match)) {
-    return {
-        .advice = "To test the links between the hosts, start this on all of them at once, with srun or with --hosts:",
-        .command = "gdr-doctor fabric"};
-  }
+  if (lies_between_hosts(match)) return fabric_step(match.first);
   const std::string host = where_to_run(explanation);
   if (needs_kernel_log(match))
     return {.advice = say("To settle it, run this on {}:", host), .command = "sudo gdr-doctor"};
