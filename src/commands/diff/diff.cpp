@@ -5,6 +5,7 @@
 #include "commands/diff/diff_findings.hpp"
 #include "commands/fleet/inventory.hpp"
 #include "sources/capture/capture.hpp"
+#include "commands/diff/diff_fabric.hpp"
 
 namespace gdr {
 namespace {
@@ -283,6 +284,7 @@ class Comparison {
 }  // namespace
 
 Diff compare_reports(const DiffInput& before, const DiffInput& after) {
+  if (std::optional<Diff> diff = compare_fabric_reports(before, after)) return std::move(*diff);
   const Snapshot old_side(before);
   const Snapshot new_side(after);
   return {old_side.side(), new_side.side(), Comparison(old_side, new_side).changes()};
