@@ -11,6 +11,7 @@ from harness import BINARY, EXIT, HANG_SECONDS, environment, valid
 from staging.options import fault_table, parse_fault
 
 ON_THE_NETWORK = ("--fault", "network=1")
+TOKEN = {"GDR_DOCTOR_TOKEN": "test"}  # so that no test makes a key file in the real home folder
 
 
 def free_ports(count):
@@ -52,7 +53,7 @@ class Hosts(contextlib.ExitStack):
         words = [*command, "fabric", "--hosts", hosts, "--rank", rank, "--timeout", timeout, *arguments]
         self.processes[rank] = subprocess.Popen(
             staged.command(*words),
-            env=environment(env),
+            env=environment(TOKEN | (env or {})),
             stdout=subprocess.PIPE,
             stderr=stderr,
             text=True,

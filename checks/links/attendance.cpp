@@ -16,10 +16,9 @@ std::string absence_text(const Absence& absence) {
   switch (absence.reason) {
     case silent: return "nothing was heard from it";
     case unreached: return say("it could not be reached: {}", absence.detail);
-    case refused: return say("its port is open, but {}; is its token or host list another?", absence.detail);
-    case other_list: return say("its host list has {}", absence.detail);
-    case other_version: return say("it runs version {}", absence.detail);
+    case refused: return say("its port is open, but {}; does it run an earlier gdr-doctor?", absence.detail);
     case lost: break;
+    default: return absence.detail;
   }
   return say("it left before it was done: {}", absence.detail);
 }
@@ -39,22 +38,76 @@ std::vector<Absence> find_missing(const Run& run) {
   return missing;
 }
 
-void report_missing(RunFacts& facts) {
-  const Run& run = facts.run;
-  Finding finding{
-      .code = Code::not_observed,
-      .status = Status::unknown,
-      .message = say("{} of {} did not join, or left before the end. The others were tested.",
-                     counted(facts.missing.size(), "host"), run.names.size()),
-      .fix =
-          {.steps = {"# Start the same version of gdr-doctor fabric on every host, with the same host list and token.",
-                     "# Hosts have about half of --timeout to join, so raise it if they start far apart.",
-                     "# A firewall must let the hosts reach each other's TCP port."}},
-      .headline = "missing "};
-  for (const Absence& absence : facts.missing) {
-    finding.subjects.push_back(facts.subject(absence.rank));
-    add_evidence(finding, {run.names[absence.rank], absence.detail});
+Strings advice_on(const std::vector<Absence>& missing) {
+  using enum Absence::Reason;
+  const auto any_is = [&](Absence::Reason reason) { return std::ranges::count(missing, reason, &Absence::reason) > 0; };
+  Strings steps;
+  if (any_is(other_key)) {
+    steps = {"# Hosts that share neither MUNGE nor a home folder need to be given one key.",
+             "# Set GDR_DOCTOR_TOKEN to the same secret word on every host, or copy ~/.gdr-doctor.key to each with "
+             "mode 0600. The same user must start them all."};
   }
+  if (any_is(other_list) || any_is(other_options) || any_is(other_version) || any_is(refused)) {
+    steps.emplace_back(
+        "# Start the same version of gdr-doctor fabric on every host, with the same host list and options.");
+    steps.emplace_back("# Hosts of different jobs work together only where GDR_DOCTOR_TOKEN is set.");
+  }
+  if (steps.empty() || any_is(silent) || any_is(unreached) || any_is(lost)) {
+    steps.emplace_back("# Hosts have about half of --timeout to join, so raise it if they start far apart.");
+    steps.emplace_back("# A firewall must let the hosts reach each other's TCP port.");
+  }
+  return steps;
+}
+
+// The reasons that say most come first, since only a few are shown.
+Finding absence_finding(const RunFacts& facts) {
+  Finding finding{.code = Code::not_observed, .status = Status::unknown, .fix = {.steps = advice_on(facts.missing)}};
+  std::vector<Absence> telling_first = facts.missing;
+  std::ranges::stable_sort(telling_first, std::greater(), &Absence::reason);
+  for (const Absence& absence : telling_first) add_evidence(finding, {facts.run.names[absence.rank], absence.detail});
+  return finding;
+}
+
+void report_missing(RunFacts& facts) {
+  Finding finding = absence_finding(facts);
+  finding.message = say("{} of {} did not join, or left before the end. The others were tested.",
+                        counted(facts.missing.size(), "host"), facts.run.names.size());
+  const auto has_other_key = [](const Absence& absence) { return absence.reason == Absence::Reason::other_key; };
+  finding.headline = std::ranges::all_of(facts.missing, has_other_key) ? "another key on " : "missing ";
+  for (const Absence& absence : facts.missing) finding.subjects.push_back(facts.subject(absence.rank));
+  facts.add(std::move(finding));
+}
+
+// The others may well have had their run, so they are not blamed.
+void report_left_out(RunFacts& facts) {
+  Finding finding = absence_finding(facts);
+  finding.message =
+      "This host did not take part in a whole run. It came too late, was stopped or is unlike the others, or they "
+      "never started.";
+  finding.headline = "no part in the run for ";
+  finding.subjects = {facts.subject(facts.run.rank)};
+  if (finding.evidence.empty()) finding.evidence = {{facts.run.names[facts.run.rank], "it lost touch with the others"}};
+  facts.add(std::move(finding));
+}
+
+// Such a host was listening in time, and called others or was called by them.
+void report_hidden_hosts(RunFacts& facts) {
+  const Run& run = facts.run;
+  Finding finding{.code = Code::not_observed,
+                  .status = Status::warn,
+                  .message =
+                      "These hosts took part, but some others could not call them, so some links were not "
+                      "tested. A firewall is the likeliest reason.",
+                  .fix = {.steps = {"# Let every host reach the TCP port of the hosts named, and check that their "
+                                    "names resolve alike everywhere. A job's own connections may be stopped too."}}};
+  for (const auto& [rank, absence] : run.records.absences()) {
+    const std::optional<HostRecord>& host = run.records.hosts()[rank];
+    const bool is_hidden = host && host->finished && !host->came_late && absence.reason == Absence::Reason::unreached;
+    if (!is_hidden || absence.seen_by >= run.names.size()) continue;
+    finding.subjects.push_back(facts.subject(rank));
+    add_evidence(finding, {say("{} calling {}", run.names[absence.seen_by], run.names[rank]), absence.detail});
+  }
+  if (finding.subjects.size() == 1) finding.caveat = say("cannot call {}", finding.subjects[0].host);
   facts.add(std::move(finding));
 }
 
@@ -73,8 +126,12 @@ void report_unfinished(RunFacts& facts) {
 
 void check_attendance(RunFacts& facts) {
   facts.missing = find_missing(facts.run);
+  const std::optional<HostRecord>& own = facts.run.records.hosts()[facts.run.rank];
+  facts.run.left_out = facts.run.left_out && (!facts.missing.empty() || !own || !own->finished);
+  if (facts.run.left_out) return report_left_out(facts);
   report_missing(facts);
   report_unfinished(facts);
+  report_hidden_hosts(facts);
 }
 
 // What the working links of one rail have shown.

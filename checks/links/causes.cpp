@@ -129,6 +129,13 @@ Diagnosis diagnose_transfer(const TestedLink& link) {
 
 }  // namespace
 
+bool may_part_groups(Cause cause) {
+  using enum Cause;
+  return has(std::array{other_fabric, security_group, no_route, no_gateway, no_arp_answer, version_1_routed, arp_flux,
+                        no_answer},
+             cause);
+}
+
 Diagnosis diagnose_link(const TestedLink& link) {
   const Failure& failure = *link.record().failure;
   if (failure.interruption) return {failure.hung() ? Cause::driver_hung : Cause::driver_crashed, failure.side};

@@ -45,6 +45,9 @@ struct Diagnosis {
 // From the step that failed, and what both ends show. Only for a link with a failure.
 Diagnosis diagnose_link(const TestedLink& link);
 
+// Whether the cause may lie between the switches, with both ends sound.
+bool may_part_groups(Cause cause);
+
 // The code, weight, message and fix.
 Finding finding_for(Cause cause);
 

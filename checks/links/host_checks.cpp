@@ -63,27 +63,32 @@ void add_own_findings(RunFacts& facts) {
   for (const std::vector<OwnFinding>& group : groups) facts.add(merge_own_findings(group));
 }
 
-// A rail that a host lacks altogether cannot fail, so it is counted.
-void compare_rail_counts(RunFacts& facts) {
+// A rail or a GPU that a host lacks altogether cannot fail, so they are counted.
+void compare_counts(RunFacts& facts, std::uint16_t HostRecord::* count, std::string_view noun) {
   const std::vector<const HostRecord*> hosts = facts.known_hosts();
   if (hosts.empty()) return;
-  const std::size_t usual = most_common(collect(hosts, [](const HostRecord* host) { return host->rails_on_host; }));
+  const std::size_t usual = most_common(collect(hosts, [&](const HostRecord* host) { return host->*count; }));
   Finding finding{.code = Code::device_count_low,
                   .status = Status::warn,
-                  .message = say("Other hosts have {}, and these have fewer.", counted(usual, "rail")),
+                  .message = say("Other hosts have {}, and these have fewer.", counted(usual, noun)),
                   .fix = {.steps = {"# If the hosts should be alike, look for a card that has left the bus or lost its "
                                     "driver: compare gdr-doctor topo on them."}}};
+  const auto says_so = [](const Finding& own) {
+    return own.code == Code::device_count_low || own.code == Code::no_gpu;
+  };
   for (const HostRecord* host : hosts) {
-    if (host->rails_on_host >= usual || !host->proven_alone) continue;
+    if (host->*count >= usual || std::ranges::any_of(host->findings, says_so)) continue;
     finding.subjects.push_back(facts.subject(host->rank));
-    add_evidence(finding, {facts.run.names[host->rank], counted(host->rails_on_host, "rail")});
+    add_evidence(finding, {facts.run.names[host->rank], counted(host->*count, noun)});
   }
+  if (finding.subjects.size() == 1) finding.caveat = say("{} lacks a {}", finding.subjects[0].host, noun);
   facts.add(std::move(finding));
 }
 
 void check_hosts(RunFacts& facts) {
   add_own_findings(facts);
-  compare_rail_counts(facts);
+  compare_counts(facts, &HostRecord::rails_on_host, "rail");
+  if (facts.run.wishes.gpu_memory) compare_counts(facts, &HostRecord::gpus_on_host, "GPU");
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// What the links show: failures, unlike MTUs and low rates.
+// What the links show: failures and unlike MTUs.
 #include "checks/links/causes.hpp"
 #include "checks/links/run_facts.hpp"
+#include "checks/links/splits.hpp"
 #include "checks/links/suspects.hpp"
 
 namespace gdr::fabric {
@@ -56,6 +57,7 @@ class LinkJudge {
       if (const std::optional<TestedLink> link = TestedLink::find(run_, index))
         facts_.links.push_back({index, weigh(*link)});
     }
+    set_split_links_aside();
     accuse_ends();
     for (auto& [cause, finding] : findings_) facts_.add(std::move(finding));
   }
@@ -90,6 +92,30 @@ class LinkJudge {
     failed_.push_back({link, diagnosis.at_fault});
     diagnoses_.push_back(diagnosis);
     return LinkStatus::fails;
+  }
+
+  // The most telling cause among the links that a split explains is added to its message.
+  void set_split_links_aside() {
+    if (failed_.empty()) return;
+    SplitFinder splits(facts_);
+    std::optional<Cause> reason;
+    std::vector<BadLink> other_links;
+    std::vector<Diagnosis> their_diagnoses;
+    for (std::size_t index = 0; index < failed_.size(); ++index) {
+      const Cause cause = diagnoses_[index].cause;
+      if (may_part_groups(cause) && splits.explains(failed_[index].link)) {
+        reason = std::min(reason.value_or(cause), cause);
+      } else {
+        other_links.push_back(failed_[index]);
+        their_diagnoses.push_back(diagnoses_[index]);
+      }
+    }
+    if (!reason) return;
+    failed_ = std::move(other_links);
+    diagnoses_ = std::move(their_diagnoses);
+    Finding split = splits.finding();
+    if (reason != Cause::no_answer) split.message += " Between them: " + finding_for(*reason).message;
+    facts_.add(std::move(split));
   }
 
   // One end has one cause: the most telling among those of its links.
@@ -129,14 +155,6 @@ class LinkJudge {
   std::map<Cause, Finding> findings_;
 };
 
-// The rate that a sound link has here: three links in four are no faster.
-std::int32_t usual_megabits(const std::vector<TestedLink>& links) {
-  std::vector<std::int32_t> rates = collect(links, [](const TestedLink& link) { return link.megabits(); });
-  const auto usual = rates.begin() + std::ssize(rates) * 3 / 4;
-  std::ranges::nth_element(rates, usual);
-  return *usual;
-}
-
 void check_links(RunFacts& facts) { LinkJudge(facts).run(); }
 
 // Both ends use the smaller MTU, as NCCL does, so such a link works.
@@ -169,46 +187,6 @@ void check_mtus(RunFacts& facts) {
   facts.add(std::move(finding));
 }
 
-void check_rates(RunFacts& facts) {
-  constexpr double well_under = 0.6;  // a port at half its speed is caught, and jitter is not
-  std::vector<TestedLink> timed = facts.working_links();
-  std::erase_if(timed, [](const TestedLink& link) { return link.megabits() <= 0; });
-  if (timed.empty()) return;
-  const double usual = gigabits(usual_megabits(timed));
-  const auto is_under = [](const TestedLink& link, double limit) { return gigabits(link.megabits()) < limit; };
-  const double expected = facts.policy.expect_bandwidth.value_or(0);
-  const bool below_expected =
-      std::ranges::any_of(timed, [&](const TestedLink& link) { return is_under(link, expected); });
-  const double least = below_expected ? expected : usual * well_under;
-
-  std::vector<BadLink> slow;
-  std::vector<TestedLink> fast;
-  fast.reserve(timed.size());
-  for (JudgedLink& judged : facts.links) {
-    const TestedLink link = facts.link(judged);
-    if (judged.status != LinkStatus::works || link.megabits() <= 0) continue;
-    judged.slow = is_under(link, least);
-    if (judged.slow) slow.push_back({link});
-    if (!judged.slow) fast.push_back(link);
-  }
-  Finding finding{
-      .code = Code::bandwidth_low,
-      .status = below_expected ? Status::fail : Status::warn,
-      .message = below_expected ? say("Links run below the expected {:g} Gb/s.", expected)
-                                : say("Links run well below the {:.1f} Gb/s that the others reach.", usual),
-      .fix = {.steps = {"# Run gdr-doctor --bandwidth on the hosts named: it shows a slow port or PCIe link.",
-                        "# If it finds nothing, check the cable and the switch port, and whether a job "
-                        "was using the rail."}}};
-  for (const auto& [index, side] : blame_ends(slow, fast)) {
-    const TestedLink& link = slow[index].link;
-    finding.subjects.push_back(link.subject(side));
-    add_evidence(finding,
-                 {link.name(), say("{:.1f} Gb/s there, {:.1f} Gb/s back", gigabits(link.record().from.megabits),
-                                   gigabits(link.record().to.megabits))});
-  }
-  facts.add(std::move(finding));
-}
-
 }  // namespace
 }  // namespace gdr::fabric
 
@@ -217,8 +195,8 @@ namespace gdr::checks {
 extern const Check fabric_links{
     .id = "fabric.links",
     .title = "Bytes cross each rail to other hosts",
-    .codes = {Code::peer_unreachable, Code::roce_gid_missing, Code::roce_mtu_mismatch, Code::transfer_failed,
-              Code::data_corrupt, Code::probe_timeout, Code::probe_crashed, Code::not_observed},
+    .codes = {Code::fabric_split, Code::peer_unreachable, Code::roce_gid_missing, Code::roce_mtu_mismatch,
+              Code::transfer_failed, Code::data_corrupt, Code::probe_timeout, Code::probe_crashed, Code::not_observed},
     .run_between_hosts = fabric::check_links,
 };
 
@@ -227,13 +205,6 @@ extern const Check fabric_mtu{
     .title = "Both ends of a link have the same MTU",
     .codes = {Code::roce_mtu_mismatch},
     .run_between_hosts = fabric::check_mtus,
-};
-
-extern const Check fabric_bandwidth{
-    .id = "fabric.bandwidth",
-    .title = "Links are as fast as they should be",
-    .codes = {Code::bandwidth_low},
-    .run_between_hosts = fabric::check_rates,
 };
 
 }  // namespace gdr::checks

@@ -10,6 +10,15 @@ bool Records::add(const HostRecord& host) {
   return is_news;
 }
 
+bool Records::add(const Finish& finish) {
+  if (finish.rank >= hosts_.size()) return false;
+  std::optional<HostRecord>& host = hosts_[finish.rank];
+  if (!host || host->finished) return false;
+  host->finished = true;
+  host->came_late = finish.came_late;
+  return true;
+}
+
 bool Records::add(const LinkRecord& link) {
   const bool fits = std::max(link.from.rank, link.to.rank) < hosts_.size() && link.serial < most::links_of_a_host;
   const bool is_news = fits && link_keys_.emplace(link.from.rank, link.serial).second;

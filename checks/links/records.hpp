@@ -16,7 +16,7 @@ namespace gdr::fabric {
 namespace most {
 constexpr std::size_t hosts = 16384;
 constexpr std::size_t rails = 64;
-constexpr std::size_t list_items = 80;
+constexpr std::size_t list_items = 128;
 constexpr std::size_t links_of_a_host = 1024;
 }  // namespace most
 
@@ -44,6 +44,7 @@ struct RailRecord {
   std::uint8_t roce_version = 0;
   std::uint16_t partition = 0;       // the key, with its membership bit; 0 where it is not known
   std::uint16_t subnet_manager = 0;  // its LID, on InfiniBand
+  std::int32_t most_megabits = 0;    // what its port and PCIe link allow; 0 where that is not known
 
   void fields(auto visit) {
     visit("nic", nic);
@@ -57,6 +58,18 @@ struct RailRecord {
     visit("roce-version", roce_version);
     visit("partition", partition);
     visit("subnet-manager", subnet_manager);
+    visit("most-megabits", most_megabits);
+  }
+};
+
+// A version or a variable that all hosts of a job should share.
+struct JobSetting {
+  std::string name;
+  std::string value;
+
+  void fields(auto visit) {
+    visit("name", name);
+    visit("value", value);
   }
 };
 
@@ -65,10 +78,13 @@ struct HostRecord {
   std::string machine;        // equal for processes under one running kernel; empty where that is not known
   std::string network_space;  // on one machine, equal for processes that share their interfaces
   std::uint16_t rails_on_host = 0;
+  std::uint16_t gpus_on_host = 0;
+  std::vector<JobSetting> settings;
   std::vector<RailRecord> rails;  // those in scope
   std::vector<Finding> findings;  // of its own check, weighed by its own policy
   bool proven_alone = true;       // its own check passed, or was not asked to prove a GPU
   bool finished = false;          // it has tested all that it meant to
+  bool came_late = false;         // it was ready only when the time to join was over
 
   bool shares_machine_with(const HostRecord& other) const { return !machine.empty() && machine == other.machine; }
   void fields(auto visit) {
@@ -76,10 +92,24 @@ struct HostRecord {
     visit("machine", machine);
     visit("network-space", network_space);
     visit("rails-on-host", rails_on_host);
+    visit("gpus-on-host", gpus_on_host);
+    visit("settings", settings);
     visit("rails", rails);
     visit("findings", findings);
     visit("proven-alone", proven_alone);
     visit("finished", finished);
+    visit("came-late", came_late);
+  }
+};
+
+// A host has tested all that it meant to.
+struct Finish {
+  Rank rank = 0;
+  bool came_late = false;
+
+  void fields(auto visit) {
+    visit("rank", rank);
+    visit("came-late", came_late);
   }
 };
 
@@ -89,10 +119,10 @@ constexpr auto names_of(LinkSide /*unused*/) { return std::to_array<std::string_
 constexpr LinkSide opposite(LinkSide side) { return side == LinkSide::from ? LinkSide::to : LinkSide::from; }
 
 // The steps of a link's test, each done by one end.
-enum class LinkStep { reserve, open, connect, fill, spoil, move, compare, time, close };
+enum class LinkStep { open, connect, fill, spoil, move, compare, time, count, close };
 constexpr auto names_of(LinkStep /*unused*/) {
   return std::to_array<std::string_view>(
-      {"reserve", "open", "connect", "fill", "spoil", "move", "compare", "time", "close"});
+      {"open", "connect", "fill", "spoil", "move", "compare", "time", "count", "close"});
 }
 
 // One message of a link's test.
@@ -141,6 +171,10 @@ struct PortView {
   bool drops_own_arp = false;  // it does not answer ARP from another address of its host
   bool arp_flux = false;       // other interfaces of its host answer ARP for it
   std::string why_no_gpu;      // where GPU memory was meant to be used and was not to be had
+  // How a RoCE port keeps traffic lossless. Each is empty where the kernel does not show it.
+  std::string pfc;
+  std::string ecn;
+  std::string trust;
 
   void fields(auto visit) {
     visit("mtu", mtu);
@@ -149,6 +183,19 @@ struct PortView {
     visit("drops-own-arp", drops_own_arp);
     visit("arp-flux", arp_flux);
     visit("why-no-gpu", why_no_gpu);
+    visit("pfc", pfc);
+    visit("ecn", ecn);
+    visit("trust", trust);
+  }
+};
+
+struct CounterRise {
+  std::string name;
+  std::int64_t rise = 0;
+
+  void fields(auto visit) {
+    visit("name", name);
+    visit("rise", rise);
   }
 };
 
@@ -156,13 +203,15 @@ struct LinkEnd {
   Rank rank = 0;
   std::uint8_t rail = 0;  // an index into its host's rails
   PortView port;
-  std::int32_t megabits = 0;  // the rate at which it sent, where that was timed
+  std::int32_t megabits = 0;       // the rate at which it sent, where that was timed
+  std::vector<CounterRise> rises;  // during a timed test
 
   void fields(auto visit) {
     visit("rank", rank);
     visit("rail", rail);
     visit("port", port);
     visit("megabits", megabits);
+    visit("rises", rises);
   }
 };
 
@@ -192,20 +241,25 @@ struct LinkRecord {
 // Why another host could not be worked with.
 struct Absence {
   // The later ones say more, and replace the earlier.
-  enum class Reason { silent, unreached, refused, other_list, other_version, lost };
+  enum class Reason { silent, unreached, refused, other_key, other_list, other_options, other_version, lost };
 
   Rank rank = 0;
   Reason reason = Reason::silent;
   std::string detail;
+  Rank seen_by = 0;
 
+  // It runs gdr-doctor, but for another run.
+  bool is_unlike() const { return reason >= Reason::other_key && reason <= Reason::other_version; }
   void fields(auto visit) {
     visit("rank", rank);
     visit("reason", reason);
+    visit("seen-by", seen_by);
     visit("detail", detail);
   }
 };
 constexpr auto names_of(Absence::Reason /*unused*/) {
-  return std::to_array<std::string_view>({"silent", "unreached", "refused", "other-list", "other-version", "lost"});
+  return std::to_array<std::string_view>(
+      {"silent", "unreached", "refused", "other-key", "other-list", "other-options", "other-version", "lost"});
 }
 
 // The records that one host holds. `add` may be given the same record twice, and says whether it was news.
@@ -214,10 +268,12 @@ class Records {
   explicit Records(std::size_t host_count) : hosts_(host_count) {}
 
   bool add(const HostRecord& host);
+  bool add(const Finish& finish);
   bool add(const LinkRecord& link);
   bool add(const Absence& absence);
   // Links are kept as they arrived. This orders them by their hosts and rails, so that one fault gives one report.
   void sort_links();
+  void forget_absences() { absences_.clear(); }
 
   const std::vector<std::optional<HostRecord>>& hosts() const { return hosts_; }
   const std::vector<LinkRecord>& links() const { return links_; }
@@ -235,6 +291,7 @@ struct Wishes {
   bool gpu_memory = true;
   bool cross_rail = false;
   bool bandwidth = false;
+  double load_seconds = 0.5;  // for each direction of a timed link
 };
 
 // What one host knows when the run is over.
@@ -244,7 +301,8 @@ struct Run {
   bool whole = false;  // the records are those of all hosts, and not only of this host's links
   Wishes wishes;
   Records records;
-  std::string time;  // of its start
+  std::string time;       // of its start
+  bool left_out = false;  // this host was late, stopped or unlike, so it is not the others that are missing
 };
 
 }  // namespace gdr::fabric

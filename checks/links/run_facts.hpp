@@ -16,6 +16,13 @@ struct JudgedLink {
   bool slow = false;
 };
 
+// What a host sent over all its rails at once.
+struct HostLoad {
+  Rank rank = 0;
+  std::int64_t megabits = 0;
+  std::vector<std::pair<std::size_t, std::int32_t>> rails;  // the index of each, and its share
+};
+
 // What the checks between hosts look at. Each may use what the earlier ones filled in.
 class RunFacts {
  public:
@@ -38,6 +45,7 @@ class RunFacts {
   Policy policy;
   std::vector<Absence> missing;
   std::vector<JudgedLink> links;
+  std::vector<HostLoad> loads;
   bool all_proven = false;  // every host took part to the end, and every rail has a link that works
   std::vector<Finding> findings;
 

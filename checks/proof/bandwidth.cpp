@@ -1,4 +1,5 @@
 // The timed transfers: against host memory on the same NIC, against the rail's twins, and against --expect-bandwidth.
+#include "checks/proof/bandwidth.hpp"
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
@@ -8,8 +9,6 @@ namespace gdr::checks {
 namespace {
 
 constexpr double well_under_twins = 0.6;
-// A short run, a busy port or a far GPU gives much less than the path allows, so only far less counts.
-constexpr double far_under_path = 0.1;
 
 struct TimedPair {
   const Pair* pair = nullptr;
@@ -52,13 +51,6 @@ void report_slower_twins(const std::vector<TimedPair>& timings, CheckResult& out
                          "gdr-doctor -v"};
     out.add(finding);
   }
-}
-
-// The lesser of the port's rate and that of its PCIe link, in Gb/s. 0 where the port shows no rate.
-double path_rate(const Node& node, const Nic& nic) {
-  const double port = nic.best_port() ? nic.best_port()->gigabits.value_or(0) : 0;
-  const double link = node.function(nic.uplink()).link.bandwidth() / 10.0;
-  return link > 0 ? std::min(port, link) : port;
 }
 
 Finding rail_moves_nothing(const Nic& nic, double expected) {

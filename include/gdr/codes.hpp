@@ -91,8 +91,10 @@ enum class Code {
   job_without_gdr,
   nccl_plugin_missing,
   gdrcopy_failed,
+  job_settings_differ,
 
   peer_unreachable,
+  fabric_split,
 
   kernel_log_errors,
   shm_too_small,

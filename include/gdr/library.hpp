@@ -21,6 +21,7 @@ struct Nic;
 struct Node;
 struct Port;
 struct RuleSet;
+struct Setting;
 
 // How a job sets up a connection on one port. It takes the smaller MTU of the two ends.
 struct PortChoice {
@@ -64,6 +65,9 @@ struct Library {
   std::string_view (*opt_out_of)(const Facts&, Route) = nullptr;
   bool (*lists_nic)(const Node&, const Nic&) = nullptr;  // the job's list of devices asks for this NIC
   PortChoice (*choose_port)(const Node&, const Nic&, const Port&) = nullptr;
+  // What all hosts of a job must have alike, besides its version: variables of the environment, and anything else.
+  std::string_view shared_variables;
+  std::vector<Setting> (*shared_settings)(const Facts&) = nullptr;
 
   // For `explain`.
   std::vector<RuleSet> (*log_rules)() = nullptr;

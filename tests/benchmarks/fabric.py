@@ -17,17 +17,17 @@ CUT_OFF = 5
 def traced_run(binary, folder, count, cut_off=None):
     """The first host's report, and the most connections and transfers of any host.
 
-    Each end of a connection sends one hello, and each transfer is one order to a worker."""
+    Each end of a connection sends one set of terms, and each transfer is one order to a worker."""
     tree = write_node(folder, "one-switch", {})
     start = time.perf_counter()
     with Hosts(count) as hosts:
         for rank in range(count):
-            tracer = ["strace", "-z", "-s", "80", "-e", "trace=sendto", "-o", folder / f"trace-{rank}", binary]
+            tracer = ["strace", "-z", "-s", "120", "-e", "trace=sendto", "-o", folder / f"trace-{rank}", binary]
             staged = Staged(tree, () if rank == cut_off else ON_THE_NETWORK)
             hosts.start(rank, staged, "--json", timeout=600, command=tracer)
         report, *_ = [hosts.report(rank, timeout=700) for rank in range(count)]
     traces = [(folder / f"trace-{rank}").read_text() for rank in range(count)]
-    connections = max(trace.count(r"{\"hello") for trace in traces)
+    connections = max(trace.count(r"{\"terms") for trace in traces)
     transfers = max(len(re.findall(r'"{\\"order.*"move.*MSG_DONTWAIT', trace)) for trace in traces)
     title = f"fabric, {count} hosts" + ("" if cut_off is None else ", one cut off")
     seconds = time.perf_counter() - start
@@ -49,11 +49,14 @@ def judgement(binary, _folder):
     output(["cmake", "--build", build, "--target", "fabric-judge"], check=True)
     program = build / "tests/fabric-judge"
 
-    def seconds_for(hosts):
-        seconds, named = output([program, hosts], text=True, check=True).splitlines()
-        assert named == "not-ready roce-mtu-mismatch gpu0005/mlx5_3"
+    def seconds_for(hosts, *fault):
+        seconds, named = output([program, hosts, *fault], text=True, check=True).splitlines()
+        assert named.startswith("fabric-split: gpu[0000-" if fault else "roce-mtu-mismatch: gpu0005 mlx5_3")
         return float(seconds)
 
+    print(
+        f"{'fabric, judging 4,096 hosts that are split in halves':62} {seconds_for(4096, 'split'):8.3f} s; target 1 s"
+    )
     title = "fabric, judging 4,096 hosts with 8 rails"
     compare(f"{title} / 410", lambda: seconds_for(4096), lambda: seconds_for(410), "10, and 2 s", rounds=9)
     peak_memory(title, [program, 4096], "256")

@@ -1,15 +1,17 @@
 """`fabric` with real sockets and workers, on stand-in NICs and GPUs. tests/unit/fabric_*.cpp has the finer cases."""
 
 import contextlib
+import json
 import os
 import pty
+import signal
 import socket
 import time
 from pathlib import Path
 
 import pytest
-from fabric_hosts import ON_THE_NETWORK, Hosts, advice, ends, fabric_report, wire_fault
-from harness import BINARY, HANG_SECONDS, Staged, execute, faults, finding, need_programs, outcome, run
+from fabric_hosts import ON_THE_NETWORK, TOKEN, Hosts, advice, ends, fabric_report, wire_fault
+from harness import BINARY, HANG_SECONDS, Staged, execute, faults, finding, need_programs, outcome, run, valid
 
 pytestmark = pytest.mark.slow
 ROCE = {"link_layer": {"all": "Ethernet"}}
@@ -176,6 +178,94 @@ def test_without_the_first_host_the_rest_are_tested_and_another_version_is_named
     assert [link["status"] for link in report["links"]] == ["works"]
 
 
+def with_home(folder):
+    folder.mkdir(exist_ok=True)
+    return {"GDR_DOCTOR_TOKEN": "", "HOME": str(folder)}
+
+
+def test_hosts_that_share_a_home_make_one_key_and_others_are_told_how_to_share_it(host, scratch):
+    node = host()
+    with Hosts(3) as hosts:
+        for rank, home in enumerate(["shared", "shared", "other"]):
+            hosts.start(rank, node, "--json", timeout=16, env=with_home(scratch / home))
+        first, odd = hosts.report(0), hosts.report(2)
+    assert (first["covers"], [link["status"] for link in first["links"]]) == ("run", ["works"])
+    assert [(item["rank"], item["reason"]) for item in first["missing"]] == [(2, "other-key")]
+    assert (odd["covers"], odd["links"], {item["reason"] for item in odd["missing"]}) == ("host", [], {"other-key"})
+    assert all("GDR_DOCTOR_TOKEN" in advice(report) and ".gdr-doctor.key" in advice(report) for report in (first, odd))
+    assert [path.stat().st_mode & 0o777 for path in (scratch / "shared").iterdir()] == [0o600]
+
+
+def test_hosts_with_other_options_do_not_mix(host):
+    with Hosts(2) as hosts:
+        hosts.start(0, host(), "--json", timeout=16)
+        hosts.start(1, host(), "--json", "--cross-rail", timeout=16)
+        reports = [hosts.report(0), hosts.report(1)]
+    assert [(report["covers"], report["links"]) for report in reports] == [("run", []), ("host", [])]
+    assert all("--cross-rail" in report["missing"][0]["detail"] for report in reports)
+
+
+def test_a_first_host_that_was_stopped_leaves_the_report_alone(host, scratch):
+    node, file = host(), scratch / "report.json"
+    pause = f"if [ -e /run/checked ]; then touch {scratch}/midway; sleep 100; else touch /run/checked; fi"
+    with Hosts(3) as hosts:
+        for rank in range(3):
+            hosts.start(rank, node if rank else host("--on-transfer", pause), "--json", "-o", file, timeout=24)
+        wait_for((scratch / "midway").exists)
+        os.killpg(hosts.processes[0].pid, signal.SIGSTOP)
+        assert hosts.output(1) == ""
+        whole = file.read_text()
+        os.killpg(hosts.processes[0].pid, signal.SIGCONT)
+        own = fabric_report(hosts.processes[0].stdout.readline())
+    assert (own["covers"], own["missing"], file.read_text()) == ("host", [], whole)
+    assert [(item["rank"], item["reason"]) for item in fabric_report(whole)["missing"]] == [(0, "lost")]
+
+
+def test_the_load_drives_all_rails_at_once(host):
+    node = host(*faults("transfer=cap:1"), machine="dgx-a100")
+    load = reports_of([node, node], "--gpu", "0,1", "--duration", "0.3")[0]["load"]
+    assert load["seconds"] == 0.3
+    for sent in load["hosts"]:
+        assert [rail["nic"] for rail in sent["rails"]] == ["mlx5_0", "mlx5_1"]
+        assert sent["gigabytes_per_second"] * 8 == pytest.approx(sum(rail["gbps"] for rail in sent["rails"]))
+    assert [sent["rank"] for sent in load["hosts"]] == [0, 1]
+
+
+def test_counters_that_rise_and_unlike_ecn_settings_are_read_from_the_host(host):
+    port = "sys/class/infiniband/mlx5_0/ports/1"
+    interface = next((host(**ROCE).tree / port / "../../device/net").iterdir()).name
+
+    def node(enabled, *options):
+        ecn = f"sys/class/net/{interface}/ecn"
+        files = {f"{ecn}/{role}/enable/{n}": f"{enabled}\n" for role in ("roce_np", "roce_rp") for n in range(8)}
+        return host(*options, write=files | {f"{port}/hw_counters/packet_seq_err": "1"}, **ROCE)
+
+    odd = node(0, "--on-transfer", f"printf 1 >>/{port}/hw_counters/packet_seq_err")
+    report = reports_of([node(1), odd], "--duration", "0.05")[0]
+    assert report["links"][0]["to"]["counters_rose"] == {"packet_seq_err": 100}
+    assert ends(finding(report, "port-errors")["ends"]) == [(1, "mlx5_0")]
+    assert (report["links"][0]["to"]["ecn"], finding(report, "job-settings-differ")["status"]) == ("off", "warn")
+
+
+def test_diff_compares_the_reports_of_an_earlier_release(scratch):
+    healthy, cut_off = (
+        Path(__file__).parent.parent / f"formats/fabric-1-{name}.json" for name in ("healthy", "cut-off")
+    )
+    result = run("diff", "--json", healthy, cut_off)
+    changes = {
+        (item["fact"], item["subject"]): (item["from"], item["to"]) for item in valid("diff", result.stdout)["changes"]
+    }
+    assert (result.returncode, changes["verdict", None]) == (1, ("ready", "not-ready"))
+    assert changes["peer-unreachable", "127.0.0.2 mlx5_0"] == (None, "fail")
+    assert changes["link", "127.0.0.1 mlx5_0 to 127.0.0.2 mlx5_0"] == ("works", "fails")
+    assert len(changes) == 5
+
+    launched = scratch / "launched"
+    one_host = json.dumps(fabric_report(cut_off.read_text()) | {"covers": "host"})
+    launched.write_text(f"1: {one_host}\r\n0: {healthy.read_text()}2: {one_host}\n")
+    assert run("diff", healthy, launched).returncode == 0
+
+
 def test_a_terminal_shows_who_is_awaited(host):
     reader, terminal = pty.openpty()
     with open(reader, "rb", buffering=0) as screen, Hosts(2) as hosts:
@@ -184,7 +274,7 @@ def test_a_terminal_shows_who_is_awaited(host):
         wait_for(lambda: f"waiting for 127.0.0.1:{hosts.ports[1]} to join".encode() in screen.read(4096))
 
 
-def test_callers_without_the_token_are_told_nothing(host):
+def test_callers_without_the_key_are_told_nothing(host):
     def call(port):
         with contextlib.suppress(ConnectionRefusedError):
             return socket.create_connection(("127.0.0.1", port), timeout=HANG_SECONDS)
@@ -208,7 +298,7 @@ def test_callers_without_the_token_are_told_nothing(host):
 def in_own_network(node, script):
     need_programs("ip")
     command = node.command("/bin/bash", "-c", f"ip link set lo up; echo 'hosts: files' >/etc/nsswitch.conf; {script}")
-    return execute(["unshare", "--net", *command], env={"GDR": BINARY})
+    return execute(["unshare", "--net", *command], env=TOKEN | {"GDR": BINARY})
 
 
 def test_pods_find_their_rank_by_name_and_wait_for_names_that_resolve_late(host):
@@ -243,6 +333,8 @@ def test_a_host_file_as_mpi_has_it_and_a_rank_by_address(host):
         (["--hosts", "127.0.0.1,127.0.0.1"], "at least two"),
         (["--hosts", "127.0.0.[1-2]", "--rank", "2"], "from 0 to 1"),
         (["--hosts", "127.0.0.[1-2]", "--memory", "disk"], "not gpu or host"),
+        (["--hosts", "127.0.0.[1-2]", "--duration", "long"], "not a number of seconds"),
+        (["--hosts", "127.0.0.[1-2]", "--duration", "9", "--timeout", "20"], "needs a --timeout of 36"),
         (["--hosts", "127.0.0.[2-3]"], "not in the host list"),
         (["--hosts", "127.0.0.1:[7001-7002]"], "more than once"),
         (["--hosts", "127.0.[1-200].[1-200]"], "at most 16384"),

@@ -11,6 +11,7 @@
 #include "checks/path/pci_config.hpp"
 #include "commands/explain/explain.hpp"
 #include "commands/fleet/fleet.hpp"
+#include "fabric_targets.hpp"
 #include "os/workers/messages.hpp"
 #include "sources/capture/capture.hpp"
 
@@ -134,6 +135,7 @@ const std::map<std::string, Target>& targets() {
                                                  {"capture", capture},
                                                  {"log", log},
                                                  {"fleet", fleet},
+                                                 {"fabric-messages", fabric_messages},
                                                  {"worker-messages", worker_messages}};
   return all;
 }

@@ -1,4 +1,4 @@
-"""`fabric` on a real kernel RDMA stack: three soft-RoCE devices on one Linux bridge. One boot serves all."""
+"""`fabric` on a real kernel RDMA stack: soft-RoCE devices on one Linux bridge. One boot serves all."""
 
 import pytest
 from fabric_hosts import advice, ends, fabric_report
@@ -11,7 +11,7 @@ STEADY_CLOCK = "-icount shift=2"
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    need_programs("qemu-system-x86_64", "rdma", "ss")
+    need_programs("qemu-system-x86_64", "rdma", "ss", "ib_write_bw")
     folder = tmp_path_factory.mktemp("fabric-guest")
     boot = [HERE / "guest-run", "--qemu", f"{MACHINE} {STEADY_CLOCK}", "--", HERE / "fabric-scenarios", BINARY]
     for command in [HERE / "build-standins"], boot:
@@ -57,13 +57,29 @@ def test_nics_of_one_host_with_default_settings_are_no_fault(report):
     assert "NICs of one host" in finding(report("one-host"), "not-observed")["message"]
 
 
-@pytest.mark.parametrize("name, gone, reason", [("never-starts", 2, "unreached"), ("killed", 1, "lost")])
-def test_the_others_are_tested_without_a_missing_host(report, name, gone, reason):
-    seen = report(name)
+@pytest.mark.parametrize("name, writer, gone, reason", [("late", "whole", 0, "unreached"), ("killed", 0, 1, "lost")])
+def test_the_others_are_tested_without_a_missing_host(report, name, writer, gone, reason):
+    seen = report(name, writer)
     assert (seen["verdict"], seen["suspects"]) == ("unknown", [])
     assert [(item["rank"], item["reason"]) for item in seen["missing"]] == [(gone, reason)]
     working = [{link["from"]["rank"], link["to"]["rank"]} for link in seen["links"] if link["status"] == "works"]
     assert {0, 1, 2} - {gone} in working
+
+
+def test_a_late_host_speaks_only_of_itself(report):
+    late = report("late")
+    assert (late["covers"], late["missing"], ends(finding(late)["ends"])) == ("host", [], [(0, None)])
+
+
+def test_two_halves_are_a_split(report):
+    assert outcome(report("split")) == ("not-ready", "fabric-split")
+    groups = [seen["value"] for seen in finding(report("split"))["evidence"][:2]]
+    assert groups == ["127.0.0.[1-2] on rail0 rail1", "127.0.0.[3-4] on rail2 rail3"]
+
+
+def test_the_load_has_the_rate_that_perftest_measures(report, results):
+    ours = report("load")["links"][0]["from"]["sent_gbps"]
+    assert ours == pytest.approx(float((results / "perftest.out").read_text()), rel=0.1)
 
 
 def test_no_process_listener_or_queue_pair_is_left(results):

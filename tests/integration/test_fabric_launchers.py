@@ -1,6 +1,6 @@
 """`fabric` under real Slurm with three slurmd, under pdsh and under mpirun."""
 
-from fabric_hosts import ON_THE_NETWORK
+from fabric_hosts import ON_THE_NETWORK, fabric_report
 from harness import BINARY, ROOT, execute, need_programs
 
 
@@ -30,3 +30,11 @@ def test_launchers(staged, scratch):
         "pdsh": two_hosts("gpu02"),
         "mpirun": two_hosts("localhost:7002"),
     }, logs
+
+    # MUNGE did without a key file, and pdsh and mpirun ran without MUNGE.
+    assert (scratch / "keys-with-munge").read_text() == ""
+    assert [path.name for path in (scratch / "home").iterdir()] == [".gdr-doctor.key"]
+    own, other = (fabric_report((scratch / f"{name}-user.json").read_text()) for name in ("own", "other"))
+    assert [(item["rank"], item["reason"]) for item in own["missing"]] == [(2, "other-key")]
+    assert (len(own["links"]), other["covers"], other["links"]) == (1, "host", [])
+    assert "MUNGE" in own["missing"][0]["detail"]

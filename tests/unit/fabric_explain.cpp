@@ -12,9 +12,11 @@ NextStep step_after(const std::string& line) {
 
 TEST_CASE("fabric: explain fills in the peer and the NIC that a log names") {
   const auto nccl_line = [](const char* peer, const char* nic) {
-    return say("gpu01:42:43 [0] transport/net_ib.cc:2453 NCCL WARN NET/IB: Got completion from peer {}<40000> with "
-               "status=12 opcode=129 len=0 vendor err 129 (Recv) localGid ::ffff:192.0.2.1 remoteGids::ffff:192.0.2.9 "
-               "hca {}", peer, nic);
+    return say(
+        "gpu01:42:43 [0] transport/net_ib.cc:2453 NCCL WARN NET/IB: Got completion from peer {}<40000> with "
+        "status=12 opcode=129 len=0 vendor err 129 (Recv) localGid ::ffff:192.0.2.1 remoteGids::ffff:192.0.2.9 "
+        "hca {}",
+        peer, nic);
   };
   CHECK(step_after(nccl_line("192.0.2.9", "mlx5_3")).command ==
         "gdr-doctor fabric --hosts gpu01,192.0.2.9 --timeout 120 --nic mlx5_3");

@@ -43,6 +43,21 @@ TEST_CASE_METHOD(OneHost, "fabric: NCCL's settings choose the GID, the service l
   CHECK(chosen.record.rails.at(0).roce_version == 1);
 }
 
+TEST_CASE_METHOD(OneHost, "fabric: a job that turns dma-buf off is tested by peer memory") {
+  set("NCCL_DMABUF_ENABLE", "0");
+  CHECK(setup().rails.at(0).route == Route::peermem);
+}
+
+TEST_CASE_METHOD(OneHost, "fabric: a variable that is set to its default is no difference") {
+  const auto value = [&] {
+    const std::vector<JobSetting> settings = setup().record.settings;
+    return std::ranges::find(settings, "NCCL_IB_DISABLE", &JobSetting::name)->value;
+  };
+  CHECK(value() == "0");
+  set("NCCL_IB_DISABLE", "1");
+  CHECK(value() == "1");
+}
+
 TEST_CASE_METHOD(OneHost, "fabric: a rail that NCCL_IB_HCA leaves out is tested only if --nic names it") {
   set("NCCL_IB_HCA", "^" + nic().name);
   CHECK(setup().rails.empty());

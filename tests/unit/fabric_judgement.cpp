@@ -68,6 +68,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: ends with different MTUs work, and the rar
 
 TEST_CASE_METHOD(EightHosts, "fabric: the likeliest reason for an end that does not answer") {
   std::string expected = "not-ready peer-unreachable gpu0005/mlx5_3";
+  const std::string differs = " +job-settings-differ gpu0005/mlx5_3";
   std::string advice;
   Failure failure = bad_completion(12);
   SECTION("no ARP answer") {
@@ -86,17 +87,19 @@ TEST_CASE_METHOD(EightHosts, "fabric: the likeliest reason for an end that does 
   SECTION("IPv6 against IPv4") {
     failure = connect_error(EINVAL);
     odd_rail().family = Family::ipv6;
+    expected += differs;
     advice = "NCCL_IB_ADDR_FAMILY";
   }
   SECTION("only a link-local address") {
     failure = connect_error(EINVAL);
     odd_rail().family = Family::link_local;
     odd_rail().has_routable_address = false;
-    expected = "not-ready roce-gid-missing gpu0005/mlx5_3";
+    expected = "not-ready roce-gid-missing gpu0005/mlx5_3" + differs;
     advice = "its address on this rail";
   }
   SECTION("RoCE v1 against v2") {
     odd_rail().roce_version = 1;
+    expected += differs;
     advice = "NCCL_IB_ROCE_VERSION_NUM";
   }
   SECTION("RoCE v1 across a router") {
@@ -110,6 +113,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: the likeliest reason for an end that does 
   }
   SECTION("another link layer") {
     odd_rail().medium = Medium::infiniband;
+    expected += differs;
     advice = "same slots and modes";
   }
   SECTION("another partition") {
@@ -151,7 +155,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: hosts that agree with each other and with 
         hosts[link.from.rank].rails[link.from.rail].family == hosts[link.to.rank].rails[link.to.rail].family;
     if (!alike) link.failure = connect_error(EINVAL);
   });
-  CHECK(answer() == "not-ready peer-unreachable gpu0004/mlx5_0 gpu0005/mlx5_0");
+  CHECK(answer().starts_with("not-ready peer-unreachable gpu0004/mlx5_0 gpu0005/mlx5_0 +job-settings-differ"));
   CHECK(says("address families"));
 }
 
@@ -222,6 +226,74 @@ TEST_CASE("fabric: a few bad ends among many hosts are named, and no others") {
     }
     REQUIRE(report_on(cluster.run(), {}).suspects().texts() == std::vector(planted.begin(), planted.end()));
   }
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: groups that reach only each other are a split, and both are named") {
+  SECTION("the smaller group is the suspect") {
+    cut_off([](Rank rank) { return rank == 2 || rank == 3; }, 1);
+    CHECK(answer() == "not-ready fabric-split gpu0002/mlx5_1 gpu0003/mlx5_1");
+    CHECK(judged().root_cause()->evidence.at(0).value == "gpu[0002-0003] on mlx5_1");
+    CHECK(judged().root_cause()->evidence.at(1).value == "gpu[0000-0001,0004-0007] on mlx5_1");
+  }
+  SECTION("nothing tells two halves apart") {
+    cut_off([](Rank rank) { return rank < 4; });
+    CHECK(judged().summary == "fabric-split: gpu[0000-0007] mlx5_0 mlx5_1 mlx5_2 mlx5_3");
+    CHECK(judged().root_cause()->evidence.at(1).value == "gpu[0004-0007] on mlx5_0 mlx5_1 mlx5_2 mlx5_3");
+  }
+  SECTION("one host is no group") {
+    cut_off([](Rank rank) { return rank == 2; }, 1);
+    CHECK(answer() == "not-ready peer-unreachable gpu0002/mlx5_1");
+  }
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: the hosts that differ are named with their value") {
+  const auto seen = [&] { return judged().findings.at(0).evidence.at(0); };
+  for (HostRecord& host : hosts) host.settings = {{"NCCL version", "2.27.3"}};
+  hosts[1].settings[0].value.clear();
+  CHECK(answer() == "ready");
+  SECTION("a version") {
+    hosts[6].settings[0].value = "2.21.5";
+    CHECK(answer() == "ready +job-settings-differ gpu0006");
+    CHECK(seen() == Evidence{"NCCL version", "2.21.5 on gpu0006; the others have 2.27.3"});
+  }
+  SECTION("a tie names all") {
+    for (HostRecord& host : hosts) host.settings = {{"NCCL_IB_TC", host.rank < 4 ? "106" : "0"}};
+    CHECK(judged().findings.at(0).subjects.size() == 8);
+    CHECK(seen() == Evidence{"NCCL_IB_TC", "0 on gpu[0004-0007]"});
+  }
+  SECTION("a rail that is unlike its twins on every host") {
+    changes.emplace_back([](LinkRecord& link) {
+      link.from.port.pfc = link.from.rail == 2 ? "off" : "on for priority 3";
+      link.to.port.pfc = link.from.port.pfc;
+    });
+    CHECK(seen() == Evidence{"PFC", "off on gpu[0000-0007] mlx5_2; the others have on for priority 3"});
+  }
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: a host with fewer GPUs than the others is named") {
+  for (HostRecord& host : hosts) host.gpus_on_host = host.rank == 3 ? 3 : 4;
+  CHECK(answer() == "ready +device-count-low gpu0003");
+  CHECK(judged().summary.ends_with("; gpu0003 lacks a GPU"));
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: the load is reported by rail and by host, with the counters that rose") {
+  wishes.bandwidth = true;
+  at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).rises = {{"rx_prio3_pause", 900}}; });
+  CHECK(answer() == "ready");
+  const std::string text = fabric_text(judged(), {});
+  CHECK(contains(text, "mlx5_3            390.0    48.75    48.75    48.75  gpu0000\n"));
+  CHECK(contains(text, "all rails        1560.0   195.00"));
+  CHECK(contains(text, "rx_prio3_pause: by 900 on gpu0005 mlx5_3"));
+  at_end(2, 1, [](LinkRecord& link, LinkSide side) { link.end(side).rises = {{"symbol_error", 3}}; });
+  CHECK(answer() == "ready +port-errors gpu0002/mlx5_1");
+}
+
+TEST_CASE_METHOD(EightHosts, "fabric: links that are all equally slow are measured against their ports") {
+  wishes.bandwidth = true;
+  on_every_rail([](RailRecord& rail) { rail.most_megabits = 400'000; });
+  CHECK(answer() == "ready");
+  changes.emplace_back([](LinkRecord& link) { link.from.megabits = 20'000; });
+  CHECK(contains(judged().findings.at(0).message, "a tenth of the 400 Gb/s"));
 }
 
 TEST_CASE_METHOD(EightHosts, "fabric: rates") {

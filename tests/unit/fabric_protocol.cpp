@@ -1,3 +1,4 @@
+#include "commands/fabric/protocol/connection.hpp"
 #include "fabric_simulation.hpp"
 
 namespace gdr::fabric::made_up {
@@ -51,7 +52,7 @@ TEST_CASE("fabric: a line that is not exactly one message is refused") {
                       R"({"absence":{"rank":-1}})",
                       R"({"absence":{"rank":"3"}})",
                       R"({"absence":{"reason":"gone"}})",
-                      R"({"absence":{},"alive":{}})",
+                      R"({"absence":{},"finish":{}})",
                       R"({"unknown":{}})",
                       R"({"host":{"rails":{}}})",
                       std::string(100'000, '[')};
@@ -142,9 +143,8 @@ TEST_CASE("fabric: whichever host never starts, dies or freezes, it alone is nam
   simulation.tick = Seconds(0.02);
   (*simulation.hosts[gone]).*fate = fate == &Simulation::Host::starts ? Simulation::never : Seconds(0.5);
   simulation.run();
-  const RunReport& whole = simulation.hosts[gone == 0 ? 1 : 0]->report.value();
+  const RunReport& whole = simulation.whole();
   CHECK(outline(whole) == say("unknown not-observed gpu000{}", gone));
-  CHECK(whole.facts.run.whole);
   CHECK(all_answered_within(simulation, Deadlines(Simulation::timeout).report_by));
   std::set<Rank> tested;
   for (const LinkRecord& link : whole.facts.run.records.links()) tested.insert({link.from.rank, link.to.rank});
@@ -152,30 +152,127 @@ TEST_CASE("fabric: whichever host never starts, dies or freezes, it alone is nam
   CHECK(tested.size() == 7);
 }
 
-TEST_CASE("fabric: a host on its own answers in time") {
+TEST_CASE("fabric: a host on its own answers in time, and blames no one") {
   Simulation simulation(16, 1);
   for (const auto& host : simulation.hosts) host->starts = host->identity.rank == 9 ? Seconds(0) : Simulation::never;
   simulation.run();
-  CHECK(simulation.hosts[9]->report->facts.missing.size() == 15);
+  CHECK(outline_at(simulation, 9) == "unknown not-observed gpu0009");
+  CHECK(contains(fabric_json(*simulation.hosts[9]->report, {}), R"("covers":"host")"));
+  CHECK(contains(fabric_json(*simulation.hosts[9]->report, {}), R"("missing":[])"));
   CHECK(all_answered_within(simulation, Simulation::timeout));
 }
 
-TEST_CASE("fabric: a host with another token, version or list is missing, with that reason") {
+TEST_CASE("fabric: a host with another key, version, list, job or options is named with that reason, and told so") {
   Simulation simulation(3, 1);
-  Identity& odd = simulation.hosts[1]->identity;
-  auto reason = Absence::Reason::refused;
-  SECTION("token") { odd.token = "other"; }
+  simulation.tick = Seconds(0.05);
+  for (const auto& host : simulation.hosts) host->identity.terms.job = "job 1";
+  const auto odd_rank = GENERATE(as<Rank>(), 0, 1);
+  Identity& odd = simulation.hosts[odd_rank]->identity;
+  auto reason = Absence::Reason::other_options;
+  SECTION("key") {
+    odd.membership.key = "another";
+    reason = Absence::Reason::other_key;
+  }
+  SECTION("MUNGE credential of another user") {
+    for (const auto& host : simulation.hosts) {
+      const std::string key = say("key of {}", host->identity.rank);
+      host->identity.membership = {.key = key, .credential = (&host->identity == &odd ? "bob:" : "ann:") + key};
+    }
+    reason = Absence::Reason::other_key;
+  }
   SECTION("version") {
-    odd.version = "2.0";
+    odd.terms.version = "2.0";
     reason = Absence::Reason::other_version;
   }
   SECTION("list") {
-    odd.names.pop_back();
+    odd.terms.host_count = 4;
     reason = Absence::Reason::other_list;
   }
-  CHECK(simulation.run() == "unknown not-observed gpu0001");
-  CHECK(simulation.hosts[0]->report->facts.missing.at(0).reason == reason);
-  CHECK(simulation.hosts[1]->transfers == 0);
+  SECTION("options") { odd.terms.options = "--cross-rail"; }
+  SECTION("job") { odd.terms.job = "job 2"; }
+  simulation.run();
+  CHECK(outline(simulation.whole()) == say("unknown not-observed gpu000{}", odd_rank));
+  CHECK(simulation.whole().facts.missing.at(0).reason == reason);
+  CHECK(simulation.hosts[odd_rank]->report->facts.missing.at(0).reason == reason);
+  CHECK(simulation.hosts[odd_rank]->transfers == 0);
+  CHECK(contains(fabric_text(*simulation.hosts[odd_rank]->report, {}), "GDR_DOCTOR_TOKEN"));
+}
+
+TEST_CASE("fabric: however late a host is, there is one report on the run, and it blames no other") {
+  const auto late = GENERATE(as<Rank>(), 0, 3);
+  const double delay = GENERATE(10.0, 10.8, 11.2, 12.0, 12.9, 13.0, 25.0);
+  CAPTURE(late, delay);
+  Simulation simulation(5, 1);
+  simulation.tick = Seconds(0.05);
+  simulation.hosts[late]->starts = Seconds(delay);
+  simulation.run();
+  const Subjects the_late_host{Subject("", say("gpu000{}", late))};
+  for (const Finding& finding : simulation.whole().findings) CHECK(finding.subjects == the_late_host);
+  for (const Finding& finding : simulation.hosts[late]->report->findings) CHECK(finding.subjects == the_late_host);
+}
+
+TEST_CASE("fabric: a host that was stopped and goes on makes no second report on the run") {
+  const auto stopped = GENERATE(as<Rank>(), 0, 1);
+  Simulation simulation(GENERATE(as<std::size_t>(), 2, 6), 1);
+  simulation.tick = Seconds(0.05);
+  simulation.hosts[stopped]->freezes = Seconds(0.6);
+  simulation.hosts[stopped]->thaws = Seconds(GENERATE(7, 40));
+  simulation.run();
+  const std::string named = say("unknown not-observed gpu000{}", stopped);
+  CHECK(outline(simulation.whole()) == named);
+  CHECK(outline_at(simulation, stopped) == named);
+}
+
+TEST_CASE("fabric: a dead first rack of any size is named in one report") {
+  const auto dead = GENERATE(as<std::size_t>(), 4, 6, 9);
+  Simulation simulation(12, 1);
+  simulation.tick = Seconds(0.05);
+  for (std::size_t rank = 0; rank < dead; ++rank) simulation.hosts[rank]->starts = Simulation::never;
+  simulation.run();
+  CHECK(simulation.whole().facts.missing.size() == dead);
+  CHECK(simulation.whole().facts.missing.back().rank == dead - 1);
+}
+
+TEST_CASE("fabric: a host that a firewall hides from some or all is named in one report") {
+  const auto hidden = GENERATE(as<Rank>(), 0, 1, 5);
+  const bool from_all = GENERATE(true, false);
+  CAPTURE(hidden, from_all);
+  Simulation simulation(8, 1);
+  simulation.tick = Seconds(0.05);
+  simulation.may_call = [=](Rank caller, Rank called) { return called != hidden || (!from_all && caller % 2 == 0); };
+  simulation.run();
+  CHECK(outline(simulation.whole()) == say("ready +not-observed gpu000{}", hidden));
+  CHECK(contains(simulation.whole().findings.at(0).message, "firewall"));
+  CHECK(simulation.hosts[hidden]->report->verdict == Verdict::ready);
+}
+
+TEST_CASE("fabric: hosts on which CUDA takes 4.5 s to start finish in time") {
+  Simulation simulation(8, 2);
+  simulation.cuda_start = Seconds(4.5);
+  simulation.run();
+  CHECK(outline(simulation.whole()) == "ready");
+  CHECK(all_answered_within(simulation, Seconds(9)));
+}
+
+TEST_CASE("fabric: all rails are loaded together, and counters are read even where that fails") {
+  Simulation simulation(2, 4);
+  simulation.wishes = {.cross_rail = true, .bandwidth = true};
+  simulation.wire = [](Simulation::End own, Simulation::End /*other*/, const Order& order) {
+    if (own.rail != 2) return Reply{};
+    if (order.step == LinkStep::time) return Reply{.attempt = bad_completion(12).attempt};
+    return Reply{.rises = {{"packet_seq_err", 7}}};
+  };
+  CHECK(simulation.run().starts_with("not-ready transfer-failed gpu0000/mlx5_2 gpu0001/mlx5_2 +port-errors"));
+  CHECK(simulation.hosts[0]->most_timed_together == 4);
+  CHECK(simulation.whole().facts.loads.at(1).megabits == 3 * 390'000);
+}
+
+TEST_CASE("fabric: two hosts that were given different rails test those") {
+  Simulation simulation(2, 4);
+  std::erase_if(simulation.hosts[0]->record.rails, [](const RailRecord& rail) { return rail.position > 1; });
+  std::erase_if(simulation.hosts[1]->record.rails, [](const RailRecord& rail) { return rail.position != 3; });
+  CHECK(simulation.run() == "ready");
+  CHECK(simulation.whole().summary == "ready: GPU memory crossed 2 links of 2 hosts; 1 of 4 rails");
 }
 
 TEST_CASE("fabric: a hang in a driver names its host and call") {
@@ -188,41 +285,86 @@ TEST_CASE("fabric: a hang in a driver names its host and call") {
   CHECK(contains(fabric_text(*simulation.hosts[0]->report, {}), "ibv_create_qp"));
 }
 
-TEST_CASE("fabric: callers without the token hear nothing and change nothing") {
+TEST_CASE("fabric: callers without the key hear at most a denial, and change nothing") {
   Simulation simulation(3, 1);
   simulation.hosts[2]->starts = Seconds(0.5);
   const std::string forged = write_note(Absence{2, Absence::Reason::lost, "forged"}) + "\n";
-  const Strings lines{"", write_note(Goodbye{}) + "\n", forged, std::string(600, 'x'),
-                      write_note(Hello{2, 1, "1.0 (protocol 3)", 3, Purpose::reporting}) + "\n" + forged};
+  const std::string hello = write_note(Hello{.from = 2, .nonce = "1", .mac = std::string(64, '0')}) + "\n";
+  const Strings lines{"", write_note(Goodbye{}) + "\n", forged, std::string(2000, 'x'), hello + forged, hello};
   std::vector<std::unique_ptr<Stream>> strangers;
   const auto knock = [&] {
-    for (std::size_t index = 0; index < 10; ++index)
-      strangers.emplace_back(simulation.hosts[1]->dial(0))->write(lines[index % lines.size()]);
+    for (const std::string& line : lines) strangers.emplace_back(simulation.hosts[1]->dial(0))->write(line);
   };
   CHECK(simulation.run(knock) == "ready");
-  CHECK(std::ranges::all_of(strangers, [](const auto& stranger) { return stranger->read().empty(); }));
+  std::set<std::string> answers;
+  for (const auto& stranger : strangers) answers.insert(stranger->read());
+  CHECK(answers == std::set<std::string>{"", write_note(Denial{}) + "\n"});
 }
 
-TEST_CASE("fabric: a program on a host's port that repeats the hello is told nothing more") {
-  Simulation simulation(2, 1);
-  Simulation::Host& first = *simulation.hosts[0];
-  struct Echo final : Network {
-    std::unique_ptr<Stream> dial(Rank /*rank*/) override {
-      auto [ours, theirs] = PipeEnd::make();
-      far_end = std::move(theirs);
-      return std::move(ours);
-    }
-    std::unique_ptr<Stream> accept() override { return nullptr; }
-    std::unique_ptr<Stream> far_end;
-  } echo;
-  Participant member(first.identity, first.record, {}, Deadlines(Simulation::timeout), echo, first);
-  member.step(Seconds(0));
-  const std::string hello = echo.far_end->read();
-  CHECK(hello.starts_with(R"({"hello":)"));
-  echo.far_end->write(hello);
-  member.step(Seconds(0.01));
-  CHECK(echo.far_end->read().empty());
-  CHECK(echo.far_end->ending());
+// A connection between two hosts, whose lines pass through the test.
+struct Relay : Network {
+  Relay() {
+    auto [ours, theirs] = PipeEnd::make();
+    to_called = std::move(ours);
+    called.emplace(called_side, std::move(theirs));
+  }
+  std::unique_ptr<Stream> dial(Rank /*rank*/) override {
+    auto [ours, theirs] = PipeEnd::make();
+    to_caller = std::move(theirs);
+    return std::move(ours);
+  }
+  std::unique_ptr<Stream> accept() override { return nullptr; }
+  // Returns what the caller said.
+  std::string pass_on() {
+    std::string said = to_caller->read();
+    to_called->write(said);
+    called->step();
+    to_caller->write(to_called->read());
+    caller.step();
+    return said;
+  }
+
+  Simulation simulation{2, 1};
+  Surroundings surroundings{*this, *simulation.hosts[0], *simulation.hosts[0]};
+  Exchange caller_side{simulation.hosts[0]->identity, Deadlines(Simulation::timeout), surroundings};
+  Exchange called_side{simulation.hosts[1]->identity, Deadlines(Simulation::timeout), surroundings};
+  std::unique_ptr<Stream> to_caller;
+  std::unique_ptr<Stream> to_called;
+  Connection caller{caller_side, 1, Purpose::reporting};
+  std::optional<Connection> called;
+};
+
+TEST_CASE_METHOD(Relay, "fabric: a program on a host's port that has no key is told nothing more") {
+  const std::string hello = to_caller->read();
+  to_caller->write(GENERATE(true, false) ? hello : write_note(Welcome{"1", std::string(64, '0')}) + "\n");
+  caller.step();
+  CHECK(to_caller->read().empty());
+  CHECK(to_caller->ending());
+}
+
+TEST_CASE_METHOD(Relay, "fabric: a line that was changed or repeated ends the connection") {
+  const std::string greeting = pass_on();
+  const std::string terms = pass_on();
+  REQUIRE((caller.is_open() && called->is_open()));
+  caller.send(Finish{.rank = 0});
+  const std::string line = to_caller->read();
+  SECTION("changed") { to_called->write(replace_all(line, R"("rank":0)", R"("rank":1)")); }
+  SECTION("repeated") {
+    to_called->write(line);
+    called->step();
+    REQUIRE(called->take());
+    to_called->write(line);
+  }
+  SECTION("a whole greeting, repeated on a new connection") {
+    auto [ours, theirs] = PipeEnd::make();
+    to_called = std::move(ours);
+    called.emplace(called_side, std::move(theirs));
+    to_called->write(greeting);
+    called->step();
+    to_called->write(terms + line);
+  }
+  called->step();
+  CHECK(called->is_over());
 }
 
 }  // namespace

@@ -60,6 +60,14 @@ struct Cluster {
     at_end(rank, rail, [=](LinkRecord& link, LinkSide /*side*/) { link.failure = failure; });
   }
 
+  // These hosts reach only each other, on that rail or on all.
+  void cut_off(const std::function<bool(Rank)>& is_cut, std::optional<std::size_t> rail = std::nullopt) {
+    changes.emplace_back([=](LinkRecord& link) {
+      const bool crosses = is_cut(link.from.rank) != is_cut(link.to.rank);
+      if (crosses && rail.value_or(link.from.rail) == link.from.rail) link.failure = bad_completion(12);
+    });
+  }
+
   // The first round of every host.
   Run run() const {
     Run run{.names = host_names(hosts.size()), .whole = true, .wishes = wishes, .records = Records(hosts.size())};

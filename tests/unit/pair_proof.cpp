@@ -41,7 +41,11 @@ class ScriptedEndpoint : public Endpoint {
   void connect(const EndpointDescription& peer) override { broken_ = broken_ || peer.queue_pair != 7; }
   bool can(Opcode opcode) const override { return opcode == Opcode::read || !script_.only_reads; }
 
-  std::optional<Completion> transfer(const Transfer& transfer, Seconds /*patience*/) override {
+  void post(const Transfer& transfer) override { completion_ = carry_out(transfer); }
+  std::optional<Completion> await(Seconds /*patience*/) override { return completion_; }
+
+ private:
+  std::optional<Completion> carry_out(const Transfer& transfer) {
     if (broken_ || !can(transfer.opcode)) return Completion{.status = 12};
     if (held_ && transfer.opcode == Opcode::read) std::exchange(held_, nullptr)();
     RemoteRegion from = transfer.local.remote();
@@ -64,7 +68,7 @@ class ScriptedEndpoint : public Endpoint {
     return Completion{};
   }
 
- private:
+  std::optional<Completion> completion_;
   const Script& script_;
   bool broken_;
   Task held_;

@@ -76,6 +76,7 @@ extern const Library efa_library{
     .public_names = "amazon efa ofi-nccl aws-ofi-nccl",
     .changes = aws_plugin::changes,
     .checks = {&jobs_libfabric},
+    .shared_variables = "FI_EFA_USE_DEVICE_RDMA",
     .log_rules = rules::efa_family,
     .topics = "efa aws",
     .topic_codes = {Code::nccl_plugin_missing, Code::driver_proprietary, Code::peer_unreachable},

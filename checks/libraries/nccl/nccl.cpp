@@ -69,6 +69,32 @@ bool nccl_lists_nic(const Node& node, const Nic& nic) {
   return settings.find("NCCL_IB_HCA") && nccl_port(settings, nic) != nullptr;
 }
 
+// A variable that is not set has its default, so that one which is set to that is no difference.
+std::vector<Setting> shared_nccl_settings(const Facts& facts) {
+  constexpr std::pair<NcclVariable, const char*> defaults[] = {{"NCCL_NET", "not set"},
+                                                               {"NCCL_NET_PLUGIN", "not set"},
+                                                               {"NCCL_IB_DISABLE", "0"},
+                                                               {"NCCL_IB_ADDR_FAMILY", "AF_INET"},
+                                                               {"NCCL_IB_ROCE_VERSION_NUM", "2"},
+                                                               {"NCCL_IB_SL", "0"},
+                                                               {"NCCL_IB_TC", "0"},
+                                                               {"NCCL_ALGO", "not set"},
+                                                               {"NCCL_PROTO", "not set"},
+                                                               {"NCCL_BUFFSIZE", "4194304"},
+                                                               {"NCCL_CROSS_NIC", "2"},
+                                                               {"NCCL_IB_QPS_PER_CONNECTION", "1"},
+                                                               {"NCCL_IB_MERGE_NICS", "1"}};
+  const NcclSettings settings = nccl_settings(facts);
+  if (!settings.complete()) return {};
+  std::vector<Setting> shared;
+  for (const auto& [variable, usual] : defaults)
+    shared.push_back(settings.find(variable).value_or(Setting{std::string(variable.name), usual}));
+  const Answer plugin = nccl_plugin(facts.node);
+  if (plugin.known() || plugin.absent())
+    shared.push_back({"NCCL network plugin", std::string(base_name(plugin.value_or("none")))});
+  return shared;
+}
+
 PortChoice choose_nccl_port(const Node& node, const Nic& nic, const Port& port) {
   return nccl_port_choice(NcclSettings(node), nic, port);
 }
@@ -95,6 +121,7 @@ extern const Library nccl_library{
     .opt_out_of = nccl_opt_out_of,
     .lists_nic = nccl_lists_nic,
     .choose_port = choose_nccl_port,
+    .shared_settings = shared_nccl_settings,
     .log_rules = rules::nccl_family,
     .topics = "nccl",
     .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},

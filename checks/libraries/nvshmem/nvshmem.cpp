@@ -181,6 +181,7 @@ extern const Library nvshmem_library{
     .checks = {&jobs_ibgda},
     .assess = assess_ibgda,
     .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("NVSHMEM_HCA_LIST", nic.name); },
+    .shared_variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_DISABLE_CUDA_VMM",
     .log_rules = rules::nvshmem_family,
     .topics = "nvshmem deepep peermappingoverride",
     .topic_codes = {Code::ibgda_not_enabled, Code::peermem_not_loaded},

@@ -231,6 +231,7 @@ extern const Library ucx_library{
     .checks = {&jobs_ucx},
     .assess = assess_ucx,
     .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("UCX_NET_DEVICES", nic.name); },
+    .shared_variables = "UCX_TLS",
     .log_rules = ucx::log_rules,
     .topics = "ucx",
     .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},

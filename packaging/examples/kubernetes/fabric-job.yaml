@@ -41,6 +41,7 @@ spec:
           args: [fabric, --hosts, "gdr-fabric-[0-3].gdr-fabric", --rank, $(JOB_COMPLETION_INDEX), --timeout, "180",
                  --user, "0"]
           env:
+            # The pods share no home folder. Only those who may read this Job can learn its UID.
             - name: GDR_DOCTOR_TOKEN
               valueFrom:
                 fieldRef:

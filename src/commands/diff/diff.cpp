@@ -2,10 +2,10 @@
 
 #include <set>
 
+#include "commands/diff/diff_fabric.hpp"
 #include "commands/diff/diff_findings.hpp"
 #include "commands/fleet/inventory.hpp"
 #include "sources/capture/capture.hpp"
-#include "commands/diff/diff_fabric.hpp"
 
 namespace gdr {
 namespace {

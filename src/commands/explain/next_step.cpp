@@ -40,10 +40,10 @@ NextStep fabric_step(const Sighting& failure) {
       .command = "gdr-doctor fabric"};
   if (is_host_name(peer) && peer != failure.host) {
     const std::string host = is_host_name(failure.host) ? failure.host : "THIS_HOST";
-    step.advice = say(
-        "To test that link, start this on {} and on {}. Where they share no home folder, as with pods, first set "
-        "GDR_DOCTOR_TOKEN to the same secret word on both. Add --allow-busy if the GPUs are in use.",
-        host, peer);
+    step.advice =
+        say("To test that link, start this on {} and on {}. Where they share no home folder, as with pods, first set "
+            "GDR_DOCTOR_TOKEN to the same secret word on both. Add --allow-busy if the GPUs are in use.",
+            host, peer);
     if (is_host_name(peers_nic) && peers_nic != nic) step.advice += say(" On {}, give --nic {}.", peer, peers_nic);
     step.command += say(" --hosts {},{} --timeout 120", host, peer);
   }

@@ -1,21 +1,75 @@
 #include <unistd.h>
 
-#include <climits>
-#include <cstdio>
-
-#include "base/quoting.hpp"
 #include "commands/check/progress_line.hpp"
 #include "commands/fabric/fabric.hpp"
+#include "commands/fabric/membership.hpp"
+#include "commands/fabric/report_file.hpp"
 #include "commands/fabric/run_hosts.hpp"
 #include "commands/timed_run.hpp"
 
 namespace gdr::fabric {
 namespace {
 
+std::optional<double> typed_duration(const Options& options) {
+  const std::optional<std::string> text = options.flag("duration");
+  if (!text) return std::nullopt;
+  char* end = nullptr;
+  const double seconds = std::strtod(text->c_str(), &end);
+  if (*end == '\0' && seconds >= 0.001 && seconds <= 3600) return seconds;
+  throw Refusal(Exit::usage, say("--duration: '{}' is not a number of seconds above 0, up to 3600", *text));
+}
+
+// A host meets its partners one after the other, and may have to wait for each. The load may take half the timeout.
+double timeout_for_load(double duration, std::size_t host_count) {
+  const int visits = host_count == 2 ? 1 : host_count == 3 ? 3 : 6;
+  return 2 * visits * 2 * duration;
+}
+
+// --duration turns the timing on, and lengthens the timeout unless that was typed too.
+Options with_time_for_load(Options options, const Policy& policy, std::size_t host_count) {
+  const std::optional<double> duration = typed_duration(options);
+  if (!duration) return options;
+  const double needed = timeout_for_load(*duration, host_count);
+  const bool timeout_is_typed = options.policy.contains("timeout");
+  if (timeout_is_typed && policy.timeout < needed)
+    throw Refusal(Exit::usage, say("--duration {:g} needs a --timeout of {:g} or more, or none", *duration, needed));
+  if (!timeout_is_typed) options.policy["timeout"] = say("{}", std::min(policy.timeout + needed, 86'400.0));
+  options.policy["bandwidth"] = "true";
+  return options;
+}
+
 Wishes wishes_of(const Options& options, const Policy& policy) {
   const std::string memory = lower(options.flag("memory").value_or("gpu"));
   if (!is_one_of(memory, {"gpu", "host"})) throw Refusal(Exit::usage, say("--memory: '{}' is not gpu or host", memory));
-  return {.gpu_memory = memory == "gpu", .cross_rail = options.has_flag("cross-rail"), .bandwidth = policy.bandwidth};
+  return {.gpu_memory = memory == "gpu",
+          .cross_rail = options.has_flag("cross-rail"),
+          .bandwidth = policy.bandwidth,
+          .load_seconds = typed_duration(options).value_or(std::min(Wishes().load_seconds, policy.timeout / 40))};
+}
+
+// The options that say what is tested between hosts. The rest say what a host asks of itself, and may differ.
+std::string shared_options(const Options& options, const Policy& policy, const Wishes& wishes) {
+  std::string text = wishes.gpu_memory ? "--memory gpu" : "--memory host";
+  if (wishes.cross_rail) text += " --cross-rail";
+  if (wishes.bandwidth) text += " --bandwidth";
+  if (options.has_flag("duration")) text += say(" --duration {:g}", wishes.load_seconds);
+  if (policy.expect_bandwidth) text += say(" --expect-bandwidth {:g}", *policy.expect_bandwidth);
+  return text;
+}
+
+Identity identity_of(const Options& options, const HostList& list, Rank rank, const Examination& examination) {
+  const Policy& policy = examination.policy;
+  Identity identity{.rank = rank,
+                    .names = host_labels(list),
+                    .membership = find_membership(examination),
+                    .terms = {.version = say("{} (protocol {})", tool_version(), protocol_number),
+                              .host_count = static_cast<std::uint32_t>(list.hosts.size()),
+                              .options = shared_options(options, policy, wishes_of(options, policy))},
+                    .writes_a_file = !report_file_id(options.output).empty()};
+  if (identity.membership.names_the_run) return identity;
+  identity.terms.host_list = digest_of(list);
+  identity.terms.job = job_of(options.environment, list);
+  return identity;
 }
 
 // The host's own check proves its default pairs and no more. Rates are judged over the wire, not in loopback.
@@ -42,34 +96,41 @@ HostList read_host_list(const Options& options, const TimedRun& run) {
   return host_list_of(options);
 }
 
-// Empty for standard output, and for a device, which each host has of its own.
-std::string report_file_of(const Options& options) {
-  const std::string& path = options.output;
-  if (is_one_of(path, {"", "-"}) || path.starts_with("/dev/")) return "";
-  std::array<char, PATH_MAX> folder{};
-  const bool relative = !path.starts_with('/') && getcwd(folder.data(), folder.size());
-  return std::to_string(checksum(relative ? say("{}/{}", folder.data(), path) : path));
+// Only a host that a majority follows may replace the report on the whole run.
+bool must_spare_the_file(const Options& options, const TimedRun& run, const Participant& participant,
+                         const Run& records) {
+  const std::string file = report_file_id(options.output);
+  const std::optional<Goodbye>& goodbye = participant.goodbye();
+  if (file.empty() || participant.has_majority()) return false;
+  if (goodbye && goodbye->reported) return file == goodbye->report_file;
+  const Watchdog watchdog = run.watch_reading(options.output);
+  return holds_report_on_this_run(options.output, records, Clock::now() - options.start);
 }
 
-// All hosts get the same command line. On a shared file system they would overwrite the report on the whole run, so
-// they leave its file alone.
-void write_report(const Options& options, const TimedRun& run, Presence& presence, const RunReport& report) {
-  const std::string own_file = report_file_of(options);
-  const std::string text = render_as(fabric_formats, options.format, report, style_for(options));
-  if (!own_file.empty() && own_file == presence.report_file_of_first()) {
-    const Watchdog watchdog = run.watch(Exit::cannot_write, "the output could not be written within the timeout");
-    write_output("", text);
-  } else {
-    run.write(text);
+int report_and_dismiss(const Options& options, const TimedRun& run, Participant& participant, Run records,
+                       const Policy& policy) {
+  const bool spares_file = must_spare_the_file(options, run, participant, records);
+  if (spares_file && records.whole) {
+    records.whole = false;
+    records.left_out = true;
   }
-  presence.dismiss(report.facts.run.whole ? own_file : presence.report_file_of_first());
+  const RunReport report = report_on(std::move(records), policy);
+  const bool whole = report.facts.run.whole;
+  const Goodbye own_goodbye{whole, report_file_id(options.output), whole && report.facts.missing.empty()};
+  const std::string text = render_as(fabric_formats, options.format, report, style_for(options));
+  {
+    const Watchdog watchdog = run.watch(Exit::cannot_write, "the output could not be written within the timeout");
+    write_output(spares_file ? "" : options.output, text);
+  }
+  if (participant.goodbye() || participant.is_top()) participant.dismiss(participant.goodbye().value_or(own_goodbye));
+  return report.exit_status;
 }
 
-int run_fabric(const Options& options) {
-  TimedRun run(options);
-  const Policy policy = parse_policy(run.site_policy());
+// The options hold the site's policy too.
+int take_part(const Options& options, const HostList& list) {
+  const TimedRun run(options);
+  const Policy policy = parse_policy(options.policy);
   const Wishes wishes = wishes_of(options, policy);
-  const HostList list = read_host_list(options, run);
 
   std::optional<ProgressLine> progress(std::in_place, options.start);
   Examination whole{.process = {options.environment}, .policy = policy, .start = options.start};
@@ -79,17 +140,23 @@ int run_fabric(const Options& options) {
   if (is_surplus_task(options, list, rank)) return 0;
 
   Presence presence(list, rank);
+  const Identity identity = identity_of(options, list, rank, whole);
   own_check.start = Clock::now();
   const Report own_report = diagnose(examine(own_check), own_check.policy);
-  const Identity identity{rank, host_labels(list), run_token(options.environment, list), std::string(tool_version())};
   Run records =
       presence.take_part(identity, set_up_host(own_report, rank, wishes), wishes, whole, other_user_of(own_report));
   records.time = own_report.time;
   progress.reset();
+  return report_and_dismiss(options, run, presence.participant(), std::move(records), policy);
+}
 
-  const RunReport report = report_on(std::move(records), policy);
-  write_report(options, run, presence, report);
-  return report.exit_status;
+int run_fabric(const Options& options) {
+  TimedRun run(options);
+  const PolicyOptions site_policy = run.site_policy();
+  const HostList list = read_host_list(options, run);
+  Options settled = with_time_for_load(options, parse_policy(site_policy), list.hosts.size());
+  settled.policy.insert(site_policy.begin(), site_policy.end());
+  return take_part(settled, list);
 }
 
 }  // namespace
@@ -105,6 +172,8 @@ Command fabric_command() {
                     {"rank", "N", "This host's place in the list, from 0 (default: by name or address)"},
                     {"memory", "KIND", "gpu, or host to test without GPUs"},
                     {"cross-rail", "", "Also try each rail against another rail"},
+                    {"duration", "SECONDS",
+                     "Load each link for so long in each direction (default: 0.5, with --bandwidth)"},
                     config_flag()},
           .policy = {"gpu", "nic", "allow-busy", "bandwidth", "expect-bandwidth", "user", "ignore", "fail", "fail-on",
                      "timeout"},

@@ -13,38 +13,62 @@ std::size_t Crew::worker_of(std::size_t rail) const {
   return gpu ? static_cast<std::size_t>(std::ranges::find(rails_, gpu, &RailSetup::gpu) - rails_.begin()) : rail;
 }
 
-// Two hosts of a run on one machine may need the same GPU at the same time, so those take no lock.
-void Crew::start(Hand& hand, const Order& order) {
-  const Gpu* gpu = rails_.at(order.rail).gpu;
-  std::string why_no_gpu;
-  if (gpu && !order.same_machine && hand.lock.emplace(gpu->pci).try_acquire() != GpuLock::State::acquired) {
-    why_no_gpu = "another run of gdr-doctor holds the GPU";
+Crew::Hand& Crew::hand_for(std::size_t rail, bool takes_lock) {
+  const auto [entry, is_new] = hands_.try_emplace(worker_of(rail));
+  Hand& hand = entry->second;
+  if (!is_new) return hand;
+  const Gpu* gpu = rails_.at(rail).gpu;
+  RailWork work{.rails = rails_, .first_rail = entry->first, .patience = deadlines_.transfer};
+  if (takes_lock && hand.lock.emplace(gpu->pci).try_acquire() != GpuLock::State::acquired) {
+    work.why_no_gpu = "another run of gdr-doctor holds the GPU";
     hand.lock.reset();
   }
-  const auto body = [this, why_no_gpu](Channel& channel) {
-    serve_orders(channel, rails_, why_no_gpu, deadlines_.transfer);
-  };
-  hand.id = supervisor_.start({.body = body,
+  hand.id = supervisor_.start({.body = [work](Channel& channel) { serve_orders(channel, work); },
                                .user = user_,
                                .lock = hand.lock ? hand.lock->for_workers() : -1,
-                               .patience = deadlines_.silence,
+                               .patience = deadlines_.own_check,
                                .gpu = gpu ? gpu->pci : ""});
+  return hand;
 }
 
-void Crew::give(std::size_t worker, const Order& order) {
-  const auto [hand, is_new] = hands_.try_emplace(worker);
-  if (is_new) start(hand->second, order);
-  supervisor_.reply(hand->second.id, write_note(order));
-}
-
-std::optional<Reply> Crew::take_reply(std::size_t worker) {
-  const Supervisor::Id id = hands_.at(worker).id;
-  for (const std::string& line : supervisor_.take_told(id)) {
-    if (const std::optional<Note> note = read_note(line)) return std::get<Reply>(*note);
+// Two hosts of a run on one machine may need the same GPU at the same time, so those take no lock.
+void Crew::prepare(bool partner_on_same_machine) {
+  for (std::size_t rail = 0; rail < rails_.size(); ++rail) {
+    if (rails_[rail].gpu) hand_for(rail, /*takes_lock=*/!partner_on_same_machine);
   }
-  const Ending* ending = supervisor_.ending(id);
-  if (!ending) return std::nullopt;
-  return Reply{.interruption = ending->interruption.value_or(Interruption{.call = "a worker"})};
+}
+
+void Crew::give(const Orders& orders) {
+  for (const Order& order : orders.items) {
+    if (order.step != LinkStep::close) {
+      hand_for(order.rail).unanswered.items.push_back(order);
+      continue;
+    }
+    for (auto& [worker, hand] : hands_) hand.unanswered.items.push_back(order);
+  }
+  for (const auto& [worker, hand] : hands_) {
+    if (!hand.unanswered.items.empty()) supervisor_.reply(hand.id, write_note(hand.unanswered));
+  }
+}
+
+void Crew::take_replies_of(Hand& hand) {
+  for (const std::string& line : supervisor_.take_told(hand.id)) {
+    if (const std::optional<Note> note = read_note(line)) append(replies_.items, std::get<Replies>(*note).items);
+    hand.unanswered = {};
+  }
+  const Ending* ending = supervisor_.ending(hand.id);
+  if (!ending) return;
+  const Interruption interruption = ending->interruption.value_or(Interruption{.call = "a worker"});
+  for (const Order& order : hand.unanswered.items)
+    replies_.items.push_back({.link = order.link, .interruption = interruption});
+  hand.unanswered = {};
+}
+
+std::optional<Replies> Crew::take_replies() {
+  for (auto& [worker, hand] : hands_) take_replies_of(hand);
+  const auto has_answered = [](const auto& entry) { return entry.second.unanswered.items.empty(); };
+  if (!std::ranges::all_of(hands_, has_answered)) return std::nullopt;
+  return std::exchange(replies_, {});
 }
 
 bool Crew::is_at_work() const {

@@ -8,15 +8,15 @@
 
 namespace gdr::fabric {
 
-// The workers of one host: one for each GPU with all its rails, and one for each rail without a GPU. Each is started
-// by its first order, so that no GPU is held while other hosts are awaited.
+// The workers of one host: one for each GPU with all its rails, and one for each rail without a GPU. They start
+// when the first partner is met, so that no GPU is held while the host is alone.
 class Crew final : public Workers {
  public:
   Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Deadlines& deadlines, std::optional<Account> user);
 
-  std::size_t worker_of(std::size_t rail) const override;
-  void give(std::size_t worker, const Order& order) override;
-  std::optional<Reply> take_reply(std::size_t worker) override;
+  void prepare(bool partner_on_same_machine) override;
+  void give(const Orders& orders) override;
+  std::optional<Replies> take_replies() override;
 
   // Asks the workers to end, and kills those that have not when `patience` is over.
   void send_home(Seconds patience);
@@ -25,15 +25,19 @@ class Crew final : public Workers {
   struct Hand {
     Supervisor::Id id = 0;
     std::optional<GpuLock> lock;
+    Orders unanswered;
   };
 
-  void start(Hand& hand, const Order& order);
+  std::size_t worker_of(std::size_t rail) const;
+  Hand& hand_for(std::size_t rail, bool takes_lock = false);
+  void take_replies_of(Hand& hand);
   bool is_at_work() const;
 
   Supervisor& supervisor_;
   std::vector<RailSetup> rails_;
   Deadlines deadlines_;
   std::optional<Account> user_;
+  Replies replies_;
   std::map<std::size_t, Hand> hands_;  // by the first of its rails
 };
 

@@ -1,3 +1,4 @@
+#include "checks/proof/bandwidth.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/protocol/messages.hpp"
 #include "gdr/library.hpp"
@@ -28,6 +29,31 @@ void describe_port(const Port& port, const PortChoice& choice, RailRecord& rail)
   rail.subnet_manager = static_cast<std::uint16_t>(port.subnet_manager.value_or(0));
 }
 
+// A library that is not installed has no version to compare, since jobs bring their own.
+std::vector<JobSetting> job_settings(const Facts& facts) {
+  std::vector<JobSetting> settings;
+  for (const Library* library : libraries()) {
+    if (library->version) settings.push_back({say("{} version", library->title), library->version(facts)});
+    for (const std::string& name : words(library->shared_variables))
+      settings.push_back({name, facts.node.settings.variable(name).value_or("not set")});
+    if (!library->shared_settings) continue;
+    for (const Setting& setting : library->shared_settings(facts))
+      settings.push_back({setting.name, std::string(trim(setting.value))});
+  }
+  return settings;
+}
+
+// Those that a job would take, the likeliest first.
+std::vector<Route> jobs_routes(const Facts& facts, const Nic& nic) {
+  const auto picks_dmabuf = [&](const Library* library) {
+    return library->opt_out_of && !library->opt_out_of(facts, Route::dmabuf).empty();
+  };
+  std::vector<Route> routes{Route::dmabuf, Route::peermem};
+  if (std::ranges::none_of(libraries(), picks_dmabuf)) std::ranges::reverse(routes);
+  if (jobs_port_choice(facts.node, nic, Port{}).prefers_data_direct) routes.insert(routes.begin(), Route::data_direct);
+  return routes;
+}
+
 class HostPlanner {
  public:
   HostPlanner(const Report& report, const Wishes& wishes)
@@ -36,6 +62,8 @@ class HostPlanner {
   HostSetup plan(Rank rank) {
     setup_.record.rank = rank;
     setup_.record.rails_on_host = static_cast<std::uint16_t>(plan_.all_rails.size());
+    setup_.record.gpus_on_host = static_cast<std::uint16_t>(facts_.node.gpus.size());
+    setup_.record.settings = job_settings(facts_);
     for (std::size_t position = 0; position < plan_.all_rails.size() && setup_.rails.size() < most::rails; ++position) {
       const Nic& nic = *plan_.all_rails[position];
       if (is_wanted(nic)) add_rail(nic, position);
@@ -75,21 +103,22 @@ class HostPlanner {
            std::ranges::none_of(trials.of_nic(nic.name), rules_out);
   }
 
-  // The first GPU that a job would use with the NIC, by the route that it would take of those that work.
+  // By the route that a job would take of those that work. With Data Direct only the driver knows which GPU is the
+  // NIC's own, so any that it worked with will do. A GPU that has no rail yet comes first.
   void choose_gpu(const Nic& nic, RailSetup& rail) const {
-    std::vector<Route> routes{Route::dmabuf, Route::peermem};
-    if (jobs_port_choice(facts_.node, nic, Port{}).prefers_data_direct)
-      routes.insert(routes.begin(), Route::data_direct);
-    for (const Pair& pair : plan_.default_pairs()) {
-      if (pair.nic != &nic) continue;
-      const PairTrial& trial = facts_.trial(pair);
-      const Outcome enough = trial.host.outcome == Outcome::works ? Outcome::works : Outcome::registers;
-      const auto route =
-          std::ranges::find(routes, enough, [&](Route candidate) { return trial.routes[candidate].outcome; });
-      if (route == routes.end()) continue;
-      rail.gpu = pair.gpu;
-      rail.route = *route;
-      if (plan_.instances.contains(pair.gpu->pci)) rail.mig_instance = plan_.instances.at(pair.gpu->pci);
+    for (const Route route : jobs_routes(facts_, nic)) {
+      std::vector<const Gpu*> gpus;
+      for (const PairState& pair : facts_.pairs) {
+        if (pair.nic != &nic || (!pair.is_default && route != Route::data_direct)) continue;
+        const PairTrial& trial = facts_.trial(pair);
+        const Outcome enough = trial.host.outcome == Outcome::works ? Outcome::works : Outcome::registers;
+        if (trial.routes[route].outcome == enough) gpus.push_back(pair.gpu);
+      }
+      if (gpus.empty()) continue;
+      const auto rails_of = [&](const Gpu* gpu) { return std::ranges::count(setup_.rails, gpu, &RailSetup::gpu); };
+      rail.gpu = std::ranges::min(gpus, {}, rails_of);
+      rail.route = route;
+      if (plan_.instances.contains(rail.gpu->pci)) rail.mig_instance = plan_.instances.at(rail.gpu->pci);
       return;
     }
   }
@@ -97,6 +126,7 @@ class HostPlanner {
   void add_rail(const Nic& nic, std::size_t position) {
     RailRecord record{
         .nic = nic.name, .pci = nic.pci, .position = static_cast<std::uint16_t>(position), .usable = is_usable(nic)};
+    record.most_megabits = static_cast<std::int32_t>(path_rate(facts_.node, nic) * 1000);
     RailSetup rail{.nic = nic};
     if (const Port* port = port_of(nic)) {
       const PortChoice choice = jobs_port_choice(facts_.node, nic, *port);

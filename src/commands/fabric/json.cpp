@@ -19,6 +19,11 @@ Json link_end_json(const RunFacts& facts, const TestedLink& link, LinkSide side)
   end["mtu"] = link.port(side).mtu != 0 ? Json(link.port(side).mtu) : Json();
   if (const std::int32_t megabits = link.record().end(side).megabits; megabits > 0)
     end["sent_gbps"] = megabits / 1000.0;
+  for (const auto& [name, rise] : link.record().end(side).rises) end["counters_rose"][name] = rise;
+  const PortView& port = link.port(side);
+  for (const auto& [name, value] : {std::pair("pfc", &port.pfc), {"ecn", &port.ecn}, {"trust", &port.trust}}) {
+    if (!value->empty()) end[name] = *value;
+  }
   return end;
 }
 
@@ -71,6 +76,22 @@ Json judged_link_json(const RunFacts& facts, const JudgedLink& judged) {
   return json;
 }
 
+Json load_json(const Run& run, const HostLoad& load) {
+  const auto rail_json = [&](const auto& rail) {
+    return Json{{"nic", run.records.hosts()[load.rank]->rails[rail.first].nic}, {"gbps", gigabits(rail.second)}};
+  };
+  return {{"rank", load.rank},
+          {"host", run.names[load.rank]},
+          {"gbps", gigabits(load.megabits)},
+          {"gigabytes_per_second", gigabits(load.megabits) / 8},
+          {"rails", collect(load.rails, rail_json)}};
+}
+
+// A host that was left out cannot tell who else was missing.
+std::vector<Absence> missing_in(const RunFacts& facts) {
+  return filter(facts.missing, [&](const Absence& absence) { return !facts.run.left_out || absence.is_unlike(); });
+}
+
 Json all_but_links(const RunReport& report) {
   const Run& run = report.facts.run;
   const Finding* root = report.root_cause();
@@ -91,12 +112,15 @@ Json all_but_links(const RunReport& report) {
     return entry;
   });
   json["suspects"] = ends_json(report.facts, report.suspects());
-  json["missing"] = collect(report.facts.missing, [&](const Absence& absence) {
+  json["missing"] = collect(missing_in(report.facts), [&](const Absence& absence) {
     return Json{{"rank", absence.rank},
                 {"host", run.names[absence.rank]},
                 {"reason", name_of(absence.reason)},
                 {"detail", absence.detail}};
   });
+  if (!run.wishes.bandwidth) return json;
+  json["load"] = {{"seconds", run.wishes.load_seconds},
+                  {"hosts", collect(report.facts.loads, [&](const HostLoad& load) { return load_json(run, load); })}};
   return json;
 }
 

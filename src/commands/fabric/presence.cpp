@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "commands/fabric/crew.hpp"
+#include "commands/fabric/membership.hpp"
 #include "commands/fabric/network/resolver.hpp"
 #include "commands/fabric/presence.hpp"
 
@@ -28,6 +29,7 @@ struct Shift {
         examination{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
         supervisor(calls, examination),
         resolver(supervisor, list),
+        munge(supervisor),
         crew(supervisor, std::move(rails), deadlines, user) {}
   Shift(const Shift&) = delete;
   Shift& operator=(const Shift&) = delete;
@@ -41,6 +43,7 @@ struct Shift {
 
   void let_workers_clean_up() {
     resolver.stop();
+    munge.stop();
     crew.send_home(std::min(deadlines.silence, deadlines.leave_by - elapsed()));
     while (supervisor.has_workers()) supervisor.wait();
   }
@@ -53,6 +56,7 @@ struct Shift {
   Examination examination;
   Supervisor supervisor;
   Resolver resolver;
+  MungeOpener munge;
   Crew crew;
 };
 
@@ -64,7 +68,7 @@ struct Presence::Parts {
   Fd listener;
   std::optional<Shift> shift;
   std::optional<TcpNetwork> network;
-  std::optional<Participant> member;
+  std::optional<Participant> participant;
 };
 
 Presence::Presence(HostList list, Rank rank) : parts_(std::make_unique<Parts>()) {
@@ -79,18 +83,16 @@ Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes
   identify_machine(setup.record);
   Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails), user);
   TcpNetwork& network = parts_->network.emplace(std::move(parts_->listener), parts_->list.hosts, shift.resolver);
-  Participant& member =
-      parts_->member.emplace(identity, std::move(setup.record), wishes, shift.deadlines, network, shift.crew);
-  for (member.step(shift.elapsed()); !member.over(); member.step(shift.elapsed())) {
-    if (examination.progress) examination.progress(member.progress());
+  Participant& participant = parts_->participant.emplace(identity, std::move(setup.record), wishes, shift.deadlines,
+                                                         Surroundings{network, shift.crew, shift.munge});
+  for (participant.step(shift.elapsed()); !participant.over(); participant.step(shift.elapsed())) {
+    if (examination.progress) examination.progress(participant.progress());
     std::vector<pollfd> sources = network.sources();
     shift.supervisor.wait(sources);
   }
-  return member.result();
+  return participant.result();
 }
 
-const std::string& Presence::report_file_of_first() const { return parts_->member->report_file_of_first(); }
-
-void Presence::dismiss(const std::string& report_file) { parts_->member->dismiss(report_file); }
+Participant& Presence::participant() { return *parts_->participant; }
 
 }  // namespace gdr::fabric

@@ -34,9 +34,8 @@ class Presence {
   // Returns when the run is over, and always before the examination's timeout. The workers become `user`.
   Run take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination,
                 const std::optional<Account>& user);
-  // As for Participant, and only after `take_part`.
-  const std::string& report_file_of_first() const;
-  void dismiss(const std::string& report_file);
+  // Only after `take_part`.
+  Participant& participant();
 
  private:
   struct Parts;

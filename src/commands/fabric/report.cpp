@@ -11,6 +11,15 @@ std::string achievement_of(const RunFacts& facts) {
              run.whole ? counted(run.names.size(), "host") : "this host");
 }
 
+// A launcher that shows each task one GPU leaves most rails out of scope.
+Strings caveats_of(const RunFacts& facts) {
+  const std::vector<const HostRecord*> hosts = facts.known_hosts();
+  const auto rails_left_out = [](const HostRecord* host) { return host->rails_on_host - std::ssize(host->rails); };
+  const auto narrowest = std::ranges::max_element(hosts, {}, rails_left_out);
+  if (narrowest == hosts.end() || rails_left_out(*narrowest) <= 0) return {};
+  return {say("{} of {} rails", (*narrowest)->rails.size(), (*narrowest)->rails_on_host)};
+}
+
 }  // namespace
 
 RunReport report_on(Run run, const Policy& policy) {
@@ -26,6 +35,7 @@ RunReport report_on(Run run, const Policy& policy) {
   Case found{.findings = std::exchange(facts.findings, {}),
              .supported = facts.all_proven ? at_best : Verdict::unknown,
              .achievement = achievement_of(facts),
+             .caveats = caveats_of(facts),
              .name_subjects = [](const Finding& finding) { return Strings{folded_hosts(finding.subjects)}; }};
   return {judge(std::move(found), policy), std::move(facts)};
 }

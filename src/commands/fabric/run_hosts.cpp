@@ -135,13 +135,20 @@ Strings host_labels(const HostList& list) {
   });
 }
 
+std::string digest_of(const HostList& list) {
+  std::string text;
+  for (const HostAddress& host : list.hosts) text += say(" {}:{}", lower(host.name), host.port);
+  return std::to_string(checksum(text));
+}
+
 // With --hosts the step is left out even under Slurm: mpirun and pdsh start the hosts of one run in different steps.
-std::string run_token(const Environment& environment, const HostList& list) {
-  std::string token = environment.value("GDR_DOCTOR_TOKEN");
-  if (!token.empty()) return token;
-  if (list.from_slurm) token = slurm_step(environment);
-  for (const HostAddress& host : list.hosts) token += say(" {}:{}", lower(host.name), host.port);
-  return token;
+std::string job_of(const Environment& environment, const HostList& list) {
+  if (list.from_slurm) return "Slurm step " + slurm_step(environment);
+  for (const char* name : {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PMIX_NAMESPACE"}) {
+    const std::string id = environment.value(name);
+    if (!id.empty()) return say("{}={}", name, id.substr(0, 64));
+  }
+  return "";
 }
 
 }  // namespace gdr::fabric

@@ -15,6 +15,8 @@ Rank own_rank(const Options& options, const HostList& list, const Examination& e
 bool is_surplus_task(const Options& options, const HostList& list, Rank rank);
 // As reports name them: with the port only where the name alone would not tell two apart.
 Strings host_labels(const HostList& list);
-std::string run_token(const Environment& environment, const HostList& list);
+std::string digest_of(const HostList& list);
+// What the scheduler or launcher calls this job; empty where none says.
+std::string job_of(const Environment& environment, const HostList& list);
 
 }  // namespace gdr::fabric

@@ -1,5 +1,6 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
 #include "commands/fabric/grid.hpp"
+#include "commands/fabric/load_text.hpp"
 #include "core/pages/finding_text.hpp"
 
 namespace gdr::fabric {
@@ -35,23 +36,12 @@ void write_links(Page& page, const RunReport& report) {
   }
 }
 
-void write_rates(Page& page, const RunReport& report) {
-  std::vector<std::int32_t> rates;
-  for (const TestedLink& link : report.facts.working_links()) {
-    if (link.megabits() > 0) rates.push_back(link.megabits());
-  }
-  if (rates.empty()) return;
-  std::ranges::sort(rates);
-  page.gap();
-  page.paragraph("", say("Links ran at {:.1f} to {:.1f} Gb/s, half of them at {:.1f} or more.", rates.front() / 1000.0,
-                         rates.back() / 1000.0, rates[rates.size() / 2] / 1000.0));
-}
-
 void write_details(Page& page, const RunReport& report, const Style& style) {
   const bool in_full = style.verbose || report.root_cause() || report.count(Status::warn) > 0;
   if (style.verbose) write_links(page, report);
   if (in_full) write_grid(page, report);
-  write_rates(page, report);
+  write_load(page, report.facts, style);
+  if (!report.facts.loads.empty()) page.gap();
   if (!in_full) return;
   for (const Finding& finding : report.findings) {
     const bool shown = style.verbose || matters(finding) || finding.ignored() || !finding.weighed;
@@ -63,11 +53,11 @@ void write_details(Page& page, const RunReport& report, const Style& style) {
 
 }  // namespace
 
-// A launcher prints the output of all hosts together, so only the host with the whole run says more than a line.
+// A launcher prints the output of all hosts together, so a host whose part is in another's report says one line.
 std::string fabric_text(const RunReport& report, const Style& style) {
   const Run& run = report.facts.run;
   Page page(style);
-  if (run.whole || style.verbose) write_details(page, report, style);
+  if (run.whole || run.left_out || style.verbose) write_details(page, report, style);
   const bool repeats_verdict = !report.root_index && report.exit_status == 0;
   const std::string_view summary = repeats_verdict ? trim(cut(report.summary, ':').second) : report.summary;
   const std::string viewpoint = run.whole ? "" : say(" (seen from {})", run.names[run.rank]);

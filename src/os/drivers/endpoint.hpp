@@ -103,8 +103,15 @@ class Endpoint {
   virtual void connect(const EndpointDescription& peer) = 0;
   // Every endpoint can do at least one of the two. Early EFAs only read.
   virtual bool can(Opcode opcode) const = 0;
+  // Starts a transfer. It must be awaited before the next.
+  virtual void post(const Transfer& transfer) = 0;
   // Waits for the last repeat or the first error. Empty where neither came in time.
-  virtual std::optional<Completion> transfer(const Transfer& transfer, Seconds patience) = 0;
+  virtual std::optional<Completion> await(Seconds patience) = 0;
+
+  std::optional<Completion> transfer(const Transfer& transfer, Seconds patience) {
+    post(transfer);
+    return await(patience);
+  }
 };
 
 }  // namespace gdr

@@ -50,11 +50,11 @@ ibv_ah_attr QueuePair::address_of(const EndpointDescription& peer) const {
   return address;
 }
 
-std::optional<Completion> QueuePair::await_completions(unsigned count, Seconds patience) {
+std::optional<Completion> QueuePair::await(Seconds patience) {
   constexpr Seconds busy_wait{0.02};
   ibv_wc last{};
   unsigned seen = 0;
-  const auto done = [&] { return seen == count || last.status != IBV_WC_SUCCESS; };
+  const auto done = [&] { return seen == completions_due_ || last.status != IBV_WC_SUCCESS; };
   DriverLibrary::require(port_.verbs.guarded("ibv_poll_cq", [&] {
     const auto start = Clock::now();
     while (!done()) {

@@ -30,6 +30,7 @@ constexpr int mtu_in_bytes(ibv_mtu mtu) { return 128 << mtu; }
 class QueuePair : public Endpoint {
  public:
   EndpointDescription describe() const override;
+  std::optional<Completion> await(Seconds patience) override;
 
  protected:
   static constexpr ibv_qp_cap capacity{.max_send_wr = depth, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1};
@@ -39,12 +40,11 @@ class QueuePair : public Endpoint {
   void adopt(ibv_qp* queue) { queue_ = port_.verbs.own(queue, GDR_VERB(ibv_destroy_qp)); }
   void move_to(ibv_qp_state state, ibv_qp_attr attributes, int mask);
   ibv_ah_attr address_of(const EndpointDescription& peer) const;
-  // Waits for so many completions, or the first that failed.
-  std::optional<Completion> await_completions(unsigned count, Seconds patience);
 
   OpenPort port_;
   Path path_;
   std::uint32_t first_packet_;
+  unsigned completions_due_ = 0;
   Owned<ibv_cq> completions_;
   Owned<ibv_qp> queue_;
 };

@@ -44,7 +44,7 @@ class RcEndpoint final : public QueuePair {
   bool can(Opcode /*opcode*/) const override { return true; }
 
   // Requests complete in order, so only the last asks for a completion. One that fails gives one unasked.
-  std::optional<Completion> transfer(const Transfer& transfer, Seconds patience) override {
+  void post(const Transfer& transfer) override {
     ibv_sge local{.addr = transfer.local.address,
                   .length = static_cast<std::uint32_t>(transfer.size),
                   .lkey = transfer.local.local_key};
@@ -61,7 +61,7 @@ class RcEndpoint final : public QueuePair {
       }
       return error;
     }));
-    return await_completions(1, patience);
+    completions_due_ = 1;
   }
 };
 

@@ -60,13 +60,13 @@ class SrdEndpoint final : public QueuePair {
   }
 
   // Every request must ask for a completion, and they come in any order.
-  std::optional<Completion> transfer(const Transfer& transfer, Seconds patience) override {
+  void post(const Transfer& transfer) override {
     DriverLibrary::require(port_.verbs.guarded("ibv_wr_complete", [&] {
       ibv_wr_start(sender_);
       for (unsigned posted = 0; posted < transfer.repeats; ++posted) add_request(transfer);
       return ibv_wr_complete(sender_);
     }));
-    return await_completions(transfer.repeats, patience);
+    completions_due_ = transfer.repeats;
   }
 
  private:

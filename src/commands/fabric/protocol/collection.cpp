@@ -14,95 +14,119 @@ bool add_note(Records& records, const Note& note) {
 }
 
 Collection::Collection(Exchange& exchange)
-    : exchange_(exchange), records_(exchange.host_count()), seen_in_links_(exchange.host_count()) {
-  for (const Rank collector : collectors_of(exchange.identity.rank)) collectors_.push_back(collector);
-  call_next_collector();
+    : exchange_(exchange),
+      records_(exchange.host_count()),
+      seen_in_links_(exchange.host_count()),
+      standing_{.top = exchange.identity.rank, .followers = 1},
+      uncalled_(search_order(exchange.identity.rank, exchange.host_count())) {
+  if (exchange.identity.rank > 0) call(parent_of(exchange.identity.rank));
 }
 
-void Collection::call_next_collector() {
-  upward_.reset();
-  upward_has_all_ = false;
-  if (collectors_.empty()) return;
-  upward_ = std::make_unique<Connection>(exchange_, collectors_.front(), Purpose::reporting);
-  collectors_.pop_front();
-}
+void Collection::call(Rank rank) { adopt(std::make_unique<Connection>(exchange_, rank, Purpose::reporting)); }
 
-void Collection::adopt(std::unique_ptr<Connection> call) { below_.push_back(std::move(call)); }
+void Collection::adopt(std::unique_ptr<Connection> connection) { ties_.push_back({std::move(connection)}); }
 
 void Collection::file(const Note& note) {
   if (!add_note(records_, note)) return;
   if (const auto* link = std::get_if<LinkRecord>(&note)) seen_in_links_[link->to.rank] = true;
-  if (upward_has_all_) upward_->send(note);
+  if (const auto* absence = std::get_if<Absence>(&note); absence && absence->is_unlike()) last_loss_ = exchange_.now;
+  for (const Tie& tie : ties_) {
+    if (tie.gets_records) tie.connection->send(note);
+  }
 }
 
 void Collection::step() {
-  for (const std::unique_ptr<Connection>& call : below_) step_below(*call);
-  std::erase_if(below_, [](const std::unique_ptr<Connection>& call) { return call->is_over(); });
-  if (upward_ && !dismissed_) step_upward();
+  for (Tie& tie : ties_) listen(tie);
+  if (goodbye_) return;
+  std::erase_if(ties_, [](const Tie& tie) { return tie.connection->is_over(); });
+  choose_parent();
+  if (is_top() && (last_loss_ || exchange_.now > exchange_.deadlines.join_by)) call_hosts_that_lack();
 }
 
-void Collection::step_below(Connection& call) {
-  call.step();
-  while (const std::optional<Note> note = call.take()) file(*note);
-  if (call.is_over() && records_.hosts()[call.peer()]) file(*call.absence());
-}
-
-// The hosts of a run stop waiting for latecomers together, or the last to start would be too late with its records.
-void Collection::step_upward() {
-  upward_->step();
-  if (upward_->is_open()) {
-    exchange_.deadlines.join_by = std::min(exchange_.deadlines.join_by, upward_->peers_join_by());
-    if (!upward_has_all_) send_all();
+void Collection::listen(Tie& tie) {
+  Connection& connection = *tie.connection;
+  connection.step();
+  while (const std::optional<Note> note = connection.take()) {
+    if (const auto* standing = std::get_if<Standing>(&*note)) tie.heard = *standing;
+    if (const auto* goodbye = std::get_if<Goodbye>(&*note)) goodbye_ = *goodbye;
+    file(*note);
   }
-  while (const std::optional<Note> note = upward_->take()) {
-    if (const auto* goodbye = std::get_if<Goodbye>(&*note)) {
-      dismissed_ = true;
-      report_file_of_first_ = goodbye->report_file;
-    }
-  }
-  if (dismissed_ || !upward_->is_over()) return;
-  const Absence absence = *upward_->absence();
-  absent_collectors_.push_back(absence);
-  call_next_collector();
-  file(absence);
+  if (goodbye_ || !connection.is_over()) return;
+  file(*connection.absence());
+  if (connection.was_open() || !last_loss_) last_loss_ = exchange_.now;
 }
 
-// A collector that was lost may have taken records with it, so the next one gets them all.
-void Collection::send_all() {
+// After the top is lost, hosts may go on telling each other of it, each time from farther away. The limit ends that.
+void Collection::choose_parent() {
+  constexpr int most_hops = 48;
+  const Rank own = exchange_.identity.rank;
+  Standing best{.top_is_late = exchange_.is_late(), .top = own};
+  Tie* parent = nullptr;
+  std::size_t followers = 1;
+  for (Tie& tie : ties_) {
+    if (!tie.heard) continue;
+    followers += tie.heard->followers;
+    if (tie.heard->followers > 0 || tie.heard->hops >= most_hops || tie.heard->top == own) continue;
+    Standing offered = *tie.heard;
+    ++offered.hops;
+    if (offered >= best) continue;
+    best = offered;
+    parent = &tie;
+  }
+  if (parent && !parent->gets_records) send_all(*parent);
+  if (followers < standing_.followers || (!parent && !is_top())) last_loss_ = exchange_.now;
+  standing_ = best;
+  standing_.followers = static_cast<std::uint16_t>(std::min(followers, exchange_.host_count()));
+  for (Tie& tie : ties_) {
+    const Standing& to_tell = &tie == parent ? standing_ : best;
+    if (tie.connection->is_open() && tie.told != to_tell) tie.connection->send(tie.told.emplace(to_tell));
+  }
+}
+
+// It starts with few, since one answer is usually enough to find a better top.
+void Collection::call_hosts_that_lack() {
+  constexpr std::size_t most_at_once = 64;
+  const auto is_unanswered = [](const Tie& tie) { return !tie.connection->was_open(); };
+  while (!uncalled_.empty() && std::cmp_less(std::ranges::count_if(ties_, is_unanswered), most_at_once)) {
+    const Rank rank = uncalled_.front();
+    uncalled_.pop_front();
+    const bool is_tied = std::ranges::any_of(ties_, [&](const Tie& tie) { return tie.connection->peer() == rank; });
+    if (!is_tied && !records_.hosts()[rank]) return call(rank);
+  }
+}
+
+// A parent that was lost may have taken records with it, so a new one gets them all.
+void Collection::send_all(Tie& tie) {
   for (const std::optional<HostRecord>& host : records_.hosts()) {
-    if (host) upward_->send(*host);
+    if (host) tie.connection->send(*host);
   }
-  for (const LinkRecord& link : records_.links()) upward_->send(link);
-  for (const auto& [rank, absence] : records_.absences()) upward_->send(absence);
-  upward_has_all_ = true;
+  for (const LinkRecord& link : records_.links()) tie.connection->send(link);
+  for (const auto& [rank, absence] : records_.absences()) tie.connection->send(absence);
+  tie.gets_records = true;
 }
 
-// A host whose own time has run out just leaves, and those below it turn to another.
-void Collection::dismiss(const std::string& report_file) {
-  if (!is_top() && !dismissed_) return;
-  for (const std::unique_ptr<Connection>& call : below_) call->send(Goodbye{report_file});
+void Collection::dismiss(const Goodbye& goodbye) {
+  for (const Tie& tie : ties_) tie.connection->send(goodbye);
 }
 
-// Where many hosts in a row are missing, no one has tried them all. Those are waited for until every host whose
-// collector is missing has had time to find another.
+// A host that could not be called may still call. Where many are missing, no one has had the time to try them all.
+bool Collection::is_awaited(Rank rank) const {
+  const std::optional<HostRecord>& host = records_.hosts()[rank];
+  const auto found = records_.absences().find(rank);
+  const Absence* absence = found == records_.absences().end() ? nullptr : &found->second;
+  if (absence && absence->reason == Absence::Reason::lost) return false;
+  if (host || seen_in_links_[rank]) return !host || !host->finished;
+  if (absence && absence->is_unlike()) return false;
+  return exchange_.now < exchange_.deadlines.join_by + (absence ? 2 : 4) * exchange_.deadlines.last_try;
+}
+
+// After a loss, the hosts behind it get time to find the top again, and an unlike host gets time to learn that it is.
 bool Collection::is_complete() const {
-  if (!is_top()) return dismissed_;
-  const bool too_late_to_join = exchange_.now > exchange_.deadlines.join_by + 4 * exchange_.deadlines.last_try;
-  for (std::size_t rank = 0; rank < records_.hosts().size(); ++rank) {
-    const std::optional<HostRecord>& host = records_.hosts()[rank];
-    const auto absence = records_.absences().find(static_cast<Rank>(rank));
-    const bool absent = absence != records_.absences().end();
-    const bool took_part = host || seen_in_links_[rank];
-    const bool has_left = (host && host->finished) || (absent && absence->second.reason == Absence::Reason::lost);
-    const bool awaited = took_part ? !has_left : !absent && !too_late_to_join;
-    if (awaited) return false;
+  if (last_loss_ && exchange_.now < *last_loss_ + 2 * exchange_.deadlines.last_try) return false;
+  for (std::size_t rank = 0; rank < exchange_.host_count(); ++rank) {
+    if (is_awaited(static_cast<Rank>(rank))) return false;
   }
   return true;
-}
-
-std::size_t Collection::hosts_finished() const {
-  const auto finished = [](const std::optional<HostRecord>& host) { return host && host->finished; };
-  return static_cast<std::size_t>(std::ranges::count_if(records_.hosts(), finished));
 }
 
 }  // namespace gdr::fabric

@@ -1,47 +1,58 @@
 #pragma once
 
+#include <list>
+
 #include "commands/fabric/protocol/connection.hpp"
 
 namespace gdr::fabric {
 
-// One host's place in the tree that carries records up to the first host, and the end of the run back down.
+// Carries the records to one host, the top, and the end of the run back.
+//
+// Each host is tied to its parent in a binary tree. Over every tie it says which top it knows of and how far away that
+// is, and it sends its records towards the best: the first in the list that was not late. A top that lacks hosts calls
+// them. So groups that any connection can join become one, whichever side is able to call.
 class Collection {
  public:
   explicit Collection(Exchange& exchange);
 
-  // Takes a call from a host below.
-  void adopt(std::unique_ptr<Connection> call);
-  // Keeps a host record, link or absence, and sends it up.
+  // Takes a tie that another host made.
+  void adopt(std::unique_ptr<Connection> connection);
+  // Keeps a record and sends it on.
   void file(const Note& note);
   void step();
-  void dismiss(const std::string& report_file);
+  void dismiss(const Goodbye& goodbye);
 
-  // There is no host above it: it is the first, or it has reached none of those before it.
-  bool is_top() const { return !upward_; }
-  // At the top: no more records are to be expected. Below it: the host above has said so.
+  bool is_top() const { return standing_.top == exchange_.identity.rank; }
+  // At the top: no more records are to be expected.
   bool is_complete() const;
-  std::size_t hosts_finished() const;
+  // This host and those that send their records through it.
+  std::size_t followers() const { return standing_.followers; }
   const Records& records() const { return records_; }
-  // The hosts above that could not be reached.
-  const std::vector<Absence>& absent_collectors() const { return absent_collectors_; }
-  const std::string& report_file_of_first() const { return report_file_of_first_; }
+  const std::optional<Goodbye>& goodbye() const { return goodbye_; }
 
  private:
-  void call_next_collector();
-  void step_upward();
-  void step_below(Connection& call);
-  void send_all();
+  struct Tie {
+    std::unique_ptr<Connection> connection;
+    std::optional<Standing> heard;
+    std::optional<Standing> told;
+    bool gets_records = false;
+  };
+
+  void call(Rank rank);
+  void call_hosts_that_lack();
+  void listen(Tie& tie);
+  void choose_parent();
+  void send_all(Tie& tie);
+  bool is_awaited(Rank rank) const;
 
   Exchange& exchange_;
-  Records records_;  // its own, and those of the hosts below
+  Records records_;  // its own, and those that came through it
   std::vector<bool> seen_in_links_;
-  std::deque<Rank> collectors_;  // still to try
-  std::unique_ptr<Connection> upward_;
-  bool upward_has_all_ = false;
-  std::vector<std::unique_ptr<Connection>> below_;
-  std::vector<Absence> absent_collectors_;
-  bool dismissed_ = false;
-  std::string report_file_of_first_;
+  std::list<Tie> ties_;
+  Standing standing_;
+  std::deque<Rank> uncalled_;
+  std::optional<Seconds> last_loss_;  // of a tie, a follower or a host that is unlike
+  std::optional<Goodbye> goodbye_;
 };
 
 // Adds the note if it is a record. Returns whether it was news.

@@ -6,51 +6,58 @@
 
 namespace gdr::fabric {
 
-// What all calls of one host share.
+// What all connections of one host share.
 struct Exchange {
   Identity identity;
-  Deadlines deadlines;
-  Network& network;
+  Deadlines deadlines;  // those of the host that started first, as far as it is known
+  Surroundings surroundings;
+  Seconds began{0};  // when this host was ready to meet the others
   Seconds now{0};
 
   std::size_t host_count() const { return identity.names.size(); }
+  bool is_late() const { return began + deadlines.last_try / 2 > deadlines.join_by; }
 };
 
-// A connection to another host of the run. Nothing but a hello passes until both ends have shown that they know the
-// token, and the end that was called sends not even that to a stranger.
+// A connection to another host of the run. It opens once both ends have shown that they know the key and have the same
+// terms. Before that, nothing that arrives is used and nothing of the run is sent.
 class Connection {
  public:
   // Dials again and again, until the other host answers or its time to join is over.
   Connection(Exchange& exchange, Rank peer, Purpose purpose);
   Connection(Exchange& exchange, std::unique_ptr<Stream> accepted);
 
-  // Reads, dials and keeps the call alive.
+  // Reads, dials and keeps the connection alive.
   void step();
-  bool is_open() const { return state_ == State::open; }
+  bool is_open() const { return phase_ == Phase::open; }
   // It has ended, and all that arrived before has been taken.
-  bool is_over() const { return state_ == State::ended && inbox_.empty(); }
+  bool is_over() const { return phase_ == Phase::ended && inbox_.empty(); }
   bool was_open() const { return was_open_; }
 
   void send(Note note);
   std::optional<Note> take();
 
-  // For an accepted call, these are known once it is open.
+  // For an accepted connection, these are known once it is open.
   Rank peer() const { return peer_; }
   Purpose purpose() const { return purpose_; }
-  // When the other end stops waiting for late hosts.
-  Seconds peers_join_by() const { return peers_join_by_; }
   // Why it ended. Nothing for a stranger.
   const std::optional<Absence>& absence() const { return absence_; }
 
  private:
-  enum class State { greeting, open, ended };
+  enum class Phase { greeting, agreeing, open, ended };
 
   void dial();
-  void say_hello();
+  void write_plain(Note note);
+  void write_sealed(Note note);
+  void write_terms();
+  std::optional<Note> unseal(std::string_view line);
   void read_lines();
   void hear(std::string_view line);
-  void hear_hello(const Hello& hello);
-  void drop_stream(const std::string& why);
+  void hear_greeting(const Note& note);
+  void answer_hello();
+  void hear_terms(const Terms& terms);
+  Countdown countdown() const;
+  void keep_pace_with(const Countdown& countdown);
+  void drop_stream(const std::string& why, Absence::Reason reason = Absence::Reason::refused);
   void end(Absence::Reason reason, const std::string& detail);
   void give_up();
   void mind_the_time();
@@ -60,14 +67,17 @@ class Connection {
   Rank peer_ = 0;
   Purpose purpose_ = Purpose::first_round;
   std::unique_ptr<Stream> stream_;
-  State state_ = State::greeting;
+  Phase phase_ = Phase::greeting;
   bool was_open_ = false;
+  std::optional<Hello> hello_;  // the one that was sent, or that awaits its answer
+  std::string session_key_;
+  std::uint64_t lines_sent_ = 0;
+  std::uint64_t lines_heard_ = 0;
   std::string unread_;
   std::deque<Note> inbox_;
   Seconds began_;
   Seconds last_heard_{0};
   Seconds last_sent_{0};
-  Seconds peers_join_by_{0};
   Absence last_attempt_;  // what to report if dialling is given up
   std::optional<Absence> absence_;
 };

@@ -1,23 +1,9 @@
 #include "commands/fabric/protocol/link_test.hpp"
 
 namespace gdr::fabric {
-namespace {
 
-// A test holds a worker on each of its hosts. All tests reserve them in this order, so they cannot wait for each other
-// in a circle. Even ranks go first, or a queue could form along the whole list of hosts.
-bool reserves_before(Rank one, Rank other) { return std::pair(one % 2, one) < std::pair(other % 2, other); }
-
-}  // namespace
-
-LinkTest::LinkTest(LinkRecord link, Terms terms) : link_(std::move(link)), terms_(terms) {
-  const LinkSide first = reserves_before(link_.from.rank, link_.to.rank) ? LinkSide::from : LinkSide::to;
-  plan(first, LinkStep::reserve);
-  plan(opposite(first), LinkStep::reserve);
-  for (const LinkSide side : {LinkSide::from, LinkSide::to}) {
-    Order& open = plan(side, LinkStep::open);
-    open.timed = terms.timed;
-    open.same_machine = terms.same_machine;
-  }
+LinkTest::LinkTest(LinkRecord link, Seconds load) : link_(std::move(link)), load_(load) {
+  for (const LinkSide side : {LinkSide::from, LinkSide::to}) plan(side, LinkStep::open).timed = load > Seconds(0);
 }
 
 Order& LinkTest::plan(LinkSide side, LinkStep step) {
@@ -38,14 +24,22 @@ void LinkTest::plan_the_rest(const Offer& from, const Offer& to) {
       plan_transfer({.sender = LinkSide::to, .gpu_memory = gpu_memory, .large = large}, pulled);
     }
   }
-  if (!terms_.timed) return;
-  for (const LinkSide sender : {LinkSide::from, LinkSide::to})
-    plan_on_the_wire(LinkStep::time, {.sender = sender, .gpu_memory = link_.gpu_memory, .large = true}, pulled);
+  if (load_ == Seconds(0)) return;
+  for (const LinkSide sender : {LinkSide::from, LinkSide::to}) {
+    const TestMessage stream{.sender = sender, .gpu_memory = link_.gpu_memory, .large = true};
+    plan_on_the_wire(LinkStep::time, stream, pulled).milliseconds = static_cast<std::int32_t>(load_.count() * 1000);
+  }
+  plan_counting();
+}
+
+void LinkTest::plan_counting() {
+  plan(LinkSide::from, LinkStep::count);
+  plan(LinkSide::to, LinkStep::count);
 }
 
 // The receiver starts with the complement of the bytes, so that none is right unless it arrived.
 void LinkTest::plan_transfer(TestMessage transfer, bool pulled) {
-  const std::uint64_t seed = checksum(say("{} {} {}", terms_.seed, link_.serial, tasks_.size()));
+  const std::uint64_t seed = checksum(say("{} {} {}", link_.from.rank, link_.serial, tasks_.size()));
   const auto plan_with_bytes = [&](LinkSide side, LinkStep step) {
     Order& order = plan(side, step);
     order.transfer = transfer;
@@ -57,10 +51,11 @@ void LinkTest::plan_transfer(TestMessage transfer, bool pulled) {
   plan_with_bytes(opposite(transfer.sender), LinkStep::compare);
 }
 
-void LinkTest::plan_on_the_wire(LinkStep step, TestMessage transfer, bool pulled) {
+Order& LinkTest::plan_on_the_wire(LinkStep step, TestMessage transfer, bool pulled) {
   Order& order = plan(pulled ? opposite(transfer.sender) : transfer.sender, step);
   order.transfer = transfer;
   order.pull = pulled;
+  return order;
 }
 
 void LinkTest::take(const Reply& reply) {
@@ -68,9 +63,12 @@ void LinkTest::take(const Reply& reply) {
   tasks_.pop_front();
   const LinkStep step = task.order.step;
   if (step == LinkStep::open) link_.end(task.side).port = reply.port;
-  if (reply.attempt.failed() || reply.interruption || (step == LinkStep::open && !reply.offer)) {
+  if (step == LinkStep::count) {
+    link_.end(task.side).rises = reply.rises;
+  } else if (reply.attempt.failed() || reply.interruption || (step == LinkStep::open && !reply.offer)) {
     link_.failure = {step, task.side, task.order.transfer, reply.attempt, reply.interruption};
     tasks_.clear();
+    if (step == LinkStep::time) plan_counting();
   } else if (step == LinkStep::open && task.side == LinkSide::from) {
     first_offer_ = reply.offer;
   } else if (step == LinkStep::open) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "commands/fabric/protocol/messages.hpp"
+#include "commands/fabric/protocol/schedule.hpp"
 
 namespace gdr::fabric {
 
@@ -13,14 +14,9 @@ class LinkTest {
     LinkSide side = LinkSide::from;
     Order order;
   };
-  struct Terms {
-    bool timed = false;
-    bool same_machine = false;
-    std::uint64_t seed = 0;
-  };
 
-  // `link` names the two ends.
-  LinkTest(LinkRecord link, Terms terms);
+  // `link` names the two ends. Unless `load` is zero, each direction is also driven for that long, and timed.
+  LinkTest(LinkRecord link, Seconds load);
 
   bool done() const { return tasks_.empty(); }
   // Until it is done: the order whose reply is needed next.
@@ -31,11 +27,12 @@ class LinkTest {
  private:
   Order& plan(LinkSide side, LinkStep step);
   void plan_the_rest(const Offer& from, const Offer& to);
+  void plan_counting();
   void plan_transfer(TestMessage transfer, bool pulled);
-  void plan_on_the_wire(LinkStep step, TestMessage transfer, bool pulled);
+  Order& plan_on_the_wire(LinkStep step, TestMessage transfer, bool pulled);
 
   LinkRecord link_;
-  Terms terms_;
+  Seconds load_;
   std::deque<Task> tasks_;
   std::optional<Offer> first_offer_;
 };

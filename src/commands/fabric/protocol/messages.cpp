@@ -9,7 +9,8 @@ namespace gdr::fabric {
 namespace {
 
 constexpr auto note_kinds =
-    std::to_array<std::string_view>({"hello", "alive", "goodbye", "order", "reply", "host", "link", "absence"});
+    std::to_array<std::string_view>({"hello", "welcome", "denial", "terms", "countdown", "standing", "goodbye",
+                                     "orders", "replies", "host", "finish", "link", "absence"});
 static_assert(note_kinds.size() == std::variant_size_v<Note>);
 
 void cut_to_limits(Json& value) {

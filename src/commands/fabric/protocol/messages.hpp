@@ -8,13 +8,13 @@
 // What hosts say to each other and to their workers. A message is one line of JSON.
 namespace gdr::fabric {
 
-constexpr int protocol_number = 3;
+constexpr int protocol_number = 4;
 
 namespace most {
 constexpr std::size_t text_bytes = 2000;
 constexpr std::size_t line_bytes = 524288;
-constexpr std::size_t hello_bytes = 512;
-constexpr std::size_t strangers = 64;  // connections that have not yet shown the token
+constexpr std::size_t hello_bytes = 1024;
+constexpr std::size_t strangers = 64;  // connections that have not yet shown the key
 }  // namespace most
 
 enum class Purpose { first_round, second_round, reporting };
@@ -22,35 +22,104 @@ constexpr auto names_of(Purpose /*unused*/) {
   return std::to_array<std::string_view>({"first-round", "second-round", "reporting"});
 }
 
-// The first line in each direction. Its members are never renamed, so that two versions can tell that they differ.
+// The members of Hello, Welcome, Denial and Terms are never renamed, so that two versions can tell that they differ.
+
+// The caller's first line.
 struct Hello {
-  Rank rank = 0;
-  std::uint64_t password = 0;
-  std::string version;
-  std::uint32_t host_count = 0;
-  Purpose purpose = Purpose::first_round;
-  std::int32_t join_milliseconds = 0;  // how much longer the sender waits for late hosts
+  Rank from = 0;
+  Rank to = 0;
+  std::string credential;  // with MUNGE: it carries the caller's key
+  std::string nonce;
+  std::string mac;
 
   void fields(auto visit) {
-    visit("rank", rank);
-    visit("password", password);
-    visit("version", version);
-    visit("host-count", host_count);
-    visit("purpose", purpose);
-    visit("join-milliseconds", join_milliseconds);
+    visit("from", from);
+    visit("to", to);
+    visit("credential", credential);
+    visit("nonce", nonce);
+    visit("mac", mac);
   }
 };
 
-// Sent where there is nothing else to say, so that silence means trouble.
-struct Alive {
-  void fields(auto /*visit*/) {}
+// The answer to a caller that knows the key. Every later line is sealed with a key made from both nonces.
+struct Welcome {
+  std::string nonce;
+  std::string mac;
+
+  void fields(auto visit) {
+    visit("nonce", nonce);
+    visit("mac", mac);
+  }
+};
+
+// The answer to any other hello.
+struct Denial {
+  bool knows_key = false;  // but it takes this host for another
+
+  void fields(auto visit) { visit("knows-key", knows_key); }
+};
+
+// How much longer the sender waits for late hosts, and for the last records. It is sent where there is nothing else to
+// say, so that silence means trouble.
+struct Countdown {
+  std::int32_t join_milliseconds = 0;
+  std::int32_t report_milliseconds = 0;
+
+  void fields(auto visit) {
+    visit("join-milliseconds", join_milliseconds);
+    visit("report-milliseconds", report_milliseconds);
+  }
+};
+
+// The first sealed line in each direction. Hosts work together only where the first five agree.
+struct Terms {
+  std::string version;
+  std::uint32_t host_count = 0;
+  std::string host_list;  // a digest; empty with a token, since pods may know each other by different names
+  std::string options;
+  std::string job;  // empty with a token, and where no launcher names one
+  Purpose purpose = Purpose::first_round;
+  Countdown countdown;
+
+  void fields(auto visit) {
+    visit("version", version);
+    visit("host-count", host_count);
+    visit("host-list", host_list);
+    visit("options", options);
+    visit("job", job);
+    visit("purpose", purpose);
+    visit("countdown", countdown);
+  }
+};
+
+// Which host the sender takes to be collecting the records, and how far away that is.
+struct Standing {
+  bool top_is_late = false;
+  Rank top = 0;
+  std::uint8_t hops = 0;
+  std::uint16_t followers = 0;  // only to its parent: itself and the hosts that send their records through it
+
+  auto operator<=>(const Standing&) const = default;
+
+  void fields(auto visit) {
+    visit("top-is-late", top_is_late);
+    visit("top", top);
+    visit("hops", hops);
+    visit("followers", followers);
+  }
 };
 
 // Ends a visit; or, from the host that collects the records, the run.
 struct Goodbye {
-  std::string report_file;  // where the report on the whole run was written
+  bool reported = false;    // there is a report on the whole run
+  std::string report_file;  // where it was written
+  bool all_came = false;    // it lacks no host
 
-  void fields(auto visit) { visit("report-file", report_file); }
+  void fields(auto visit) {
+    visit("reported", reported);
+    visit("report-file", report_file);
+    visit("all-came", all_came);
+  }
 };
 
 // A scratch buffer, as a remote NIC addresses it.
@@ -66,13 +135,13 @@ struct Window {
 
 // What one end gives the other for a single test.
 struct Offer {
-  EndpointDescription endpoint;
-  bool pulls = false;  // it can read remote memory, but not write it
+  std::vector<EndpointDescription> endpoints;  // several in a timed test
+  bool pulls = false;                          // it can read remote memory, but not write it
   Window host;
   std::optional<Window> gpu;
 
   void fields(auto visit) {
-    visit("endpoint", endpoint);
+    visit("endpoints", endpoints);
     visit("pulls", pulls);
     visit("host", host);
     visit("gpu", gpu);
@@ -83,24 +152,24 @@ struct Offer {
 struct Order {
   std::uint16_t link = 0;  // its serial
   std::uint8_t rail = 0;
-  LinkStep step = LinkStep::reserve;
+  LinkStep step = LinkStep::open;
   bool timed = false;          // open: the link will be timed
-  bool same_machine = false;   // open: the other end runs under the same kernel
   std::optional<Offer> offer;  // connect: the other end's
   TestMessage transfer;
-  bool pull = false;       // move, time: this end is the receiver
-  std::uint64_t seed = 0;  // of the transfer's bytes
+  bool pull = false;              // move, time: this end is the receiver
+  std::uint64_t seed = 0;         // of the transfer's bytes
+  std::int32_t milliseconds = 0;  // time: for how long
 
   void fields(auto visit) {
     visit("link", link);
     visit("rail", rail);
     visit("step", step);
     visit("timed", timed);
-    visit("same-machine", same_machine);
     visit("offer", offer);
     visit("transfer", transfer);
     visit("pull", pull);
     visit("seed", seed);
+    visit("milliseconds", milliseconds);
   }
 };
 
@@ -108,9 +177,10 @@ struct Reply {
   std::uint16_t link = 0;
   Attempt attempt;
   std::optional<Interruption> interruption;
-  std::optional<Offer> offer;  // open
-  PortView port;               // open
-  std::int32_t megabits = 0;   // time
+  std::optional<Offer> offer;      // open
+  PortView port;                   // open
+  std::int32_t megabits = 0;       // time
+  std::vector<CounterRise> rises;  // count
 
   void fields(auto visit) {
     visit("link", link);
@@ -119,10 +189,26 @@ struct Reply {
     visit("offer", offer);
     visit("port", port);
     visit("megabits", megabits);
+    visit("rises", rises);
   }
 };
 
-using Note = std::variant<Hello, Alive, Goodbye, Order, Reply, HostRecord, LinkRecord, Absence>;
+// The orders for one host, which it carries out side by side. Each is for another link. The first set of a
+// visit is empty, and asks for a turn with the workers.
+struct Orders {
+  std::vector<Order> items;
+
+  void fields(auto visit) { visit("items", items); }
+};
+
+struct Replies {
+  std::vector<Reply> items;
+
+  void fields(auto visit) { visit("items", items); }
+};
+
+using Note = std::variant<Hello, Welcome, Denial, Terms, Countdown, Standing, Goodbye, Orders, Replies, HostRecord,
+                          Finish, LinkRecord, Absence>;
 
 // Without the newline. Text is made printable ASCII, and text and lists are cut to their limits.
 std::string write_note(Note note);

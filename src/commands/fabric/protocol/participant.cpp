@@ -10,30 +10,44 @@ namespace gdr::fabric {
 
 class Participant::Parts {
  public:
-  Parts(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network, Workers& workers)
-      : exchange_{std::move(identity), deadlines, network},
-        context_{.host = std::move(host), .wishes = wishes, .queues = WorkerQueues(workers)},
+  Parts(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Surroundings surroundings)
+      : exchange_{std::move(identity), deadlines, surroundings},
+        context_{std::move(host), wishes, exchange_.host_count(), surroundings.workers},
         own_(exchange_.host_count()) {}
 
+  // A host that stood still for nearly as long as the others wait has been given up by them, and does no more.
   void step(Seconds now) {
+    was_stopped_ = was_stopped_ || (collection_ && now - exchange_.now > 0.8 * exchange_.deadlines.silence);
+    if (was_stopped_) return;
     exchange_.now = now;
     if (!collection_) begin();
     answer_calls();
     // What one visit frees, another may be waiting for.
     for (int pass = 0; pass < 2; ++pass) {
       for (Visit& visit : visits_) visit.step();
-      context_.queues.step();
+      context_.turns.step();
     }
     file_what_was_learned();
-    if (stage_ == Stage::first_round && first_round_is_over()) begin_second_round();
-    if (stage_ == Stage::second_round && !is_leading()) finish();
+    if (round_ == Round::first && first_round_is_over()) begin_second_round();
+    if (round_ == Round::second && !is_leading()) finish();
     collection_->step();
   }
 
+  // A smaller group that may share its file with a larger one lets that write first.
   bool over() const {
     const Deadlines& deadlines = exchange_.deadlines;
-    return collection_->is_complete() ||
-           exchange_.now >= (collection_->is_top() ? deadlines.report_by : deadlines.leave_by);
+    if (was_stopped_ || collection_->goodbye() || exchange_.now >= deadlines.leave_by) return true;
+    if (!collection_->is_top()) return false;
+    if (exchange_.identity.writes_a_file && !has_majority())
+      return exchange_.now >= deadlines.report_by + deadlines.last_try / 2;
+    return exchange_.now >= deadlines.report_by || collection_->is_complete();
+  }
+
+  bool is_top() const { return collection_->is_top() && !collection_->goodbye() && !was_stopped_; }
+
+  bool has_majority() const {
+    const std::size_t doubled = 2 * collection_->followers();
+    return is_top() && (doubled > exchange_.host_count() || (doubled == exchange_.host_count() && rank() == 0));
   }
 
   std::string progress() const {
@@ -41,21 +55,22 @@ class Participant::Parts {
     for (const Rank partner : partners()) {
       if (!own_.hosts()[partner] && !own_.absences().contains(partner)) return say("{} to join", names[partner]);
     }
-    if (stage_ != Stage::finished) return say("the tests of this host ({} links done)", own_.links().size());
-    if (!collection_->is_top()) return "the other hosts";
-    return say("the other hosts ({} of {} done)", collection_->hosts_finished(), names.size());
+    if (round_ != Round::finished) return say("the tests of this host ({} links done)", own_.links().size());
+    return "the other hosts";
   }
 
   Run result() const {
-    const bool whole = collection_->is_top();
-    Run run{exchange_.identity.names, exchange_.identity.rank, whole, context_.wishes,
-            whole ? collection_->records() : own_};
-    for (const Absence& absence : collection_->absent_collectors()) run.records.add(absence);
+    const bool whole = has_majority() || may_speak_for_a_minority();
+    Run run{exchange_.identity.names, rank(), whole, context_.wishes, whole ? collection_->records() : own_};
+    run.left_out = !whole && (was_stopped_ || is_top() || exchange_.is_late());
+    for (const auto& [other, absence] : (is_top() ? collection_->records() : own_).absences()) run.records.add(absence);
     // The links with a partner whose own records never arrived still count.
     for (const std::optional<HostRecord>& partner : own_.hosts()) {
       if (partner) run.records.add(*partner);
     }
     for (const LinkRecord& link : own_.links()) run.records.add(link);
+    // A partner that could not be called may have taken part all the same.
+    if (collection_->goodbye() && collection_->goodbye()->all_came) run.records.forget_absences();
     run.records.sort_links();
     return run;
   }
@@ -63,9 +78,29 @@ class Participant::Parts {
   Collection& collection() { return *collection_; }
 
  private:
-  enum class Stage { first_round, second_round, finished };
+  enum class Round { first, second, finished };
 
   Rank rank() const { return exchange_.identity.rank; }
+
+  // Without a majority, a group reports on the run unless it knows of as many hosts outside it. A host alone cannot
+  // tell that it did not miss the run, unless the only other host has left it.
+  bool may_speak_for_a_minority() const {
+    if (!is_top() || exchange_.is_late()) return false;
+    const Records& records = collection_->records();
+    std::size_t known = 0;
+    bool knows_an_earlier_host = false;
+    for (std::size_t index = 0; index < exchange_.host_count(); ++index) {
+      const auto noted = records.absences().find(static_cast<Rank>(index));
+      const Absence absence = noted == records.absences().end() ? Absence{} : noted->second;
+      const bool is_lost = absence.reason == Absence::Reason::lost;
+      if (!records.hosts()[index] && !own_.hosts()[index] && !absence.is_unlike() && !is_lost) continue;
+      ++known;
+      knows_an_earlier_host = knows_an_earlier_host || (index < rank() && !is_lost);
+    }
+    const std::size_t group = collection_->followers();
+    if (group == 1 && (exchange_.host_count() > 2 || known == 1)) return false;
+    return 2 * group > known || (2 * group == known && !knows_an_earlier_host);
+  }
 
   Ranks partners() const {
     Ranks all = partners_called_by(rank(), exchange_.host_count());
@@ -74,7 +109,7 @@ class Participant::Parts {
   }
 
   void begin() {
-    began_ = exchange_.now;
+    exchange_.began = exchange_.now;
     collection_.emplace(exchange_);
     record(context_.host);
     std::vector<std::size_t> all_rails(context_.host.rails.size());
@@ -95,7 +130,7 @@ class Participant::Parts {
   // A host of the run says hello at once. So the oldest stranger makes room, and strangers cannot keep a host out.
   void answer_calls() {
     for (std::size_t accepted = 0; accepted < most::strangers / 2; ++accepted) {
-      std::unique_ptr<Stream> stream = exchange_.network.accept();
+      std::unique_ptr<Stream> stream = exchange_.surroundings.network.accept();
       if (!stream) break;
       if (strangers_.size() == most::strangers) strangers_.pop_front();
       strangers_.push_back(std::make_unique<Connection>(exchange_, std::move(stream)));
@@ -106,8 +141,6 @@ class Participant::Parts {
         collection_->adopt(std::move(call));
       } else if (call->was_open()) {
         visits_.emplace_back(context_, std::move(call));
-      } else if (call->absence()) {
-        record(*call->absence());
       }
     }
     std::erase_if(strangers_, [](const std::unique_ptr<Connection>& call) { return !call || call->is_over(); });
@@ -133,12 +166,12 @@ class Participant::Parts {
 
   bool first_round_is_over() {
     const Deadlines& deadlines = exchange_.deadlines;
-    const bool too_late_to_join = exchange_.now > std::max(deadlines.join_by, began_ + deadlines.last_try);
+    const bool too_late_to_join = exchange_.now > std::max(deadlines.join_by, exchange_.began + deadlines.last_try);
     bool all_accounted_for = true;
     for (const Rank partner : partners_calling(rank(), exchange_.host_count())) {
       if (has_called(partner) || own_.absences().contains(partner)) continue;
       all_accounted_for = false;
-      if (too_late_to_join) record(Absence{.rank = partner, .reason = Absence::Reason::silent});
+      if (too_late_to_join) record(Absence{.rank = partner, .reason = Absence::Reason::silent, .seen_by = rank()});
     }
     const auto under_way = [](const Visit& visit) {
       return visit.purpose() == Purpose::first_round && !visit.is_done();
@@ -149,7 +182,7 @@ class Participant::Parts {
   // A rail that has not passed with every partner is tried with others, to tell which end is at fault and to join
   // the hosts on either side of a missing one.
   void begin_second_round() {
-    stage_ = Stage::second_round;
+    round_ = Round::second;
     std::map<std::size_t, std::size_t> passes;  // by rail
     for (const LinkRecord& link : own_.links()) {
       const LinkEnd& own_end = link.from.rank == rank() ? link.from : link.to;
@@ -166,10 +199,8 @@ class Participant::Parts {
 
   // It goes on serving others until the run is over.
   void finish() {
-    stage_ = Stage::finished;
-    HostRecord host = context_.host;
-    host.finished = true;
-    record(host);
+    round_ = Round::finished;
+    record(Finish{rank(), exchange_.is_late()});
   }
 
   Exchange exchange_;
@@ -178,13 +209,13 @@ class Participant::Parts {
   std::optional<Collection> collection_;
   std::deque<std::unique_ptr<Connection>> strangers_;
   std::list<Visit> visits_;
-  Stage stage_ = Stage::first_round;
-  Seconds began_{0};
+  Round round_ = Round::first;
+  bool was_stopped_ = false;
 };
 
-Participant::Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network,
-                         Workers& workers)
-    : parts_(std::make_unique<Parts>(std::move(identity), std::move(host), wishes, deadlines, network, workers)) {}
+Participant::Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines,
+                         Surroundings surroundings)
+    : parts_(std::make_unique<Parts>(std::move(identity), std::move(host), wishes, deadlines, surroundings)) {}
 
 Participant::~Participant() = default;
 
@@ -192,7 +223,9 @@ void Participant::step(Seconds now) { parts_->step(now); }
 bool Participant::over() const { return parts_->over(); }
 std::string Participant::progress() const { return parts_->progress(); }
 Run Participant::result() const { return parts_->result(); }
-const std::string& Participant::report_file_of_first() const { return parts_->collection().report_file_of_first(); }
-void Participant::dismiss(const std::string& report_file) { parts_->collection().dismiss(report_file); }
+bool Participant::is_top() const { return parts_->is_top(); }
+bool Participant::has_majority() const { return parts_->has_majority(); }
+const std::optional<Goodbye>& Participant::goodbye() const { return parts_->collection().goodbye(); }
+void Participant::dismiss(const Goodbye& goodbye) { parts_->collection().dismiss(goodbye); }
 
 }  // namespace gdr::fabric

@@ -5,19 +5,19 @@
 
 namespace gdr::fabric {
 
-// How a host introduces itself. Hosts work together only where all but the rank agree.
+// How a host introduces itself.
 struct Identity {
   Rank rank = 0;
-  Strings names;  // of all hosts, by rank; only their number is compared
-  std::string token;
-  std::string version;
+  Strings names;  // of all hosts, by rank
+  Membership membership;
+  Terms terms;
+  bool writes_a_file = false;  // which other hosts may have been told to write too
 };
 
 // One host's part in a run: it tests its rails with its partners, serves theirs, and passes the records on.
 class Participant {
  public:
-  Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Network& network,
-              Workers& workers);
+  Participant(Identity identity, HostRecord host, Wishes wishes, Deadlines deadlines, Surroundings surroundings);
   ~Participant();
   Participant(const Participant&) = delete;
   Participant& operator=(const Participant&) = delete;
@@ -29,10 +29,14 @@ class Participant {
   std::string progress() const;
 
   Run result() const;
-  // Where the host that reports on the whole run wrote its report; empty if this is that host.
-  const std::string& report_file_of_first() const;
-  // Lets the hosts below this one go. Launchers end a job when one task fails, so the report is written first.
-  void dismiss(const std::string& report_file);
+  // It collected the records, and no other host has ended the run.
+  bool is_top() const;
+  // At the top: so many hosts follow it that no other group can report on the run.
+  bool has_majority() const;
+  // What the top said at the end. Nothing at the top, and for a host that lost touch with it.
+  const std::optional<Goodbye>& goodbye() const;
+  // Lets the other hosts go. Launchers end a job when one task fails, so the report is written first.
+  void dismiss(const Goodbye& goodbye);
 
  private:
   class Parts;

@@ -1,10 +1,11 @@
 #include "commands/fabric/protocol/schedule.hpp"
 
+#include <numeric>
+
 namespace gdr::fabric {
 namespace {
 
 constexpr std::size_t spares_wanted = 2;
-constexpr Rank deputies_of_first = 3;
 
 Rank ahead(Rank rank, std::size_t places, std::size_t host_count) {
   return static_cast<Rank>((rank + places) % host_count);
@@ -60,11 +61,16 @@ Ranks spare_partners(Rank rank, std::size_t host_count) {
   return spares;
 }
 
-Ranks collectors_of(Rank rank) {
-  Ranks collectors;
-  if (rank > 0) collectors.push_back(static_cast<Rank>((rank - 1) / 2));
-  for (Rank early = 0; early < rank && early <= deputies_of_first; ++early) add_once(collectors, early);
-  return collectors;
+std::deque<Rank> search_order(Rank rank, std::size_t host_count) {
+  std::size_t stride = host_count * 5 / 8;
+  while (std::gcd(stride, host_count) != 1) ++stride;
+  std::deque<Rank> order;
+  for (std::size_t steps = 1; steps < host_count; ++steps) {
+    const Rank other = ahead(rank, steps * stride, host_count);
+    if (other == 0) order.push_front(other);
+    if (other != 0) order.push_back(other);
+  }
+  return order;
 }
 
 // Names differ from host to host where drivers found the cards in another order, so the position decides. A host that

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 
 #include "checks/links/records.hpp"
 
@@ -16,9 +17,10 @@ Ranks partners_calling(Rank rank, std::size_t host_count);
 // For the second round: the next two hosts in the list that were no partners in the first.
 Ranks spare_partners(Rank rank, std::size_t host_count);
 
-// Records go up a binary tree to the first host. This is the parent, then the hosts to try where that one is missing.
-// All come earlier in the list. A host that reaches none of them reports in place of the first.
-Ranks collectors_of(Rank rank);
+// In the binary tree that records go up. The first host has none.
+inline Rank parent_of(Rank rank) { return static_cast<Rank>((rank - 1) / 2); }
+// All other hosts: the first, and then the rest in long strides, so that a dead rack holds up no search.
+std::deque<Rank> search_order(Rank rank, std::size_t host_count);
 
 // The index, among the rails of `other`, of the one that is the same rail as `rail` of `host`.
 std::optional<std::size_t> same_rail(const HostRecord& host, const RailRecord& rail, const HostRecord& other);
@@ -36,13 +38,13 @@ struct Deadlines {
         transfer(std::min(timeout * 0.1, Seconds(10))),
         silence(timeout * 0.25) {}
 
-  Seconds own_check;
+  Seconds own_check;  // also how long one call into a driver may take
   Seconds join_by;    // a host that has not answered by then is missing
-  Seconds report_by;  // the first host stops collecting
+  Seconds report_by;  // the top stops collecting
   Seconds leave_by;   // the others stop waiting for it
   Seconds last_try;   // how long a host that is first called after `join_by` has to answer
   Seconds transfer;   // how long a completion may take
-  Seconds silence;    // after which a host counts as lost, and a driver call as hung
+  Seconds silence;    // after which a host counts as lost
 };
 
 }  // namespace gdr::fabric

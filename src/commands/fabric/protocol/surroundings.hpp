@@ -27,14 +27,37 @@ class Network {
   virtual std::unique_ptr<Stream> accept() = 0;
 };
 
-// The processes that drive this host's NICs. Each serves one or more rails, and takes one order at a time.
+// The processes that drive this host's NICs. They take one set of orders at a time.
 class Workers {
  public:
   virtual ~Workers() = default;
-  virtual std::size_t worker_of(std::size_t rail) const = 0;
-  virtual void give(std::size_t worker, const Order& order) = 0;
-  // Every order gets its reply in the end, also where the worker hangs or dies.
-  virtual std::optional<Reply> take_reply(std::size_t worker) = 0;
+  // Starts CUDA on every GPU, which may take seconds, ahead of the first order.
+  virtual void prepare(bool partner_on_same_machine) = 0;
+  // An order to close stands alone, and is for all.
+  virtual void give(const Orders& orders) = 0;
+  // Every order gets its reply in the end, also where a worker hangs or dies.
+  virtual std::optional<Replies> take_replies() = 0;
+};
+
+// How a host proves that it belongs to the run.
+struct Membership {
+  std::string proof;  // what users call it
+  std::string key;
+  std::string credential;      // with MUNGE each host has a key of its own, which this carries
+  bool names_the_run = false;  // the user chose the key for this run
+};
+
+class CredentialOpener {
+ public:
+  virtual ~CredentialOpener() = default;
+  // Nothing while the answer is awaited. Empty where the credential is not this user's.
+  virtual std::optional<std::string> key_in(const std::string& credential) = 0;
+};
+
+struct Surroundings {
+  Network& network;
+  Workers& workers;
+  CredentialOpener& credentials;
 };
 
 }  // namespace gdr::fabric

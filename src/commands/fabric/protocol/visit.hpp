@@ -1,8 +1,8 @@
 #pragma once
 
-#include "commands/fabric/protocol/booking.hpp"
 #include "commands/fabric/protocol/connection.hpp"
 #include "commands/fabric/protocol/link_test.hpp"
+#include "commands/fabric/protocol/turns.hpp"
 
 namespace gdr::fabric {
 
@@ -10,54 +10,52 @@ namespace gdr::fabric {
 struct VisitContext {
   HostRecord host;
   Wishes wishes;
-  WorkerQueues queues;
+  std::size_t host_count = 0;
+  Workers& workers;
+  TurnQueue turns{workers};
   std::vector<Note> learned;  // partners' records, links and absences, for the host to take
   std::uint16_t next_serial = 0;
 };
 
-// The tests between two hosts. The caller leads: it gives the orders to both ends and writes the records. The host
-// that was called carries out the orders for its end.
+// The tests between two hosts, on all rails in step. The caller leads: it gives the orders to both hosts and writes the
+// records. The host that was called carries out the orders for its ends.
 class Visit {
  public:
-  // Leads the tests of these rails of its own host.
-  Visit(VisitContext& context, std::unique_ptr<Connection> call, std::vector<std::size_t> rails);
-  // Serves.
-  Visit(VisitContext& context, std::unique_ptr<Connection> call);
+  // With rails, it leads the tests of those rails of its own host. Without, it serves.
+  Visit(VisitContext& context, std::unique_ptr<Connection> connection,
+        std::optional<std::vector<std::size_t>> rails = std::nullopt);
 
   void step();
-  bool is_done() const { return !call_; }
+  bool is_done() const { return !connection_; }
   bool leads() const { return rails_.has_value(); }
   bool has_met() const { return partner_.has_value(); }
   Rank peer() const { return peer_; }
   Purpose purpose() const { return purpose_; }
 
  private:
-  struct LedTest {
-    explicit LedTest(LinkTest planned) : test(std::move(planned)) {}
-
-    LinkTest test;
-    std::optional<Booking> booking;  // of its own end
-  };
-
   void hear(const Note& note);
   void meet(const HostRecord& partner);
-  void start_test(std::size_t own_rail, std::size_t partners_rail, bool cross_rail);
-  void give_next_order(LedTest& led);
-  void take_reply(LinkSide side, const Reply& reply);
-  void serve(const Order& order);
-  void pass_on_replies();
+  void plan_tests();
+  void plan_test(std::size_t own_rail, std::size_t partners_rail, bool cross_rail);
+  void lead_on();
+  void give_next_orders();
+  void give(LinkSide side, const Orders& orders);
+  void carry_out(const Orders& orders);
+  void take_replies(LinkSide side, const Replies& replies);
   void hang_up();
 
   VisitContext& context_;
-  std::unique_ptr<Connection> call_;
+  std::unique_ptr<Connection> connection_;
   Rank peer_;
   Purpose purpose_;
   std::optional<std::vector<std::size_t>> rails_;
   bool introduced_ = false;
   bool said_goodbye_ = false;
   std::optional<HostRecord> partner_;
-  std::map<std::uint16_t, std::unique_ptr<LedTest>> led_;  // by serial
-  std::map<std::uint16_t, Booking> served_;                // by the partner's serial
+  std::optional<Turn> turn_;
+  std::deque<LinkSide> without_turn_;  // in the order in which they ask for it
+  std::set<LinkSide> awaited_;
+  std::vector<LinkTest> tests_;  // those under way
 };
 
 }  // namespace gdr::fabric
