@@ -71,19 +71,23 @@ bool nccl_lists_nic(const Node& node, const Nic& nic) {
 
 // A variable that is not set has its default, so that one which is set to that is no difference.
 std::vector<Setting> shared_nccl_settings(const Facts& facts) {
-  constexpr std::pair<NcclVariable, const char*> defaults[] = {{"NCCL_NET", "not set"},
-                                                               {"NCCL_NET_PLUGIN", "not set"},
-                                                               {"NCCL_IB_DISABLE", "0"},
-                                                               {"NCCL_IB_ADDR_FAMILY", "AF_INET"},
-                                                               {"NCCL_IB_ROCE_VERSION_NUM", "2"},
-                                                               {"NCCL_IB_SL", "0"},
-                                                               {"NCCL_IB_TC", "0"},
-                                                               {"NCCL_ALGO", "not set"},
-                                                               {"NCCL_PROTO", "not set"},
-                                                               {"NCCL_BUFFSIZE", "4194304"},
-                                                               {"NCCL_CROSS_NIC", "2"},
-                                                               {"NCCL_IB_QPS_PER_CONNECTION", "1"},
-                                                               {"NCCL_IB_MERGE_NICS", "1"}};
+  struct Default {
+    NcclVariable variable;
+    const char* value;
+  };
+  constexpr Default defaults[] = {{"NCCL_NET", "not set"},
+                                  {"NCCL_NET_PLUGIN", "not set"},
+                                  {"NCCL_IB_DISABLE", "0"},
+                                  {"NCCL_IB_ADDR_FAMILY", "AF_INET"},
+                                  {"NCCL_IB_ROCE_VERSION_NUM", "2"},
+                                  {"NCCL_IB_SL", "0"},
+                                  {"NCCL_IB_TC", "0"},
+                                  {"NCCL_ALGO", "not set"},
+                                  {"NCCL_PROTO", "not set"},
+                                  {"NCCL_BUFFSIZE", "4194304"},
+                                  {"NCCL_CROSS_NIC", "2"},
+                                  {"NCCL_IB_QPS_PER_CONNECTION", "1"},
+                                  {"NCCL_IB_MERGE_NICS", "1"}};
   const NcclSettings settings = nccl_settings(facts);
   if (!settings.complete()) return {};
   std::vector<Setting> shared;
