@@ -23,7 +23,7 @@ if(GDR_SANITIZE)
 endif()
 
 # Of these only the headers are needed: they are header-only, or loaded at run time.
-foreach(header fmt/core.h nlohmann/json.hpp CLI/CLI.hpp infiniband/verbs.h libkmod.h pci/pci.h)
+foreach(header fmt/core.h nlohmann/json.hpp CLI/CLI.hpp infiniband/verbs.h libkmod.h pci/pci.h archive.h)
   string(MAKE_C_IDENTIFIER "FOLDER_OF_${header}" folder)
   find_path(${folder} ${header})
   if(NOT ${folder})

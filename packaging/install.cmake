@@ -25,7 +25,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_name_${CMAKE_SYSTEM_PROCESSOR}})
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libibverbs1, ibverbs-providers, libkmod2, libpci3, libssl3 | libssl3t64 | libssl1.1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libibverbs1, ibverbs-providers, libkmod2, libpci3, libarchive13, libssl3 | libssl3t64 | libssl1.1")
 
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
 set(CPACK_RPM_PACKAGE_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR})
@@ -35,7 +35,7 @@ set(CPACK_RPM_COMPRESSION_TYPE xz)
 set(CPACK_RPM_PACKAGE_AUTOREQ no)  # it would require the examples' interpreters
 set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28")
 # CPack ignores CPACK_RPM_PACKAGE_RECOMMENDS. And rpm must not strip or rewrite the binary.
-set(CPACK_RPM_SPEC_MORE_DEFINE "Recommends: libibverbs, kmod-libs, pciutils-libs, openssl-libs\n%define __os_install_post %{nil}\n%define _build_id_links none")
+set(CPACK_RPM_SPEC_MORE_DEFINE "Recommends: libibverbs, kmod-libs, pciutils-libs, libarchive, openssl-libs\n%define __os_install_post %{nil}\n%define _build_id_links none")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/man /usr/share/man/man1 /usr/share/bash-completion /usr/share/bash-completion/completions)
 set(CPACK_VERBATIM_VARIABLES ON)
 include(CPack)

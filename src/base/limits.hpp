@@ -16,6 +16,12 @@ constexpr std::int64_t host_list = 16 * MiB;
 constexpr std::size_t hosts = 1'000'000;
 constexpr std::int64_t capture = 64 * MiB;
 constexpr std::int64_t report = 16 * MiB;
+constexpr std::int64_t unpacked = 32 * GiB;  // of one input, with all that is packed in it
+constexpr std::size_t members = 1'000'000;   // of one archive or folder
+constexpr int packing_depth = 3;             // archives within archives
+constexpr std::int64_t ticket_line = 16 * MiB;
+constexpr std::size_t ticket_entries = 16'384;  // of each kind: PCI functions, modules, ports, copied files
+constexpr std::size_t ticket_gpus = 256;
 constexpr int json_depth = 32;
 constexpr std::size_t json_values = 1'000'000;
 

@@ -83,7 +83,7 @@ def test_capture_as_windows_saves_it(scratch):
     (scratch / "a").write_bytes(b"\xef\xbb\xbf" + HEALTHY.read_bytes().replace(b"\n", b"\r\n"))
     assert run("--from", scratch / "a").stdout == run("--from", HEALTHY).stdout
     (scratch / "b").write_text(HEALTHY.read_text(), encoding="utf-16")
-    assert "UTF-16" in run("--from", scratch / "b").stderr
+    assert run("--from", scratch / "b").stdout == run("--from", HEALTHY).stdout
 
 
 def test_a_replay_can_be_narrowed_and_judged_anew():

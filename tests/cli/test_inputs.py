@@ -1,8 +1,5 @@
 """Wrong usage, config files, odd trees and input past the limits."""
 
-import bz2
-import gzip
-import lzma
 import os
 import resource
 
@@ -259,20 +256,3 @@ def test_gpus_by_range_and_label(scratch):
     (scratch / "conf").write_text("gpu = 1-3, GPU7\n")
     assert len(selected("--gpu", "1,2,3,7")) == 4
     assert selected("--gpu", "1-3,gpu7") == selected("--config", scratch / "conf") == selected("--gpu", "1,2,3,7")
-
-
-@pytest.mark.files
-@pytest.mark.parametrize(
-    "packed, advice",
-    [
-        (gzip.compress(b"log"), "zcat"),
-        (lzma.compress(b"log"), "xzcat"),
-        (bz2.compress(b"log"), "bzcat"),
-        (bytes.fromhex("28b52ffd0458190000") + b"log", "zstdcat"),
-    ],
-    ids=["gzip", "xz", "bzip2", "zstd"],
-)
-def test_a_compressed_log_is_refused(scratch, packed, advice):
-    (scratch / "log").write_bytes(packed)
-    result = run("explain", "--log", scratch / "log")
-    assert result.returncode == 65 and result.stderr.endswith(f"pipe it through {advice}\n")
