@@ -55,7 +55,7 @@ bool driver_runs_in_container(const Node& node) {
 
 // A live run needs the libraries itself, wherever it is.
 std::string why_libraries_are_not_judged(const Node& node) {
-  if (!node.source->shows_a_process) return "libraries are not judged in a sysroot";
+  if (!node.source->shows_a_process) return "libraries are not judged from files";
   const bool on_operator_host = driver_runs_in_container(node) && !node.platform.container;
   return !node.source->calls_drivers && on_operator_host ? "under the GPU Operator, pods bring their own libraries"
                                                          : "";

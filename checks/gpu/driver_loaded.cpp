@@ -90,7 +90,8 @@ void report_unbound_gpus(const Facts& facts, CheckResult& out) {
 void check_driver_loaded(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const Module& nvidia = node.module("nvidia");
-  out.nothing_left = !nvidia.loaded();
+  // A GPU's model and BAR1 can be judged from files that do not show its driver.
+  out.nothing_left = node.source->shows_a_process ? !nvidia.loaded() : nvidia.unloaded();
   if (node.gpus.front().vendor != GpuVendor::nvidia) {
     out.nothing_left = true;
     out.skipped = "not judged for AMD GPUs";

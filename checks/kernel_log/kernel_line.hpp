@@ -8,8 +8,8 @@ namespace gdr {
 // A line of the kernel's log that a message rule knows. It is the latest of its kind for its device.
 struct KernelLine {
   std::string text;
-  std::string device;  // the PCI address in it, which may lack its domain or its function; or empty
-  std::int64_t seconds_after_boot = 0;
+  std::string device;                   // the PCI address in it, which may lack its domain or its function; or empty
+  std::int64_t seconds_after_boot = 0;  // negative where the log does not say
   std::int64_t count = 1;
   bool during_proof = false;
 

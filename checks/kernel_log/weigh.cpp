@@ -25,6 +25,7 @@ std::string when_logged(const KernelLine& line) {
   constexpr std::int64_t hour = 60 * minute;
   constexpr std::int64_t day = 24 * hour;
   if (line.during_proof) return "during this run";
+  if (line.seconds_after_boot < 0) return "at an unknown time";
   std::pair<std::int64_t, std::string_view> unit{1, "second"};
   for (const auto& larger : {std::pair(minute, "minute"), std::pair(hour, "hour"), std::pair(day, "day")}) {
     if (line.seconds_after_boot >= 2 * larger.first) unit = larger;

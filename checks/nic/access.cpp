@@ -149,6 +149,9 @@ void check_nic_access(const Facts& facts, CheckResult& out) {
     if (weight) closed.add(*nic, nic->node.refusal, *weight, {nic->node.path, nic->node.describe()});
   }
   closed.report(facts.node, out);
+  const auto has_node = [](const Nic* nic) { return !nic->node.path.empty(); };
+  if (!facts.node.source->shows_a_process && std::ranges::none_of(plan.candidates, has_node))
+    out.skipped = "no NIC's device node was seen";
   out.nothing_left = weights.no_rail_left();
   if (withheld > 0 && !open.empty()) out.summary = say("{} given to this process", open.size());
 }

@@ -91,6 +91,11 @@ void report_lost_addresses(const Facts& facts, const Nics& twins, CheckResult& o
 void check_nic_gids(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   const auto on_ethernet = [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); };
+  const auto unseen = [](const Nic* nic) {
+    const Port* port = nic->best_port();
+    return !port || (!port->gids.known() && !port->down());
+  };
+  if (std::ranges::all_of(plan.openable, unseen)) out.skipped = "the ports' addresses were not seen";
   if (std::ranges::none_of(plan.openable, on_ethernet)) out.skipped = "no port uses RoCE";
   const LossWeights weights(plan, plan.usable);
   for (const Nic* nic : plan.openable) {

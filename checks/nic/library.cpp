@@ -82,7 +82,7 @@ void check_nic_library(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const CallResult listing = facts.trials.verbs.value_or(VerbsListing{}).result;
   if (!node.source->shows_a_process) {
-    out.skipped = "libraries are not judged in a sysroot";
+    out.skipped = "libraries are not judged from files";
   } else if (listing.code == CallResult::missing || (!facts.live() && node.library(soname::verbs).absent())) {
     Finding finding = verbs_package_missing(facts, Code::verbs_library_missing, "libibverbs.so.1 cannot be loaded.");
     finding.evidence = {listing.failed() ? call_evidence(listing) : Evidence{soname::verbs, "not on the library path"}};

@@ -29,10 +29,10 @@ Strings interface_off_steps(const std::string& interface, Status status) {
 }
 
 Finding port_not_active(const Nic& nic, const Port& port, Status status, bool infiniband_active) {
-  Finding finding{.code = Code::port_down,
-                  .status = status,
-                  .subjects = {nic.name},
-                  .evidence = {{port.state.source(), say("{}, {}", *port.state, lower(port.physical_state))}}};
+  const std::string states =
+      port.physical_state.empty() ? *port.state : say("{}, {}", *port.state, lower(port.physical_state));
+  Finding finding{
+      .code = Code::port_down, .status = status, .subjects = {nic.name}, .evidence = {{port.state.source(), states}}};
   if (port.state.is("INIT") || port.state.is("ARMED")) {
     finding.message = "The port has a link, and no subnet manager has configured it.";
     finding.fix.steps = subnet_manager_steps(infiniband_active);
@@ -75,6 +75,8 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
   const bool infiniband_active = std::ranges::any_of(facts.node.nics, [](const Nic& nic) {
     return std::ranges::any_of(nic.ports, [](const Port& port) { return port.infiniband() && port.active(); });
   });
+  const auto state_seen = [](const Nic* nic) { return nic->best_port() && nic->best_port()->state.known(); };
+  if (std::ranges::none_of(plan.openable, state_seen)) out.skipped = "the state of the ports was not seen";
   for (const Nic* nic : plan.openable) {
     auto weight = weights.of(*nic);
     if (weight == Status::warn && rails_fail) weight = Status::fail;

@@ -64,7 +64,8 @@ void check_nic_present(const Facts& facts, CheckResult& out) {
   const bool has_card = !node.rdma_cards.empty() || !node.optional_rdma_cards.empty();
   out.nothing_left = node.nics.empty() && (!has_card || !listing_seen);
   out.summary = describe_nics(facts);
-  if (!out.nothing_left) return;
+  if (node.nics_listed.is(false)) out.add(not_seen("The list of RDMA devices", node.nics_listed));
+  if (!out.nothing_left || node.nics_listed.is(false)) return;
   const bool bus_seen = node.bus_identified.is(true) && node.every_id_read;
   if (!node.nvswitch_ports.empty()) {
     out.add({.code = Code::no_rdma_nic,

@@ -1,6 +1,7 @@
 // The RDMA devices: what drives each, which card it is on, and its verbs node.
 #include <tuple>
 
+#include "checks/host/partial_sight.hpp"
 #include "checks/nic/rdma_cards.hpp"
 #include "gdr/reader.hpp"
 
@@ -155,8 +156,10 @@ void read_nics(const Reader& reader, Node& node) {
   if (names.is(Strings{}) && node.source->may_lack_links && !node.bus_identified.is(true)) {
     names = {Gap::not_captured, names.source()};
   }
-  node.nics_listed = names.then([](const Strings&) { return std::optional(true); });
-  for (const std::string& name : names.value_or({})) node.nics.push_back(read_nic(reader, node, name));
+  node.nics_listed = names.then([](const Strings& listed) { return std::optional(!has(listed, and_maybe_more)); });
+  for (const std::string& name : names.value_or({})) {
+    if (name != and_maybe_more) node.nics.push_back(read_nic(reader, node, name));
+  }
   std::ranges::sort(node.nics, nic_comes_first);
   set_nvswitch_ports_aside(reader, node);
   for (Nic& nic : node.nics) read_ports(reader, nic);

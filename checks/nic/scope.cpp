@@ -1,6 +1,7 @@
 // The NICs that --nic names and the node lacks.
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
+#include "checks/host/partial_sight.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
@@ -13,8 +14,8 @@ void check_nic_scope(const Facts& facts, CheckResult& out) {
     out.summary = say("only {} examined", some_of(nic_names(plan.nics)));
   if (plan.missing_nics.empty()) return;
   // A NIC's ports are read last, so one without any may have an interface or an address that was not seen.
-  const auto partly_read = [](const Nic& nic) { return nic.ports.empty(); };
-  if (!facts.node.nics_listed.known() || std::ranges::any_of(facts.node.nics, partly_read)) {
+  const auto partly_read = [](const Nic& nic) { return nic.ports.empty() || is_unnamed(nic); };
+  if (!facts.node.nics_listed.is(true) || std::ranges::any_of(facts.node.nics, partly_read)) {
     out.add(not_seen(say("Whether this node has {}", some_of(plan.missing_nics)), facts.node.nics_listed));
     return;
   }

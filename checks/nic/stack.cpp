@@ -42,6 +42,7 @@ void report_other_build_on_disk(const Node& node, CheckResult& out) {
 
 void check_nic_stack(const Facts& facts, CheckResult& out) {
   const RdmaStack& stack = facts.node.stack;
+  if (!stack.ofed) out.skipped = "the loaded modules were not seen";
   if (stack.ofed) out.summary = *stack.ofed ? trim("OFED " + stack.ofed_version) : "the kernel's own drivers";
   if (!stack.out_of_tree.empty() && !stack.in_tree.empty()) {
     out.add(loaded_from_two_sources(facts.node));

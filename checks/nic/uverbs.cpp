@@ -6,6 +6,7 @@ namespace gdr::checks {
 namespace {
 
 void check_nic_uverbs(const Facts& facts, CheckResult& out) {
+  if (!facts.node.stack.verbs_running.known()) out.skipped = "the loaded modules were not seen";
   if (!facts.node.stack.verbs_running.is(false)) return;
   out.nothing_left = true;
   out.add({.code = Code::uverbs_not_loaded,

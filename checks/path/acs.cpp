@@ -1,6 +1,7 @@
 // Access Control Services: which bridges send peer traffic to the CPU, what that weighs here, and the fix.
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
+#include "checks/path/serving.hpp"
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
 #include "gdr/check.hpp"
@@ -127,6 +128,7 @@ Finding acs_unknown(const Node& node, const Strings& bridges) {
 
 void check_path_acs(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
+  out.skipped = why_no_path_is_known(facts);
   const Strings blamed = report_acs_as_cause(facts, out);
   Strings suspected;
   Strings unread;

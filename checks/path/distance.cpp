@@ -73,11 +73,12 @@ void check_path_distance(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
   const Plan& plan = facts.plan;
   // A NIC whose place was not read may be the near one.
-  const auto unplaced = [&](const Nic* nic) { return node.function(nic->pci).root.empty(); };
-  const auto gpu_unplaced = [&](const Gpu* gpu) { return node.function(gpu->pci).root.empty(); };
+  const auto unplaced = [&](const Nic* nic) { return !node.function(nic->pci).has_distances(); };
+  const auto gpu_unplaced = [&](const Gpu* gpu) { return !node.function(gpu->pci).has_distances(); };
   if (std::ranges::any_of(plan.candidates, unplaced) || std::ranges::all_of(plan.gpus, gpu_unplaced)) {
     out.skipped = "the place of a device in the PCIe tree is unknown";
   }
+  if (node.nics_listed.is(false)) out.skipped = "a nearer NIC may not have been seen";
   if (topology_hidden(node)) {
     out.summary = "the VM shows no PCIe switches, so distances say nothing";
     out.add(hidden_by_hypervisor(plan));

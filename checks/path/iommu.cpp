@@ -54,6 +54,11 @@ Finding with_iommu_group(const Node& node, const Nic& nic, Finding finding) {
 
 void check_path_iommu(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
+  const auto mode_unseen = [&](const Nic* nic) {
+    const Answer& type = node.function(nic->pci).iommu_type;
+    return !nic->pci.empty() && !type.known() && type.gap() == Gap::not_captured;
+  };
+  if (std::ranges::all_of(facts.plan.nics, mode_unseen)) out.skipped = "the IOMMU's mode was not seen";
   std::set<const Nic*> blamed;
   if (auto closed = closed_by(facts, Code::iommu_translating, Blame::both)) {
     closed->finding.message =

@@ -26,6 +26,13 @@ Strings checks::functions_serving(const Node& node, const Pair& pair) {
   return functions;
 }
 
+std::string checks::why_no_path_is_known(const Facts& facts) {
+  const auto placed = [&](const std::string& address) { return !facts.node.function(address).root.empty(); };
+  const auto has_path = [&](const Pair& pair) { return placed(pair.gpu->pci) && placed(pair.nic->pci); };
+  const bool unseen = !facts.node.source->shows_a_process && std::ranges::none_of(facts.plan.pairs, has_path);
+  return unseen ? "the place of a device in the PCIe tree is unknown" : "";
+}
+
 Strings degraded_links(const Node& node, const Pair& pair) {
   return filter(checks::functions_serving(node, pair), [&](const std::string& address) {
     const PciFunction& lower = node.function(address);
@@ -73,6 +80,7 @@ Finding degraded_link(const Node& node, const Pair& pair, const std::string& add
 }
 
 void check_path_links(const Facts& facts, CheckResult& out) {
+  out.skipped = why_no_path_is_known(facts);
   std::set<std::string> reported;
   for (const Pair& pair : facts.plan.default_pairs()) {
     for (const std::string& address : degraded_links(facts.node, pair)) {

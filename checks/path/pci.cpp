@@ -35,6 +35,7 @@ std::optional<std::string> parse_pci_address(std::string_view text) {
 }
 
 Strings bridges_between(const PciFunction& a, const PciFunction& b) {
+  if (a.root.empty() || b.root.empty()) return {};
   const auto [from_a, from_b] = std::ranges::mismatch(a.bridges, b.bridges);
   Strings between(a.bridges.rbegin(), std::make_reverse_iterator(from_a));
   between.insert(between.end(), from_b, b.bridges.end());
@@ -42,6 +43,8 @@ Strings bridges_between(const PciFunction& a, const PciFunction& b) {
 }
 
 std::optional<Distance> distance(const PciFunction& a, const PciFunction& b) {
+  if (a.stated_distances.contains(b.address)) return a.stated_distances.at(b.address);
+  if (b.stated_distances.contains(a.address)) return b.stated_distances.at(a.address);
   if (a.root.empty() || b.root.empty()) return std::nullopt;
   if (a.root != b.root) return a.numa == b.numa ? Distance::node : Distance::sys;
   const auto shared = std::ranges::mismatch(a.bridges, b.bridges).in1 - a.bridges.begin();

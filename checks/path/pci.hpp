@@ -24,6 +24,12 @@ struct Link {
   std::string text() const;
 };
 
+// nvidia-smi's words, nearest first.
+enum class Distance { pix, pxb, phb, node, sys };
+constexpr auto names_of(Distance /*unused*/) {
+  return std::to_array<std::string_view>({"PIX", "PXB", "PHB", "NODE", "SYS"});
+}
+
 struct PciFunction {
   std::string address;
   int vendor = 0;
@@ -41,8 +47,11 @@ struct PciFunction {
   Observed<int> acs_control;           // absent without the capability
   Strings switch_links;                // other Broadcom switches with a direct link to this one
   Counters errors;                     // those of Advanced Error Reporting
+  // To other functions, by their addresses, where the source states them and the tree does not settle them.
+  std::map<std::string, Distance> stated_distances;
 
   bool redirects() const;
+  bool has_distances() const { return !root.empty() || !stated_distances.empty(); }
 };
 using PciTree = std::map<std::string, PciFunction, std::less<>>;
 
@@ -53,12 +62,6 @@ constexpr int acs_redirect_bits = 0x2c;
 std::optional<std::string> parse_pci_address(std::string_view text);
 // The address without its function.
 std::string pci_slot(std::string_view address);
-
-// nvidia-smi's words, nearest first.
-enum class Distance { pix, pxb, phb, node, sys };
-constexpr auto names_of(Distance /*unused*/) {
-  return std::to_array<std::string_view>({"PIX", "PXB", "PHB", "NODE", "SYS"});
-}
 
 std::optional<Distance> distance(const PciFunction& a, const PciFunction& b);
 inline bool shares_switch(std::optional<Distance> apart) { return apart && *apart < Distance::phb; }

@@ -1,4 +1,5 @@
 // Finds the GPUs and the RDMA cards among the functions on the bus.
+#include "checks/host/partial_sight.hpp"
 #include "checks/nic/rdma_cards.hpp"
 #include "gdr/reader.hpp"
 
@@ -107,8 +108,10 @@ void read_bus(const Reader& reader, Node& node) {
     return parse_pci_address(address) == address && (!listing.known() || has(*listing, address));
   });
   // Every entry is a link, so a copy that dropped links shows an empty bus.
-  node.bus_identified = listing.then(
-      [&](const Strings& addresses) { return std::optional(!addresses.empty() || !node.source->may_lack_links); });
+  node.bus_identified = listing.then([&](const Strings& addresses) {
+    const bool lost_its_links = addresses.empty() && node.source->may_lack_links;
+    return std::optional(!lost_its_links && !has(addresses, and_maybe_more));
+  });
   for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
     node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
   }

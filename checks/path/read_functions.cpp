@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "base/limits.hpp"
+#include "checks/host/partial_sight.hpp"
 #include "checks/path/pci_config.hpp"
 #include "gdr/reader.hpp"
 
@@ -65,6 +66,13 @@ PciFunction describe_bridge(const Reader& reader, const std::string& address) {
   return bridge;
 }
 
+void read_stated_distances(const Reader& reader, PciFunction& function) {
+  const Fields stated(reader.text(pci_folder(function.address) + stated_distances_file).value_or(""));
+  for (const auto& [other, word] : stated.all()) {
+    if (const auto apart = from_name<Distance>(word)) function.stated_distances.emplace(other, *apart);
+  }
+}
+
 }  // namespace
 
 int read_pci_id(const Reader& reader, const std::string& address, const char* name) {
@@ -75,6 +83,8 @@ const PciFunction& read_function(const Reader& reader, Node& node, const std::st
   if (const auto found = node.pci.find(address); found != node.pci.end()) return found->second;
   const std::string folder = pci_folder(address);
   PciFunction function = describe_function(reader, address);
+  const bool place_in_doubt = function.root.empty() || function.numa < 0;
+  if (place_in_doubt && !node.source->shows_a_process) read_stated_distances(reader, function);
   function.driver = reader.link_target(folder + "/driver");
   function.iommu_type = reader.text(folder + "/iommu_group/type");
   if (node.platform.data_direct) {

@@ -153,6 +153,7 @@ void report_failed_export(const Facts& facts, CheckResult& out) {
 }
 
 void check_dmabuf_export(const Facts& facts, CheckResult& out) {
+  if (!facts.live() && !facts.node.driver.flavour.known()) out.skipped = "files do not show whether it is set up";
   for (const Gpu* gpu : facts.plan.gpus) {
     const auto& call = facts.trials.gpu(gpu->pci).dmabuf_export;
     if (call && call->failed()) out.skipped = "the GPU did not export one: " + call->text();

@@ -261,6 +261,7 @@ void check_peermem_route(const Facts& facts, CheckResult& out) {
 
 void check_peermem_legacy(const Facts& facts, CheckResult& out) {
   const Node& node = facts.node;
+  if (!node.module("nv_peer_mem").running.known()) out.skipped = "the loaded modules were not seen";
   if (!node.module("nv_peer_mem").loaded()) return;
   Finding finding{.code = Code::peermem_legacy,
                   .status = Status::warn,

@@ -1,5 +1,6 @@
 #include "base/numbers.hpp"
 #include "checks/gpu/gpu_traits.hpp"
+#include "checks/host/partial_sight.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {
@@ -32,6 +33,8 @@ Module read_module(const Reader& reader, const Node& node, const std::string& na
     module.running = {listed || has_folder,
                       loaded.known() && (listed || !has_folder) ? loaded.source() : in_sysfs.source()};
   }
+  const bool may_be_unlisted = !has_folder && has(in_sysfs.value_or({}), and_maybe_more);
+  if (may_be_unlisted && !reader.resolve(folder).absent()) module.running = {};
   if (has_folder) {
     module.built_in = !listed && reader.text(folder + "/initstate").absent();
     module.version = reader.text(folder + "/version").value_or("");
@@ -51,15 +54,18 @@ void infer_running(Module& module, const std::string& source) {
 }
 
 void infer_from_devices(Node& node) {
-  const auto any_nic = [&](NicFamily family) { return std::ranges::count(node.nics, family, &Nic::family) > 0; };
+  std::vector<NicFamily> families;  // of the RDMA devices that were seen
+  for (const Nic& nic : node.nics) {
+    if (!is_unnamed(nic)) families.push_back(nic.family);
+  }
   const auto bound = [&](const Gpu& gpu) { return bound_to_nvidia(node, gpu); };
   const std::string& nics = node.nics_listed.source();
   if (node.driver.flavour.known() || std::ranges::any_of(node.gpus, bound)) {
     infer_running(node.modules["nvidia"], "/proc/driver/nvidia");
   }
-  if (!node.nics.empty()) infer_running(node.modules["ib_core"], nics);
-  if (any_nic(NicFamily::mlx5)) infer_running(node.modules["mlx5_ib"], nics);
-  if (any_nic(NicFamily::efa)) infer_running(node.modules["efa"], nics);
+  if (!families.empty()) infer_running(node.modules["ib_core"], nics);
+  if (has(families, NicFamily::mlx5)) infer_running(node.modules["mlx5_ib"], nics);
+  if (has(families, NicFamily::efa)) infer_running(node.modules["efa"], nics);
   if (node.stack.verbs_running.known()) infer_running(node.modules["ib_uverbs"], node.stack.verbs_running.source());
   // The class folder would show a built-in one; where that cannot be read, its absence is unknown.
   if (node.stack.verbs_running.absent() || node.module("ib_uverbs").loaded())

@@ -7,7 +7,7 @@ namespace {
 void check_scatter_to_cqe(const Facts& facts, CheckResult& out) {
   const bool mlx5 = std::ranges::any_of(facts.plan.nics, [](const Nic* nic) { return nic->family == NicFamily::mlx5; });
   if (!mlx5 || !facts.node.source->shows_a_process) {
-    out.skipped = mlx5 ? "the environment is not judged in a sysroot" : "no mlx5 NIC";
+    out.skipped = mlx5 ? "the environment is not judged from files" : "no mlx5 NIC";
     return;
   }
   const auto value = facts.node.settings.variable("MLX5_SCATTER_TO_CQE");
