@@ -1,5 +1,7 @@
 #include "commands/options.hpp"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/errors.hpp"
@@ -75,6 +77,7 @@ class Parser {
     options_.words.insert(options_.words.begin(), words_of_flags_.begin(), words_of_flags_.end());
     settle_output();
     check_flags();
+    check_words();
     return options_;
   }
 
@@ -177,6 +180,19 @@ class Parser {
     } catch (const std::invalid_argument& error) {
       refuse(say("--{}", error.what()));
     }
+  }
+
+  // Files may stand where a command's name does. A bare word that names no file is rather a slip.
+  void check_words() {
+    const Command& command = *options_.command;
+    if (options_.words.empty()) return;
+    if (command.words.name.empty()) refuse(advice_on_word(command, options_.words.front()));
+    if (!has(own_flag_names(command), "from")) return;
+    for (const std::string& word : options_.words) {
+      const bool may_be_file = word == "-" || word.find_first_of("./") != word.npos || access(word.c_str(), F_OK) == 0;
+      if (!may_be_file && !has(words_of_flags_, word)) refuse(advice_on_word(command, word));
+    }
+    options_.flags["from"] = options_.words.front();
   }
 
   CLI::App app_{"Tells whether GPUDirect RDMA works on this node and, if not, why and what to do."};

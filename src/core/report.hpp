@@ -22,6 +22,9 @@ struct Report : Ruling {
   std::string time;
   std::vector<CheckReport> checks;
   std::string why_only_likely;  // as a clause
+  // Only where a ticket's files were judged: what could not be read or was assumed, and the commands to ask for.
+  Strings notes;
+  Strings ask_for;
 };
 
 Report diagnose(Node node, Trials trials, Policy policy);

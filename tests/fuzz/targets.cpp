@@ -14,6 +14,7 @@
 #include "fabric_targets.hpp"
 #include "os/workers/messages.hpp"
 #include "sources/capture/capture.hpp"
+#include "ticket_targets.hpp"
 
 namespace gdr::fuzz {
 namespace {
@@ -136,6 +137,7 @@ const std::map<std::string, Target>& targets() {
                                                  {"log", log},
                                                  {"fleet", fleet},
                                                  {"fabric-messages", fabric_messages},
+                                                 {"ticket", ticket_texts},
                                                  {"worker-messages", worker_messages}};
   return all;
 }

@@ -1,10 +1,14 @@
-// check, topo and capture: the commands that examine a node, or replay a capture of one.
+// check, topo and capture: the commands that examine a node, or judge a capture or a ticket's files.
 #include <sys/stat.h>
 
+#include <cstdio>
 #include <cstring>
+#include <filesystem>
 
-#include "base/limits.hpp"
+#include "base/phrases.hpp"
+#include "base/quoting.hpp"
 #include "commands/check/progress_line.hpp"
+#include "commands/check/ticket_report.hpp"
 #include "commands/timed_run.hpp"
 #include "sources/capture/capture.hpp"
 #include "sources/sysroot/copied_tree.hpp"
@@ -26,13 +30,61 @@ void refuse_contradictions(const Options& options) {
                   "--user cannot be combined with --from: a capture holds the view of the user who made it");
 }
 
-Capture replay(TimedRun& run, const std::string& path) {
+// What is to be judged.
+struct Gathered {
+  Capture capture;
+  std::optional<Ticket> ticket;  // where the recording comes from a ticket's files
+  bool is_job_log = false;
+};
+
+Gathered read_files(TimedRun& run, const Strings& paths) {
+  Gathered gathered;
   PolicyOptions policy = run.site_policy();
   policy.erase("user");
-  Capture capture = run.read(path, limits::capture, load_capture);
-  policy.merge(capture.policy);
-  capture.policy = policy;
-  return capture;
+  const Watchdog watchdog = run.watch_reading(some_of(paths));
+  GivenFiles given = read_given_files(paths);
+  switch (given.kind) {
+    case GivenFiles::Kind::unknown: throw Refusal(Exit::bad_input, given.text);
+    case GivenFiles::Kind::job_logs: gathered.is_job_log = true; break;
+    case GivenFiles::Kind::node:
+      gathered.capture.recording = given.ticket.recording;
+      gathered.ticket = std::move(given.ticket);
+      break;
+    case GivenFiles::Kind::own_format: try { gathered.capture = load_capture(given.text);
+      } catch (const std::invalid_argument& error) {
+        throw Refusal(Exit::bad_input, say("{}: {}", paths.front(), error.what()));
+      }
+  }
+  policy.merge(gathered.capture.policy);
+  gathered.capture.policy = policy;
+  return gathered;
+}
+
+// Unpacking a large sosreport takes minutes, which the usual timeout would not allow.
+Options with_time_for_large_files(Options options) {
+  const auto is_large = [](const std::string& path) {
+    std::error_code error;
+    return std::filesystem::file_size(path, error) > 16 * MiB && !error;
+  };
+  if (std::ranges::any_of(options.words, is_large) && !options.has_flag("config"))
+    options.policy.try_emplace("timeout", "900");
+  return options;
+}
+
+// The log has been read once to learn what it is, and `job` reads it again.
+int pass_to_job(Options options) {
+  const auto is_on_disk = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_regular_file(path, ignored);
+  };
+  const Command job = job_command();
+  const bool can_pass = options.command->name == "check" && has(job.formats, options.format) &&
+                        std::ranges::all_of(options.words, is_on_disk);
+  if (!can_pass)
+    throw Refusal(Exit::bad_input, some_of(options.words) + ": is a job's log; give it to gdr-doctor job --log");
+  options.command = &job;
+  options.flags = {{"log", options.words.front()}};
+  return job.run(options);
 }
 
 void require_folder(const TimedRun& run, const std::string& path) {
@@ -47,9 +99,9 @@ void require_folder(const TimedRun& run, const std::string& path) {
 }
 
 // The node is examined as `usual_source`, unless the options ask for less.
-Capture gather(TimedRun& run, const Options& options, const Source& usual_source) {
+Gathered gather(TimedRun& run, const Options& options, const Source& usual_source) {
   refuse_contradictions(options);
-  if (const auto path = options.flag("from")) return replay(run, *path);
+  if (options.has_flag("from")) return read_files(run, options.words);
 
   const PolicyOptions policy = run.site_policy();
   Examination examination{.source = &usual_source,
@@ -64,7 +116,7 @@ Capture gather(TimedRun& run, const Options& options, const Source& usual_source
   }
   ProgressLine progress(options.start);
   examination.progress = [&](const std::string& awaited) { progress.update(awaited); };
-  return {examine(examination), policy};
+  return {.capture = {examine(examination), policy}};
 }
 
 // A capture comes from outside and may be of any size, so the work on it is held to the timeout as well.
@@ -75,28 +127,46 @@ std::unique_ptr<Watchdog> watch_replay(const TimedRun& run, const Options& optio
   return std::unique_ptr<Watchdog>(new Watchdog(run.watch(Exit::unknown, message)));
 }
 
-Report judge_and_print(const Options& options, const Source& usual_source, std::span<const Format<Report>> formats) {
+void print_notes_aside(const Strings& notes) {
+  for (const std::string& note : notes) (void)std::fprintf(stderr, "gdr-doctor: %s\n", printable(note).c_str());
+}
+
+int judge_and_print(const Options& typed, const Source& usual_source, std::span<const Format<Report>> formats,
+                    int (*exit_status)(const Report&)) {
+  const Options options = with_time_for_large_files(typed);
   TimedRun run(options);
-  const Capture capture = gather(run, options, usual_source);
+  const auto [capture, ticket, is_job_log] = gather(run, options, usual_source);
+  if (is_job_log) return pass_to_job(typed);
   auto watchdog = watch_replay(run, options);
-  Report report = diagnose(capture.recording, parse_policy(capture.policy));
-  if (options.has_flag("from")) report.source = "capture";
+  const Policy policy = parse_policy(capture.policy);
+  Report report = ticket ? judge_ticket(*ticket, policy) : diagnose(capture.recording, policy);
+  if (options.has_flag("from") && !ticket) report.source = "capture";
   const std::string text = render_as(formats, options.format, report, style_for(options));
   watchdog.reset();
+  const bool shows_notes = options.command->name == "check" && is_one_of(options.format, {"text", "json"});
+  if (!shows_notes) print_notes_aside(report.notes);
   run.write(text);
-  return report;
+  return exit_status(report);
 }
 
-int run_check(const Options& options) { return judge_and_print(options, live_node, report_formats).exit_status; }
+int run_check(const Options& options) {
+  return judge_and_print(options, live_node, report_formats, [](const Report& report) { return report.exit_status; });
+}
 
 int run_topo(const Options& options) {
-  const Report report = judge_and_print(options, passive_node, topology_formats);
-  return report.facts->node.bus_identified.is(true) ? 0 : static_cast<int>(Exit::unknown);
+  return judge_and_print(options, passive_node, topology_formats, [](const Report& report) {
+    const Node& node = report.facts->node;
+    const bool has_matrix = !node.gpus.empty() && !node.function(node.gpus.front().pci).stated_distances.empty();
+    return node.bus_identified.is(true) || has_matrix ? 0 : static_cast<int>(Exit::unknown);
+  });
 }
 
-int run_capture(const Options& options) {
+int run_capture(const Options& typed) {
+  const Options options = with_time_for_large_files(typed);
   TimedRun run(options);
-  Capture capture = gather(run, options, live_node);
+  auto [capture, ticket, is_job_log] = gather(run, options, live_node);
+  if (is_job_log) return pass_to_job(typed);
+  if (ticket) print_notes_aside(ticket->notes);
   auto watchdog = watch_replay(run, options);
   if (!options.has_flag("no-redact")) {
     const auto value_of = [&](const char* name) { return options.environment.value(name); };
@@ -109,10 +179,12 @@ int run_capture(const Options& options) {
   return 0;
 }
 
+Flag given_files() { return {.name = "FILES", .help = "The same as --from; files of one node add up"}; }
+
 std::vector<Flag> examination_flags() {
   return {{"passive", "", "Read files only; call no driver"},
           {"sysroot", "DIR", "Judge the sys, proc, dev, etc and lib under DIR"},
-          {"from", "FILE", "Judge a capture in place of this machine"},
+          {"from", "FILE", "Judge a capture, a bug report, a sosreport or lspci output", true},
           config_flag()};
 }
 
@@ -122,6 +194,7 @@ Command check_command() {
   return {.name = "check",
           .help = "Run the checks and the live proof (the default)",
           .formats = format_names(report_formats),
+          .words = given_files(),
           .flags = examination_flags(),
           .policy = policy_option_names(),
           .run = run_check};
@@ -131,6 +204,7 @@ Command topo_command() {
   return {.name = "topo",
           .help = "Show the PCIe tree and the GPU x NIC matrix",
           .formats = format_names(topology_formats),
+          .words = given_files(),
           .flags = examination_flags(),
           .policy = policy_option_names(),
           .run = run_topo};
@@ -142,6 +216,7 @@ Command capture_command() {
   return {.name = "capture",
           .help = "Save all that a run observes, for --from",
           .formats = {"json"},
+          .words = given_files(),
           .flags = flags,
           .policy = policy_option_names(),
           .run = run_capture};

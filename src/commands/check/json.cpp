@@ -163,6 +163,8 @@ std::string report_json(const Report& report, const Style& style) {
     return item;
   });
   json["findings"] = collect(report.findings, finding_json);
+  if (report.source == "files")
+    json["files"] = {{"notes", collect(report.notes, printable)}, {"ask_for", report.ask_for}};
   add_inventory(json, facts);
   json["gpus"] = gpus_json(facts);
   json["nics"] = nics_json(facts);

@@ -45,6 +45,22 @@ void print_verdict(Page& page, const Outline& outline) {
   if (!outline.further_reading.empty()) page.line(std::string(label.size(), ' ') + outline.further_reading);
 }
 
+void print_notes(Page& page, const Strings& notes) {
+  if (!notes.empty()) page.gap();
+  for (const std::string& note : notes) page.paragraph("Note: ", note);
+}
+
+void print_requests(Page& page, const Report& report) {
+  page.gap();
+  if (!report.ask_for.empty()) {
+    page.line("Ask for: ", Tone::strong, join(report.ask_for, "; "));
+  } else if (report.verdict == Verdict::not_ready) {
+    page.line("Ask for: ", Tone::strong, "nothing more");
+  } else {
+    page.line("Ask for: ", Tone::strong, "gdr-doctor capture, since only a run on the node can tell more");
+  }
+}
+
 }  // namespace
 
 std::string report_text(const Report& report, const Style& style) {
@@ -59,7 +75,9 @@ std::string report_text(const Report& report, const Style& style) {
     page.item("", "Calls that failed, some of them by design: " + outline.failed_calls);
   print_timings(page, outline.timings);
   for (const FindingBlock& finding : outline.findings) print_finding(page, finding);
+  print_notes(page, report.notes);
   print_verdict(page, outline);
+  if (report.source == "files") print_requests(page, report);
   return page.text();
 }
 

@@ -1,10 +1,16 @@
 #include "commands/command.hpp"
 #include "base/errors.hpp"
 #include "base/limits.hpp"
+#include "commands/check/ticket_report.hpp"
 #include "commands/diff/diff.hpp"
 
 namespace gdr {
 namespace {
+
+DiffInput read_side(const std::string& path) {
+  const auto of_ticket = report_on_ticket_file(path);
+  return {path, of_ticket ? *of_ticket : read_input(path, limits::capture)};
+}
 
 int run_diff(const Options& options) {
   if (options.words.size() != 2)
@@ -13,8 +19,8 @@ int run_diff(const Options& options) {
   const std::string& new_path = options.words[1];
   if (old_path == "-" && new_path == "-") throw Refusal(Exit::usage, "only one of OLD and NEW can be standard input");
   try {
-    const DiffInput before{old_path, read_input(old_path, limits::capture)};
-    const DiffInput after{new_path, read_input(new_path, limits::capture)};
+    const DiffInput before = read_side(old_path);
+    const DiffInput after = read_side(new_path);
     const Diff diff = compare_reports(before, after);
     write_output(options.output, render_as(diff_formats, options.format, diff, style_for(options)));
     return exit_status_of(diff.changes.empty() ? Verdict::ready : Verdict::not_ready);
@@ -29,7 +35,7 @@ Command diff_command() {
   return {.name = "diff",
           .help = "Show what differs between two reports or captures",
           .formats = format_names(diff_formats),
-          .words = {.name = "FILES", .help = "OLD and NEW: --json reports or captures; - is standard input"},
+          .words = {.name = "FILES", .help = "OLD and NEW: reports, captures or bug reports; - is standard input"},
           .run = run_diff};
 }
 

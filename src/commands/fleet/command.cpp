@@ -4,6 +4,7 @@
 #include "base/errors.hpp"
 #include "base/numbers.hpp"
 #include "base/phrases.hpp"
+#include "commands/check/ticket_report.hpp"
 #include "commands/command.hpp"
 #include "commands/fleet/fleet.hpp"
 #include "commands/hosts_option.hpp"
@@ -22,7 +23,9 @@ bool awaits_the_summary(const std::string& path, const std::string& output) {
 
 void read_report_file(Fleet& fleet, const std::string& path) {
   try {
-    const Fleet::Content content = fleet.read(path, [&](const auto& take) { read_pieces(path, take); });
+    const auto of_ticket = report_on_ticket_file(path);
+    const auto pieces = [&](const auto& take) { of_ticket ? take(*of_ticket) : read_pieces(path, take); };
+    const Fleet::Content content = fleet.read(path, pieces);
     if (content == Fleet::Content::earlier_summary) allow_replacing(path);
   } catch (const Refusal& refusal) {
     const std::string_view message = refusal.what();
@@ -32,6 +35,10 @@ void read_report_file(Fleet& fleet, const std::string& path) {
 
 // Hidden files are skipped: they are drafts of reports that are still being written.
 void read_report_folder(Fleet& fleet, const fs::path& folder, const std::string& output) {
+  if (is_sosreport_folder(folder)) {
+    read_report_file(fleet, folder);
+    return;
+  }
   std::error_code error;
   std::vector<fs::directory_entry> entries;
   for (fs::directory_iterator at(folder, error); at != fs::directory_iterator(); at.increment(error)) {

@@ -12,7 +12,7 @@ std::string tree_title(const TopologyNode& node) {
   if (node.role == TopologyNode::Role::root_port) return id + " root port";
   if (node.role == TopologyNode::Role::upstream_port) return id + " switch";
   if (node.role == TopologyNode::Role::downstream_port) return id + " port";
-  return std::string(trim(say("{} {} {}", id, node.tag, node.model)));
+  return std::string(trim(say("{} {} {}", id, node.tag == id ? "NIC" : node.tag, node.model)));
 }
 
 // Faults are in capitals, so that they stand out without colour too.

@@ -6,6 +6,7 @@
 #include "base/wrapped/report_finder.hpp"
 #include "sources/capture/capture.hpp"
 #include "sources/capture/migrate.hpp"
+#include "sources/files/ticket.hpp"
 #include "sources/sysroot/copied_tree.hpp"
 
 namespace gdr {
@@ -87,7 +88,7 @@ Enum named(const CaptureJson& value) {
 }
 
 const Source* source_named(const std::string& name) {
-  for (const Source* source : {&live_node, &passive_node, &copied_tree}) {
+  for (const Source* source : {&live_node, &passive_node, &copied_tree, &ticket_files}) {
     if (source->name == name) return source;
   }
   reject(say("is a damaged capture: it has the unknown word '{}'", name.substr(0, 40)));
