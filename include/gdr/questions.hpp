@@ -95,6 +95,11 @@ constexpr auto names_of(Kind /*unused*/) {
   return names;
 }
 
+// Some settings files are known only once their library is found, so the pass over the software reads what is left.
+constexpr bool is_answered_in(Pass pass, Kind kind) {
+  return rules_of(kind).pass == pass || (pass == Pass::software && kind == Kind::settings);
+}
+
 // The kinds of one pass share a worker, and so an asker.
 constexpr Asker asker_of(Pass pass) {
   for (const KindRules& rules : question_kinds) {

@@ -43,8 +43,8 @@ class Examiner {
     while (is_reading(Pass::layout)) wait();
     Node node = read_node(recording_);
     if (!choose_user(node) || !has_time()) return std::move(recording_);
-    start_pass(Pass::settings);
     if (std::ranges::any_of(node.nics, &Nic::is_virtual)) {
+      start_pass(Pass::settings);
       while (is_reading(Pass::settings)) wait();
       node = read_node(recording_);
     }
@@ -68,11 +68,7 @@ class Examiner {
       }
     };
     prover.advance();
-    for (const Pass pass : {Pass::counters, Pass::kernel_log, Pass::registers}) start_pass(pass);
-    // The settings name plugins and a topology file.
-    prove_until([&] { return !is_reading(Pass::settings); });
-    start_pass(Pass::software);
-    software_started_ = true;
+    for (const Pass pass : {Pass::counters, Pass::kernel_log, Pass::registers, Pass::software}) start_pass(pass);
     if (examination_.source->calls_drivers) {
       prove_until(
           [&] { return prover.has_moved_bytes() && !is_reading(Pass::counters) && !is_reading(Pass::kernel_log); });
@@ -128,8 +124,7 @@ class Examiner {
 
   // Which libraries are installed is known once the pass over the software has ended.
   void pass_on_libraries(Prover& prover) {
-    const bool software_read = software_started_ && !is_reading(Pass::software);
-    if (!examination_.source->calls_drivers || !software_read || node_with_libraries_) return;
+    if (!examination_.source->calls_drivers || is_reading(Pass::software) || node_with_libraries_) return;
     const Node& node = node_with_libraries_.emplace(read_node(recording_));
     prover.learn_libraries(node);
     if (!has_time() || !has_unversioned_libraries(node)) return;
@@ -148,7 +143,6 @@ class Examiner {
   Supervisor supervisor_;
   std::optional<Account> user_;
   std::map<Pass, Reading> readings_;
-  bool software_started_ = false;
   std::optional<Node> node_with_libraries_;
 };
 

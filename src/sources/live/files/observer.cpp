@@ -144,7 +144,7 @@ class Machine {
 void observe_counters(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   std::vector<Recording::Question> questions;
   read_node(*examination.source, [&](Kind kind, const std::string& key) {
-    const bool is_due = rules_of(kind).pass == pass && known.answers.try_emplace({kind, key}).second;
+    const bool is_due = is_answered_in(pass, kind) && known.answers.try_emplace({kind, key}).second;
     if (is_due) questions.emplace_back(kind, key);
     return known.ask(kind, key);
   });
@@ -154,7 +154,7 @@ void observe_counters(Channel& channel, const Examination& examination, Recordin
 void observe_in_turn(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   Machine machine(examination);
   read_node(*examination.source, [&](Kind kind, const std::string& key) {
-    if (rules_of(kind).pass == pass && !known.answers.contains({kind, key})) {
+    if (is_answered_in(pass, kind) && !known.answers.contains({kind, key})) {
       channel.announce_question(kind, key);
       const Answer fresh = machine.answer(kind, key);
       channel.record_later(kind, key, fresh);
