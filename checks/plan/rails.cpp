@@ -162,7 +162,7 @@ Nics without_front_end_boards(const Node& node, const Nics& nics) {
 
   std::set<std::string> front_end;
   for (const Nic* nic : nics) {
-    const std::string board = boards.of(*nic);
+    const std::string& board = boards.of(*nic);
     const bool board_seen = !nic->board_id.empty();
     if (board_seen && cards.is_minority(board) && has_full_share(bays.of(nic->pci))) front_end.insert(board);
   }

@@ -24,7 +24,7 @@ std::string with_ending(const std::string& line, std::string_view separator, con
 
 std::string summary_of(const Finding& finding, const Case& found) {
   const std::string code(name_of(finding.code));
-  const std::string line = with_ending(code, ": ", {finding.headline, std::string(entry(finding.code).title)});
+  std::string line = with_ending(code, ": ", {finding.headline, std::string(entry(finding.code).title)});
   if (!found.exceptions.empty()) return with_ending(line, "; ", found.exceptions);
   if (!finding.fix.short_command.empty()) return with_ending(line, "; ", {"run " + finding.fix.short_command});
   const Strings subjects = finding.subjects.texts();
@@ -49,7 +49,7 @@ std::string summary_of_a_pass(const Ruling& ruling, const Case& found, const std
 }  // namespace
 
 Strings list_in_summary(const Strings& names) {
-  const Strings safe = filter(names, is_shell_safe);
+  Strings safe = filter(names, is_shell_safe);
   if (safe.size() < 2) return safe;
   return {some_of(safe), say("{} +{}", safe[0], safe.size() - 1)};
 }

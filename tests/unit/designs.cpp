@@ -218,7 +218,7 @@ TEST_CASE("designs: a port that manages NVSwitches is no NIC, and neither its co
     if (contains(key, "/ports") || (contains(key, card) && kind == Kind::counter)) asked.push_back(key);
     return recording.ask(kind, key);
   });
-  CHECK(asked == Strings{});
+  CHECK(join(asked, " ").empty());
   CHECK(node.nvswitch_ports == Strings{"mlx5_0"});
   CHECK(answer_of(diagnose(node, {}, {.expect_gpus = 1})) == "not-ready no-rdma-nic");
 }

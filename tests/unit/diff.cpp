@@ -92,7 +92,7 @@ TEST_CASE_METHOD(TwoRuns, "diff: what one run did not look at is no difference")
     node.settings.files["/etc/nccl.conf"] = Strings{"NCCL_IB_SL=3"};
     before = replace_all(replace_all(before, "kernel_arguments", "a"), "\"settings\"", "\"b\"");
   }
-  CHECK(changes() == Strings{});
+  CHECK(changes().empty());
   CHECK(compare_reports({"old", json()}, {"new", before}).changes.empty());
 }
 

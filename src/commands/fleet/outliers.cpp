@@ -100,18 +100,18 @@ void compare_devices(const std::vector<Cohort>& cohorts, Devices Profile::* kind
   for (const Ballot& slot : slots) slot.add_minorities(outliers);
 }
 
-struct Timing {
+struct RailRate {
   double rate;
   const FleetNode* node;
   const Device* nic;
 };
 
-void add_slow_nics(std::vector<Timing>& timings, std::vector<Outlier>& outliers) {
+void add_slow_nics(std::vector<RailRate>& timings, std::vector<Outlier>& outliers) {
   constexpr std::size_t fewest_for_a_median = 3;
   if (timings.size() < fewest_for_a_median) return;
-  std::ranges::sort(timings, {}, &Timing::rate);
+  std::ranges::sort(timings, {}, &RailRate::rate);
   const double median = timings[timings.size() / 2].rate;
-  for (const Timing& timing : timings) {
+  for (const RailRate& timing : timings) {
     if (!is_much_slower(timing.rate, median)) break;
     Outlier& outlier = outliers.emplace_back(outlier_about(timing.nic));
     outlier.hosts = {timing.node->host};
@@ -125,7 +125,7 @@ void add_slow_nics(std::vector<Timing>& timings, std::vector<Outlier>& outliers)
 // A run with --all-pairs also times the far pairs, so it is compared only with other such runs.
 void compare_bandwidths(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
   const Devices& usual = usual_devices(cohorts, &Profile::nics);
-  std::map<std::pair<std::size_t, bool>, std::vector<Timing>> timings;  // by slot, and by whether all pairs were timed
+  std::map<std::pair<std::size_t, bool>, std::vector<RailRate>> timings;  // by slot, and by whether all pairs were timed
   for (const Cohort& cohort : cohorts) {
     const Devices& nics = cohort.profile->nics;
     const auto matches = match_slots(usual, nics);
