@@ -125,7 +125,8 @@ void add_slow_nics(std::vector<RailRate>& timings, std::vector<Outlier>& outlier
 // A run with --all-pairs also times the far pairs, so it is compared only with other such runs.
 void compare_bandwidths(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
   const Devices& usual = usual_devices(cohorts, &Profile::nics);
-  std::map<std::pair<std::size_t, bool>, std::vector<RailRate>> timings;  // by slot, and by whether all pairs were timed
+  std::map<std::pair<std::size_t, bool>, std::vector<RailRate>>
+      timings;  // by slot, and by whether all pairs were timed
   for (const Cohort& cohort : cohorts) {
     const Devices& nics = cohort.profile->nics;
     const auto matches = match_slots(usual, nics);
