@@ -32,6 +32,7 @@ foreach(header fmt/core.h nlohmann/json.hpp CLI/CLI.hpp infiniband/verbs.h libkm
 endforeach()
 
 include(src/layers.cmake)
+include(src/sources/job/watcher/watcher.cmake)
 
 add_executable(gdr-doctor src/commands/main.cpp)
 gdr_compile(gdr-doctor)

@@ -12,7 +12,9 @@ endfunction()
 
 file(GLOB_RECURSE product_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} include/*pp checks/*pp src/*pp)
 list(FILTER product_files EXCLUDE REGEX "/main.cpp$")
-add_library(gdr STATIC ${product_files})
+set(library_files ${product_files})
+list(FILTER library_files EXCLUDE REGEX "^src/sources/job/watcher/")
+add_library(gdr STATIC ${library_files})
 gdr_compile(gdr)
 target_link_libraries(gdr PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
 target_precompile_headers(gdr PRIVATE
@@ -41,6 +43,7 @@ endmacro()
 
 gdr_layer(base "^src/base/" nlohmann/)
 gdr_layer(os "^src/os/" gdr/ checks/ os/ infiniband/)
+gdr_layer(watcher "^src/sources/job/watcher/" sources/job/watcher/ infiniband/)
 # A library's `live` folder runs the real library, and so is a source of facts.
 gdr_layer(sources "^src/sources/|^checks/.*/live/" gdr/ checks/ os/ sources/ nlohmann/ infiniband/ libkmod.h pci/)
 gdr_layer(subjects "^(include|checks)/" gdr/ checks/)
@@ -50,12 +53,13 @@ gdr_layer(commands "^src/commands/" gdr/ checks/ core/ os/ sources/ commands/ nl
 # The files of a unit are compiled as one, so that the standard library's templates are made once for all of them.
 # A name that is local to a file must therefore be unique in its unit.
 set_target_properties(gdr PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set(without_unit ${product_files})
+set(without_unit ${library_files})
 macro(gdr_unit name pattern)
   gdr_take(without_unit "${pattern}")
   set_source_files_properties(${taken} PROPERTIES UNITY_GROUP ${name})
 endmacro()
 
+gdr_unit(watch "^src/(sources/job/|os/job_runner|commands/job/own_node/)|^checks/job/")
 gdr_unit(fabric "^src/commands/fabric/|^checks/links/")
 gdr_unit(fleet "^src/commands/(fleet|diff)/")
 gdr_unit(job "^src/commands/(job|explain)/")
