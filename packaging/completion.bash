@@ -17,6 +17,7 @@ _gdr_doctor() {
     --require) choices='peermem dmabuf gdrcopy nccl ucx ibgda' ;;
     --prove) choices='nccl gdrcopy' ;;
     --memory) choices='gpu host' ;;
+    --pid) choices=$(cd /proc && echo [0-9]*) ;;
     --user) choices=$(compgen -u) ;;
     --nic) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
     *)

@@ -66,6 +66,7 @@ enum class Code {
   transfer_failed,
   data_corrupt,
   vmm_registration_failed,
+  memory_not_rdma_capable,
 
   bandwidth_low,
   topology_far,

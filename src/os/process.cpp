@@ -20,6 +20,14 @@ void expire(int /*signal*/) {
   _exit(last_status);
 }
 
+// What normalise_process changed.
+struct InheritedState {
+  std::vector<int> closed_descriptors;
+  std::map<int, void (*)(int)> signal_actions;
+  sigset_t blocked_signals{};
+};
+InheritedState inherited_state;
+
 timespec as_timespec(Seconds span) {
   const auto whole = std::chrono::floor<std::chrono::seconds>(span);
   return {.tv_sec = whole.count(), .tv_nsec = std::chrono::floor<std::chrono::nanoseconds>(span - whole).count()};
@@ -30,15 +38,20 @@ timespec as_timespec(Seconds span) {
 void normalise_process() {
   // Or the next file that is opened would become standard output.
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    if (fcntl(fd, F_GETFD) < 0) inherited_state.closed_descriptors.push_back(open("/dev/null", O_RDWR));
   }
-  (void)std::signal(SIGCHLD, SIG_DFL);
+  inherited_state.signal_actions[SIGCHLD] = std::signal(SIGCHLD, SIG_DFL);
   // A closed pipe or a full quota should make write fail, so that it gets our exit status.
-  (void)std::signal(SIGPIPE, SIG_IGN);
-  (void)std::signal(SIGXFSZ, SIG_IGN);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) inherited_state.signal_actions[signal] = std::signal(signal, SIG_IGN);
   sigset_t none;
   sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  sigprocmask(SIG_SETMASK, &none, &inherited_state.blocked_signals);
+}
+
+void restore_inherited_state() {
+  for (const int fd : inherited_state.closed_descriptors) close(fd);
+  for (const auto& [signal, action] : inherited_state.signal_actions) (void)std::signal(signal, action);
+  sigprocmask(SIG_SETMASK, &inherited_state.blocked_signals, nullptr);
 }
 
 // A read from a dead NFS server wakes for no signal but a fatal one, so SIGKILL follows the alarm.

@@ -34,6 +34,8 @@ Recording examine(const Examination& examination);
 
 // Undoes what a caller may have left: closed descriptors, ignored or blocked signals.
 void normalise_process();
+// Brings that back, for a child that is about to run the user's command.
+void restore_inherited_state();
 
 // Ends the process with the message and the status, unless it is destroyed before the deadline.
 class Watchdog {

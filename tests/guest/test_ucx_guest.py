@@ -1,11 +1,12 @@
 """The real UCX on soft RoCE judges the prediction's rules for devices, transports and files.
 
 One boot asks UCX about all settings. gdr-doctor is asked beside the same libraries on a staged node with the same port,
-where a run is twenty times as quick.
+where a run is twenty times as quick. The same boot watches perftest and UCX as jobs.
 """
 
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,8 @@ RELEASES = {
 # Under this name, soft RoCE passes for a NIC that can do GDR and has only UCX's plain verbs transports.
 PREPARE_GUEST = f"""rm -f /.dockerenv; mkdir /run/lib; cp libcuda.so.1 /run/lib; cp {BINARY} /run/gdr
     insmod module-570.1/nvidia.ko gpu=0000:41:00.0 nic=0000:42:00.0; rdma dev set rxe0 name bnxt_re0"""
+WATCH_JOBS = f"""/usr/bin/python3 -BS {HERE}/job_answers.py bnxt_re0 debian/usr/bin/ib_write_bw \\
+    {CURRENT}/bin/ucx_perftest >jobs.json"""
 
 
 def in_the_guest(name, release):
@@ -54,9 +57,9 @@ def answers(tmp_path_factory, can_stage):
     need_programs("qemu-system-x86_64", "rdma")
     need((CURRENT / "bin/ucx_info").exists(), "conda-forge's UCX is not installed")
     folder = tmp_path_factory.mktemp("ucx-guest")
-    unpack = """apt-get -qq -o APT::Sandbox::User=root download libucx0 ucx-utils
+    unpack = """apt-get -qq -o APT::Sandbox::User=root download libucx0 ucx-utils perftest
         for package in *.deb; do dpkg --extract $package debian; done"""
-    script = "\n".join([PREPARE_GUEST, *(in_the_guest(*each) for each in RELEASES.items())])
+    script = "\n".join([PREPARE_GUEST, WATCH_JOBS, *(in_the_guest(*each) for each in RELEASES.items())])
     boot = [HERE / "guest-run", "--qemu", MACHINE, "--", "bash", "-ec", script]
     for command in ["bash", "-ec", unpack], [HERE / "build-standins"], boot:
         done = execute(command, cwd=folder, env={"GUEST_TIMEOUT": "900"}, timeout=1000)
@@ -88,3 +91,16 @@ def test_a_setting_is_blamed_exactly_where_ucx_loses_the_port(answers, release, 
     report = valid("report", json.loads(answers[f"reports-{release}"])[combination.name])
     assert report["consumers"]["ucx"]["version"]
     assert bool(blamed(report)) != ("_verbs/bnxt_re0:1" in ucx), ucx
+
+
+@pytest.mark.parametrize("program, library", [("perftest", None), ("ucx", "libuct_ib.so.0")])
+def test_a_real_job_is_watched_and_seen_from_outside(answers, program, library):
+    seen = json.loads(answers["jobs"])[program]
+    watched, inspected = valid("job", seen["watched"]), valid("job", seen["inspected"])
+    assert (seen["status"], watched["uses_gdr"], inspected["uses_gdr"]) == (-signal.SIGTERM, "no", "no")
+    calls = {call["call"]: call for call in watched["processes"][0]["calls"]}
+    registration = calls["ibv_reg_mr_iova2"]
+    assert (registration["memory"], registration["nic"], registration["library"]) == ("host", "bnxt_re0", library)
+    assert calls["ibv_modify_qp"]["gid_index"] == 1
+    (nic,) = inspected["processes"][0]["open_nics"]
+    assert (nic["name"], nic["connections"]) == ("bnxt_re0", 1) and nic["registered_bytes"] >= 4096

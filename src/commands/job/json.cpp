@@ -28,11 +28,34 @@ Json job_gpu_json(const JobGpu& gpu) {
           {"pids", gpu.pids}};
 }
 
+Json job_call_json(const JobCall& call) {
+  const bool has_route = call.registers_gpu_memory();
+  return {{"call", call.name},
+          {"library", or_null(call.library)},
+          {"memory", call.memory == JobCall::Memory::none ? Json() : Json(name_of(call.memory))},
+          {"gpu", or_null(call.gpu)},
+          {"nic", or_null(call.nic)},
+          {"route", has_route ? Json(name_of(call.route)) : Json()},
+          {"gid_index", or_null(call.gid_index)},
+          {"errno", call.failed() ? Json(call.error) : Json()},
+          {"count", call.count}};
+}
+
+Json open_nic_json(const OpenNic& nic) {
+  return {{"name", nic.name},
+          {"connections", or_null(nic.connections)},
+          {"regions", or_null(nic.regions)},
+          {"registered_bytes", nic.regions ? Json(nic.registered_bytes) : Json()},
+          {"traffic_gbps", or_null(nic.gigabits)}};
+}
+
 Json job_process_json(const JobProcess& process) {
   return {{"host", or_null(process.host)},
           {"pid", process.pid},
           {"program", or_null(process.program)},
-          {"libraries", process.libraries}};
+          {"libraries", process.libraries},
+{"calls", collect(process.calls, job_call_json)},
+{"open_nics", collect(process.open_nics, open_nic_json)}};
 }
 
 }  // namespace

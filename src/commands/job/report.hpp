@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/job/observed.hpp"
 #include "core/judge.hpp"
 #include "core/pages/render.hpp"
 
@@ -43,6 +44,8 @@ struct JobProcess {
   std::int64_t pid = 0;
   std::string program;  // the name of its file
   Strings libraries;    // such as "NCCL 2.27.7"
+  std::vector<JobCall> calls;      // of a process that was watched
+  std::vector<OpenNic> open_nics;  // of one that was seen from outside
 };
 
 struct JobHost {

@@ -1,6 +1,7 @@
 // The page about a job: a row for each GPU, the findings by who can fix them, and the answer last.
 #include "base/hosts.hpp"
 #include "base/phrases.hpp"
+#include "commands/job/own_node/process_text.hpp"
 #include "commands/job/report.hpp"
 #include "core/pages/finding_text.hpp"
 
@@ -122,6 +123,7 @@ std::string job_text(const JobReport& report, const Style& style) {
   Page page(style);
   print_gpus(page, report.seen.gpus, style);
   print_libraries(page, report.seen.processes);
+  print_processes(page, report.seen.processes, style);
   print_job_findings(page, report, style);
   page.gap();
   const std::string_view summary = report.ruling.summary;

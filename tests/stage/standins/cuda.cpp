@@ -284,6 +284,10 @@ int cuCtxSetCurrent(Context* context) {
   if (context) stack.push_back(context);
   return SUCCESS;
 }
+int cuCtxGetDevice(int* out) {
+  IN_CONTEXT();
+  return give(out, ordinal(gpu));
+}
 int cuCtxSynchronize() {
   IN_CONTEXT();
   return drain(gpu);
@@ -315,6 +319,14 @@ int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t size) {
 int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t size) {
   IN_CONTEXT();
   return copy_out(to, from, size);
+}
+int cuPointerGetAttribute(int* out, int attribute, uint64_t address) {
+  INITIALIZED();
+  const Allocation* found = find_allocation(address);
+  if (!found) return INVALID_VALUE;
+  if (attribute == 2 /* MEMORY_TYPE */) return give(out, 2 /* DEVICE */);
+  if (attribute == 9 /* DEVICE_ORDINAL */) return give(out, ordinal(found->gpu));
+  return attribute == 15 /* IS_GPU_DIRECT_RDMA_CAPABLE */ ? give(out, found->rdma_capable) : INVALID_VALUE;
 }
 int cuPointerSetAttribute(const unsigned* value, int attribute, uint64_t address) {
   INITIALIZED();

@@ -29,7 +29,7 @@ class Machine {
       case Kind::list: return key.ends_with("/gids") ? gids_in_use(key) : tree_.list(key);
       case Kind::path: return tree_.resolve(key);
       case Kind::status: return tree_.status(key);
-      case Kind::access: return std::to_string(refusal(key));
+      case Kind::access: return std::to_string(refusal(tree_.outside(key)));
       case Kind::process:
         return key == "limits" ? look_up_limits(examination_.process.pid)
                                : Answer(excerpt_environment(environment().entries));
