@@ -34,7 +34,9 @@ const Port* port_of(const Node& node, const JobCall& call) {
   return port == nic->ports.end() ? nic->best_port() : &*port;
 }
 
-Subjects devices_of(const JobCall& call) { return filter(Strings{call.gpu, call.nic}, std::not_fn(&std::string::empty)); }
+Subjects devices_of(const JobCall& call) {
+  return filter(Strings{call.gpu, call.nic}, std::not_fn(&std::string::empty));
+}
 
 // For a failure that the node's facts do not explain.
 Finding by_errno_alone(const JobCall& fault, Operation operation, Code otherwise) {
@@ -78,7 +80,8 @@ Findings causes_of_refusal(const NodeView& view, const JobCall& fault) {
   if (fault.memory == JobCall::Memory::gpu_not_for_rdma && route_is_set_up) return {memory_unfit_for_rdma(fault)};
   Findings causes = as_failures(view.findings, codes);
   if (causes.empty()) {
-    const Operation operation = fault.route == Route::peermem ? Operation::register_pointer : Operation::register_dmabuf;
+    const Operation operation =
+        fault.route == Route::peermem ? Operation::register_pointer : Operation::register_dmabuf;
     return {by_errno_alone(fault, operation, Code::registration_failed)};
   }
   for (Finding& cause : causes) {
@@ -180,8 +183,10 @@ void blame_choice_of_far_nic(const Facts& facts, Finding& finding) {
     const Nics nearer = is_meant ? nearer_rails(facts, pair) : Nics();
     if (nearer.empty()) continue;
     finding.scope = Scope::process;
-    finding.message = say("The job sends from {} through {}, and so through the CPU. That is slow. The GPU's own PCIe "
-                          "switch has {}.", gpu_label(*pair.gpu), pair.nic->name, some_of(nic_names(nearer)));
+    finding.message =
+        say("The job sends from {} through {}, and so through the CPU. That is slow. The GPU's own PCIe "
+            "switch has {}.",
+            gpu_label(*pair.gpu), pair.nic->name, some_of(nic_names(nearer)));
     finding.fix = choose_these_nics(facts);
     return;
   }
@@ -219,7 +224,8 @@ Findings obstacles_to_gdr(const NodeView& view, const Strings& libraries) {
 bool is_ruled_out(const Facts& facts, Code cause) {
   const auto is_set_up = [&](Route route) {
     const auto pairs = filter(facts.pairs, std::mem_fn(&PairState::is_default));
-    return !pairs.empty() && std::ranges::all_of(pairs, [&](const PairState& pair) { return pair.routes[route].open(); });
+    return !pairs.empty() &&
+           std::ranges::all_of(pairs, [&](const PairState& pair) { return pair.routes[route].open(); });
   };
   switch (cause) {
     case Code::peermem_not_loaded:

@@ -68,7 +68,7 @@ struct ObservedJob {
 
   Vantage vantage = Vantage::watched_to_the_end;
   std::vector<ObservedProcess> processes;  // those with a GPU or RDMA library or device
-  std::string why_unwatched;          // of the command itself
+  std::string why_unwatched;               // of the command itself
 };
 
 }  // namespace gdr

@@ -14,8 +14,8 @@ class JobRunner {
   JobRunner(const Strings& command, const Environment& environment);
 
   int job() const { return job_; }
-  // Runs `body` in a process that signals to the job do not end. Its descriptor becomes readable when the job has ended.
-  // Its standard output leads to standard error, unless it `shares_output` with the job.
+  // Runs `body` in a process that signals to the job do not end. Its descriptor becomes readable when the job has
+  // ended. Its standard output leads to standard error, unless it `shares_output` with the job.
   void start_companion(bool shares_output, const std::function<void(int job_ended)>& body);
   // Waits for the job, and then up to `patience` for the companion.
   [[noreturn]] void finish(Seconds patience);

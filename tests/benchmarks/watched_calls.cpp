@@ -39,7 +39,8 @@ void* gpu_memory() {
 void print_nanoseconds(int calls, auto call) {
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < calls; ++i) call();
-  std::printf("%f\n", std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls);
+  std::printf("%f\n",
+              std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls);
 }
 
 }  // namespace

@@ -14,7 +14,8 @@
 #include <vector>
 
 #ifdef BY_DLVSYM
-#define VERB(name, version) reinterpret_cast<decltype(&(name))>(dlvsym(dlopen("libibverbs.so.1", RTLD_NOW), #name, version))
+#define VERB(name, version) \
+  reinterpret_cast<decltype(&(name))>(dlvsym(dlopen("libibverbs.so.1", RTLD_NOW), #name, version))
 #else
 #define VERB(name, version) (name)
 #endif

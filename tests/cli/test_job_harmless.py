@@ -194,7 +194,9 @@ def test_a_library_with_much_static_tls(scratch, size, is_watched):
     """jemalloc has the first size. Under any audit library, the loader would refuse to start either program."""
     source = f"__thread char block[{size}]; char *get(void) {{ return block; }}"
     library = compiled(scratch, "libtls.so", source, "-shared", "-fPIC", "-ftls-model=initial-exec")
-    program = compiled(scratch, "program", "char *get(void); int main(int n, char **w) { return *get() + n - 2; }", library)
+    program = compiled(
+        scratch, "program", "char *get(void); int main(int n, char **w) { return *get() + n - 2; }", library
+    )
     assert assert_unchanged([program, "word"]) == (0, "", "")
     assert ("thread-local" not in why_unknown([program, "word"])) == is_watched
 

@@ -217,7 +217,9 @@ def test_from_outside_the_files_are_those_of_the_jobs_mount_namespace(inspect):
 
 def test_from_outside_no_secret_is_shown_and_no_driver_is_called(staged, job):
     node = staged("one-switch", *faults("cuInit=crash"))
-    look = f"coproc {{ TOKEN=hunter2 {job} nic say=hunter2 wait; }}; read -ru $COPROC; $GDR job -v --pid $COPROC_PID; exit"
+    look = (
+        f"coproc {{ TOKEN=hunter2 {job} nic say=hunter2 wait; }}; read -ru $COPROC; $GDR job -v --pid $COPROC_PID; exit"
+    )
     result = node.shell(look)
     assert "mlx5_0" in result.stdout and "hunter2" not in result.stdout and "crash" not in result.stdout
 

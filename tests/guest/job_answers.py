@@ -22,23 +22,23 @@ def await_listener(server, port):
         time.sleep(0.2)
 
 
-def inspect_once_connected(server):
+def inspect_once_connected(server, client):
     while True:
         report = subprocess.run([*JOB, "--pid", str(server.pid)], stdout=subprocess.PIPE, text=True).stdout
         nics = [nic for process in json.loads(report)["processes"] for nic in process["open_nics"]]
-        if server.poll() is not None or any(nic["connections"] for nic in nics):
+        if client.poll() is not None or any(nic["connections"] for nic in nics):
             return report
 
 
 def ask(server_command, client_command, port, settings):
     """The server is watched and looked at, until a signal to gdr-doctor ends it."""
-    quiet = {"env": os.environ | settings, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet = {"env": os.environ | settings, "stdout": subprocess.DEVNULL}
     server = subprocess.Popen([*JOB, "-o", "/run/watched.json", "--", *server_command], **quiet)
     await_listener(server, port)
     client = subprocess.Popen([*client_command, ADDRESS], **quiet)
-    inspected = inspect_once_connected(server)
+    inspected = inspect_once_connected(server, client)
     server.terminate()
-    status = server.wait()
+    status = server.wait(timeout=60)
     client.kill()
     client.wait()
     return {"status": status, "watched": Path("/run/watched.json").read_text(), "inspected": inspected}

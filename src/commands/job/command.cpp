@@ -1,10 +1,10 @@
 #include <climits>
 
-#include "commands/command.hpp"
 #include "base/errors.hpp"
+#include "base/numbers.hpp"
+#include "commands/command.hpp"
 #include "commands/job/log/log.hpp"
 #include "commands/job/own_node/own_node.hpp"
-#include "base/numbers.hpp"
 
 namespace gdr {
 namespace {
@@ -41,7 +41,7 @@ Command job_command() {
           .formats = format_names(job_formats),
           .words = {.name = "FILES", .help = "More logs of the same job"},
           .flags = {{"pid", "PID", "Look at a running process and its children"},
-{.name = "log",
+                    {.name = "log",
                      .placeholder = "FILE...",
                      .help = "Read what the job printed; - is standard input",
                      .is_among_words = true}},

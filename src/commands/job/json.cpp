@@ -54,8 +54,8 @@ Json job_process_json(const JobProcess& process) {
           {"pid", process.pid},
           {"program", or_null(process.program)},
           {"libraries", process.libraries},
-{"calls", collect(process.calls, job_call_json)},
-{"open_nics", collect(process.open_nics, open_nic_json)}};
+          {"calls", collect(process.calls, job_call_json)},
+          {"open_nics", collect(process.open_nics, open_nic_json)}};
 }
 
 }  // namespace

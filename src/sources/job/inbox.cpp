@@ -61,7 +61,8 @@ JobCall call_of(const watcher::Entry& entry) {
   if (event.act == Act::register_dmabuf) call.route = Route::dmabuf;
   if (event.act == Act::register_data_direct) call.route = Route::data_direct;
   if (event.gid_index >= 0) call.gid_index = event.gid_index;
-  if (entry.gpu.domain >= 0) call.gpu = say("{:04x}:{:02x}:{:02x}.0", entry.gpu.domain, entry.gpu.bus, entry.gpu.device);
+  if (entry.gpu.domain >= 0)
+    call.gpu = say("{:04x}:{:02x}:{:02x}.0", entry.gpu.domain, entry.gpu.bus, entry.gpu.device);
   return call;
 }
 
@@ -94,11 +95,11 @@ ObservedProcess process_of(int pid, const Fd& file) {
   const watcher::Header& header = table->header;
   const std::string_view environment(table->environment.data(), table->environment.size());
   ObservedProcess process{.pid = pid,
-                     .environment = {split(environment.substr(0, header.environment_size), {"\0", 1})},
-                     .limits = {.uid = header.uid, .may_lock_any = header.may_lock_any != 0},
-                     .has_cuda = (header.flags & watcher::loaded_cuda) != 0,
-                     .has_rocm = (header.flags & watcher::loaded_rocm) != 0,
-                     .calls = calls_in(*table)};
+                          .environment = {split(environment.substr(0, header.environment_size), {"\0", 1})},
+                          .limits = {.uid = header.uid, .may_lock_any = header.may_lock_any != 0},
+                          .has_cuda = (header.flags & watcher::loaded_cuda) != 0,
+                          .has_rocm = (header.flags & watcher::loaded_rocm) != 0,
+                          .calls = calls_in(*table)};
   if (header.memlock <= INT64_MAX) process.limits.memlock = static_cast<std::int64_t>(header.memlock);
   if ((header.flags & watcher::lost_calls) != 0) process.why_unwatched = "it made too many kinds of call";
   if ((header.flags & watcher::loaded_nccl) != 0) process.libraries.emplace_back("nccl");

@@ -33,7 +33,8 @@ std::vector<std::string_view> attributes_in(std::string_view bytes, int type) {
   while (bytes.size() >= sizeof(nlattr)) {
     const auto header = value_in<nlattr>(bytes);
     if (header.nla_len < sizeof header) break;
-    if ((header.nla_type & NLA_TYPE_MASK) == type) found.push_back(bytes.substr(0, header.nla_len).substr(sizeof header));
+    if ((header.nla_type & NLA_TYPE_MASK) == type)
+      found.push_back(bytes.substr(0, header.nla_len).substr(sizeof header));
     skip_aligned(bytes, header.nla_len);
   }
   return found;
@@ -51,11 +52,12 @@ std::optional<Strings> dump(int command, std::optional<std::uint32_t> device) {
     nlattr attribute;
     std::uint32_t device;
   };
-  const Request request{.header = {.nlmsg_len = device ? std::uint32_t{sizeof(Request)} : std::uint32_t{sizeof(nlmsghdr)},
-                                   .nlmsg_type = static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
-                                   .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
-                        .attribute = {sizeof(nlattr) + sizeof(std::uint32_t), RDMA_NLDEV_ATTR_DEV_INDEX},
-                        .device = device.value_or(0)};
+  const Request request{
+      .header = {.nlmsg_len = device ? std::uint32_t{sizeof(Request)} : std::uint32_t{sizeof(nlmsghdr)},
+                 .nlmsg_type = static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
+                 .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+      .attribute = {sizeof(nlattr) + sizeof(std::uint32_t), RDMA_NLDEV_ATTR_DEV_INDEX},
+      .device = device.value_or(0)};
   const Fd kernel(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA));
   if (send(kernel.get(), &request, request.header.nlmsg_len, 0) < 0) return std::nullopt;
   Strings messages;

@@ -33,7 +33,8 @@ std::vector<int> numbers_listed(const std::string& folder) {
   std::vector<int> numbers;
   std::error_code error;
   for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (const auto number = parse_integer(entry->path().filename().string())) numbers.push_back(static_cast<int>(*number));
+    if (const auto number = parse_integer(entry->path().filename().string()))
+      numbers.push_back(static_cast<int>(*number));
   }
   return numbers;
 }
@@ -129,7 +130,8 @@ void note_devices(ObservedProcess& process, RdmaResources& resources) {
       process.gpu_nodes.push_back(device);
       continue;
     }
-    const std::string name = read_proc_file(say("/sys/class/infiniband_verbs/{}/ibdev", base_name(device))).value_or("");
+    const std::string name =
+        read_proc_file(say("/sys/class/infiniband_verbs/{}/ibdev", base_name(device))).value_or("");
     const std::string nic(name.empty() ? base_name(device) : trim(name));
     process.open_nics.push_back(resources.owned_by(numbers_listed(proc_path(process.pid, "task")), nic));
   }
@@ -140,7 +142,8 @@ ObservedProcess look_at(int pid, RdmaResources& resources) {
   const auto maps = read_proc_file(proc_path(pid, "maps"));
   if (!environment || !maps) {
     const bool is_denied = errno == EACCES || errno == EPERM;
-    return {.pid = pid, .why_unwatched = is_denied ? "only its own user, or root with CAP_SYS_PTRACE, may look at it" : ""};
+    return {.pid = pid,
+            .why_unwatched = is_denied ? "only its own user, or root with CAP_SYS_PTRACE, may look at it" : ""};
   }
   ObservedProcess process{.pid = pid, .environment = *environment, .limits = limits_of(pid)};
   note_libraries(process, *maps);
@@ -182,7 +185,8 @@ std::string why_process_is_unwatched(int pid) {
 }
 
 ObservedJob look_from_outside(int pid) {
-  if (access(proc_path(pid, "stat").c_str(), F_OK) != 0) throw Refusal(Exit::bad_input, say("there is no process {}", pid));
+  if (access(proc_path(pid, "stat").c_str(), F_OK) != 0)
+    throw Refusal(Exit::bad_input, say("there is no process {}", pid));
   ObservedJob seen{.vantage = ObservedJob::Vantage::from_outside};
   RdmaResources resources;
   for (const int member : process_tree(pid)) {

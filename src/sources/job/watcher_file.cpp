@@ -46,7 +46,8 @@ Strings folders_for_watcher(const Environment& environment) {
 
 bool only_we_can_change(const Fd& file) {
   struct stat status{};
-  return file && fstat(file.get(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  return file && fstat(file.get(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 // Others may read it, since the job may change its user.

@@ -13,9 +13,13 @@ namespace {
 using Vantage = ObservedJob::Vantage;
 using Processes = std::vector<const ObservedProcess*>;
 
-bool uses_rdma(const ObservedProcess* process) { return Conduct(*process).shows_anything() || !process->open_nics.empty(); }
+bool uses_rdma(const ObservedProcess* process) {
+  return Conduct(*process).shows_anything() || !process->open_nics.empty();
+}
 
-bool has_calls_by_nccl(const ObservedProcess* process) { return std::ranges::any_of(process->calls, &JobCall::is_by_nccl); }
+bool has_calls_by_nccl(const ObservedProcess* process) {
+  return std::ranges::any_of(process->calls, &JobCall::is_by_nccl);
+}
 
 // Such a rank connects only for MPI's own messages, while NCCL sends its data through another GPU.
 bool leaves_gpu_data_to_nccl(const ObservedProcess* process) {
@@ -76,7 +80,8 @@ JobNic job_nic_of(const Facts& facts, const std::string& name) {
 void add_row(SeenJob& seen, const Facts& facts, const GpuAnswer& answer, int pid) {
   auto row = std::ranges::find(seen.gpus, answer.pci, &JobGpu::pci);
   if (row == seen.gpus.end() || answer.pci.empty())
-    row = seen.gpus.insert(seen.gpus.end(), {.host = seen.hosts[0].name, .pci = answer.pci, .uses_gdr = answer.uses_gdr});
+    row =
+        seen.gpus.insert(seen.gpus.end(), {.host = seen.hosts[0].name, .pci = answer.pci, .uses_gdr = answer.uses_gdr});
   row->uses_gdr = combined({row->uses_gdr, answer.uses_gdr});
   row->pids.push_back(pid);
   const auto gpu = std::ranges::find(facts.plan.indexed_gpus, answer.pci, &Gpu::pci);
@@ -106,7 +111,8 @@ Finding not_watched(const std::string& message, const std::string& headline, Van
     finding.fix.steps = {"# Run this as the job's user, with the id of its launcher or of one of its ranks."};
   } else {
     finding.fix.steps = {
-        "# Put gdr-doctor job -- right before the program: after srun, mpirun, sudo or env -i, and inside its container.",
+        "# Put gdr-doctor job -- right before the program: after srun, mpirun, sudo or env -i, and inside its "
+        "container.",
         "# Or run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
   }
   return finding;
@@ -144,7 +150,8 @@ SeenJob judge_on_node(const ObservedJob& job, const Node& node, const std::strin
     const Report report =
         diagnose(as_seen_by(node, *process), trials_of(conduct, *process), {.gpus = gpus_of(*process, conduct, node)});
     const Finding* fault = report.verdict == Verdict::not_ready ? report.root_cause() : nullptr;
-    const ProcessAnswer answer = answer_for_process(*process, conduct, {*report.facts, report.findings, fault}, job.vantage);
+    const ProcessAnswer answer =
+        answer_for_process(*process, conduct, {*report.facts, report.findings, fault}, job.vantage);
     answers.push_back(answer.uses_gdr);
     for (const GpuAnswer& gpu : answer.gpus) add_row(seen, *report.facts, gpu, process->pid);
     for (const Finding& finding : answer.findings) found.add(finding);

@@ -36,7 +36,8 @@ Node read_own_node(const JudgedProcess& process, const std::string& root = "") {
 // The node is read once, and finds its libraries and their files by this process's variables.
 const ObservedProcess& leading_process(const ObservedJob& job) {
   return *std::ranges::max_element(job.processes, {}, [](const ObservedProcess& process) {
-    return std::tuple(!process.calls.empty() || !process.open_nics.empty(), process.libraries.size(), process.has_gpu());
+    return std::tuple(!process.calls.empty() || !process.open_nics.empty(), process.libraries.size(),
+                      process.has_gpu());
   });
 }
 

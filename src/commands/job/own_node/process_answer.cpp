@@ -81,7 +81,8 @@ class ProcessJudge {
   }
 
   Finding open_question(const std::string& message, const std::string& headline) const {
-    Strings steps{"# Run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
+    Strings steps{
+        "# Run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
     if (!process_.open_nics.empty()) steps.emplace_back("# Or start it as: gdr-doctor job -- COMMAND");
     return {.code = Code::not_observed,
             .status = Status::unknown,
@@ -95,8 +96,8 @@ class ProcessJudge {
   ProcessAnswer without_connection() {
     const bool needs_network = spans_hosts(process_.environment) == true;
     const std::vector<Finding> found = process_.has_gpu() ? obstacles() : std::vector<Finding>();
-    answer_.findings =
-        filter(found, [&](const Finding& obstacle) { return needs_network || obstacle.code == Code::env_disables_gdr; });
+    answer_.findings = filter(
+        found, [&](const Finding& obstacle) { return needs_network || obstacle.code == Code::env_disables_gdr; });
     if (!answer_.findings.empty()) return conclude(JobAnswer::no);
     answer_.findings.push_back(
         open_question(say("The job {}. If it talks to other hosts, it does so over TCP or NVLink.",
@@ -124,8 +125,9 @@ class ProcessJudge {
         .code = Code::job_without_gdr,
         .status = Status::fail,
         .scope = Scope::process,
-        .message = "The job connects over RDMA and registers only host memory. Nothing that was seen on this node "
-                   "stands in the way of GDR, so its library has chosen not to use it.",
+        .message =
+            "The job connects over RDMA and registers only host memory. Nothing that was seen on this node "
+            "stands in the way of GDR, so its library has chosen not to use it.",
         .fix = {{"# See whether the library was built with CUDA, and whether an option turns GDR off.",
                  "# Its own log may say: NCCL_DEBUG=INFO for NCCL, UCX_PROTO_INFO=y for UCX. This tests the node:",
                  "gdr-doctor"}}};
@@ -137,8 +139,9 @@ class ProcessJudge {
   JobAnswer judge_host_memory(GpuAnswer& gpu) {
     const auto is_unknown = [](const JobCall* call) { return call->memory == Memory::unknown; };
     if (process_.has_rocm || (process_.has_cuda && std::ranges::any_of(conduct_.other_registrations, is_unknown))) {
-      answer_.findings.push_back(open_question("The job registered memory that may be a GPU's, and that CUDA does not know.",
-                                               "the job's memory could not be identified"));
+      answer_.findings.push_back(
+          open_question("The job registered memory that may be a GPU's, and that CUDA does not know.",
+                        "the job's memory could not be identified"));
       return JobAnswer::unknown;
     }
     add_once(gpu.routes, "host-memory");
@@ -152,7 +155,9 @@ class ProcessJudge {
   Strings nics_without_gdr() const {
     Strings nics;
     for (const JobCall* connection : conduct_.connections) {
-      const auto offers = [&](const JobCall& call) { return call.registers_gpu_memory() && call.nic == connection->nic; };
+      const auto offers = [&](const JobCall& call) {
+        return call.registers_gpu_memory() && call.nic == connection->nic;
+      };
       const bool is_of_nccl = connection->is_by_nccl() && !connection->nic.empty();
       if (is_of_nccl && std::ranges::none_of(process_.calls, offers)) add_once(nics, connection->nic);
     }

@@ -10,8 +10,8 @@ namespace {
 constexpr unsigned interface_of_glibc_2_35 = 2;
 
 bool has_channel = false;
-bool started = false;     // the libraries that the program starts with are all mapped
-bool running = false;     // and they are initialised
+bool started = false;      // the libraries that the program starts with are all mapped
+bool running = false;      // and they are initialised
 bool of_interest = false;  // it has loaded a GPU or RDMA library
 std::size_t static_tls_left = 0;
 
@@ -71,7 +71,8 @@ void note_object(const link_map& object) {
   if (running) describe_process();
 }
 
-// NCCL looks for its network plugin as it starts, when the job has set its variables. It may be linked into the program.
+// NCCL looks for its network plugin as it starts, when the job has set its variables. It may be linked into the
+// program.
 void note_search(std::string_view name) {
   if (!has_channel || !running || !name.starts_with("libnccl-")) return;
   atomic(process.flags) |= loaded_nccl;

@@ -50,7 +50,8 @@ std::uint64_t hash_of(const Event& event, std::string_view nic) {
     hash ^= hash >> 32;
   };
   const auto mix_all = [&](auto... values) { (mix(values), ...); };
-  mix_all(event.caller, event.error, event.cuda_device, event.gid_index, event.call, event.act, event.memory, event.port);
+  mix_all(event.caller, event.error, event.cuda_device, event.gid_index, event.call, event.act, event.memory,
+          event.port);
   for (const char letter : nic) mix(letter);
   return hash == 0 ? 1 : hash;
 }

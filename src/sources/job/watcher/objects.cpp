@@ -7,7 +7,7 @@
 namespace gdr::watcher {
 namespace {
 
-ElfW(Dyn)* dynamic_entry(const link_map& object, ElfW(Sxword) tag) {
+ElfW(Dyn) * dynamic_entry(const link_map& object, ElfW(Sxword) tag) {
   for (ElfW(Dyn)* entry = object.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == tag) return entry;
   }
@@ -71,7 +71,7 @@ std::span<const ElfW(Phdr)> segments_of(const link_map& object) {
   return {as<const ElfW(Phdr)>(first), header->e_phnum};
 }
 
-const ElfW(Phdr)* segment_of(const link_map& object, ElfW(Word) type) {
+const ElfW(Phdr) * segment_of(const link_map& object, ElfW(Word) type) {
   for (const auto& segment : segments_of(object)) {
     if (segment.p_type == type) return &segment;
   }

@@ -23,7 +23,10 @@ long raw_system_call(long number, Word a, Word b, Word c, Word d, Word e, Word f
   register Word fourth asm("x3") = d;
   register Word fifth asm("x4") = e;
   register Word sixth asm("x5") = f;
-  asm volatile("svc 0" : "+r"(first) : "r"(call), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth) : "memory");
+  asm volatile("svc 0"
+               : "+r"(first)
+               : "r"(call), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
+               : "memory");
   return static_cast<long>(first);
 #else
   return -ENOSYS;  // la_version declines on such a machine

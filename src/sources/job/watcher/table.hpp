@@ -30,10 +30,10 @@ enum class Call : std::uint8_t {
   create_ah,
   devx_modify,
 };
-inline constexpr std::array call_names{"ibv_reg_mr",        "ibv_reg_mr_iova",      "ibv_reg_mr_iova2", "ibv_reg_mr_ex",
-                                "ibv_reg_dmabuf_mr", "mlx5dv_reg_dmabuf_mr", "ibv_dereg_mr",     "ibv_open_device",
-                                "ibv_create_cq",     "ibv_create_qp",        "ibv_modify_qp",    "ibv_create_ah",
-                                "mlx5dv_devx_obj_modify"};
+inline constexpr std::array call_names{
+    "ibv_reg_mr",           "ibv_reg_mr_iova", "ibv_reg_mr_iova2",      "ibv_reg_mr_ex", "ibv_reg_dmabuf_mr",
+    "mlx5dv_reg_dmabuf_mr", "ibv_dereg_mr",    "ibv_open_device",       "ibv_create_cq", "ibv_create_qp",
+    "ibv_modify_qp",        "ibv_create_ah",   "mlx5dv_devx_obj_modify"};
 
 enum class Act : std::uint8_t { set_up, connect, register_pointer, register_dmabuf, register_data_direct };
 
