@@ -14,12 +14,13 @@ namespace checks {
 
 std::vector<const Library*> libraries_in_order() {
   return {
-      GDR_LIBRARY(gdrcopy),  //
-      GDR_LIBRARY(mlx5),     //
-      GDR_LIBRARY(efa),      //
-      GDR_LIBRARY(nccl),     //
-      GDR_LIBRARY(ucx),      //
-      GDR_LIBRARY(nvshmem),  //
+      GDR_LIBRARY(gdrcopy),   //
+      GDR_LIBRARY(mlx5),      //
+      GDR_LIBRARY(efa),       //
+      GDR_LIBRARY(nccl),      //
+      GDR_LIBRARY(ucx),       //
+      GDR_LIBRARY(nvshmem),   //
+      GDR_LIBRARY(mooncake),  //
   };
 }
 

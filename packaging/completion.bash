@@ -9,13 +9,13 @@ _gdr_doctor() {
     [[ " $commands " != *" $word "* ]] || command=("$word")
   done
   case $previous in
-    -o | --output | --from | --config | --log | --hosts | --sysroot | --nccl-library) return ;;
+    -o | --output | --from | --config | --log | --hosts | --sysroot | --nccl-library | --ucx-library) return ;;
     --format) choices=$("$1" "${command[@]}" --help | sed -n 's/^ *--format FORMAT *//p' | tr -d ,) ;;
     --color) choices='auto always never' ;;
     --scope) choices='all node' ;;
     --fail-on) choices='fail warn never' ;;
-    --require) choices='peermem dmabuf gdrcopy nccl ucx ibgda' ;;
-    --prove) choices='nccl gdrcopy' ;;
+    --require) choices='peermem dmabuf gdrcopy nccl ucx ibgda mooncake' ;;
+    --prove) choices='gdrcopy nccl ucx' ;;
     --memory) choices='gpu host' ;;
     --pid) choices=$(cd /proc && echo [0-9]*) ;;
     --user) choices=$(compgen -u) ;;

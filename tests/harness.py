@@ -21,7 +21,20 @@ CAPTURES = ROOT / "tests/captures"
 COMMAND = shlex.split(os.environ.get("GDR_DOCTOR", str(ROOT / "build/gdr-doctor")))
 BINARY = COMMAND[-1]
 EXIT = {"ready": 0, "likely-ready": 0, "not-ready": 1, "unknown": 2}
-JOB_VARIABLES = ("CUDA_", "NCCL_", "OFI_", "UCX_", "FI_", "MLX5_", "NVSHMEM_", "KUBERNETES_", "container", "NO_COLOR")
+JOB_VARIABLES = (
+    "CUDA_",
+    "NCCL_",
+    "OFI_",
+    "UCX_",
+    "FI_",
+    "MLX5_",
+    "NVSHMEM_",
+    "MC_",
+    "WITH_NVIDIA",
+    "KUBERNETES_",
+    "container",
+    "NO_COLOR",
+)
 # Only a guard against hangs: speed is measured by the benchmarks.
 HANG_SECONDS = 120
 

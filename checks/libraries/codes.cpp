@@ -41,10 +41,10 @@ std::span<const CodeEntry> library_codes() {
        "The crash is a segmentation fault in ibv_poll_cq or copy_to_scat.",
        "# Only for programs that receive small messages straight into GPU memory:\nexport MLX5_SCATTER_TO_CQE=0"},
       {env_disables_gdr, "env-disables-gdr", "warn", "a setting turns GDR off",
-       "A variable or a config file makes NCCL, UCX, NVSHMEM or libfabric leave GPUDirect RDMA unused, or names a NIC, "
+       "A variable or a config file makes a library such as NCCL or UCX leave GPUDirect RDMA unused, or names a NIC, "
        "an address or a partition that is not there.",
        "gdr-doctor, run inside the job, names the setting.",
-       "env | grep -E '^(NCCL|UCX|FI|OFI_NCCL|NVSHMEM)_'; cat /etc/nccl.conf ~/.nccl.conf"},
+       "env | grep -E '^(NCCL|UCX|FI|OFI_NCCL|NVSHMEM|MC)_'; cat /etc/nccl.conf ~/.nccl.conf"},
       {env_value_ignored, "env-value-ignored", "warn", "a setting is silently ignored",
        "A setting has a value or a spelling that its library silently ignores, such as NCCL_NET_GDR_LEVEL=NODE or sys.",
        "With NCCL_DEBUG=INFO, NCCL prints set by environment only for the levels that it accepts.",
@@ -65,7 +65,9 @@ std::span<const CodeEntry> library_codes() {
        "A library does not use GPUDirect RDMA, for a reason of its own that no other code covers. It fails under "
        "--require, and is a warning where --prove saw it.",
        "The library's line in the report, or its own message, gives the reason.",
-       "# Change what that reason names: the library's build, its options or the hardware."},
+       "# Run this where the job runs, with its variables. It gives each library's reason:\n"
+       "gdr-doctor -v\n"
+       "env | grep -E '^(NCCL|UCX|NVSHMEM|MC|FI)_'"},
       {nccl_plugin_missing, "nccl-plugin-missing", "info", "NCCL finds no plugin for EFA",
        "NCCL can use EFA only through the plugin aws-ofi-nccl. It is not on the library path, or NCCL_NET_PLUGIN names "
        "another, so NCCL sends over TCP sockets.",
@@ -77,6 +79,11 @@ std::span<const CodeEntry> library_codes() {
        "GDRCopy's own gdrcopy_sanity fails alike. With GDRCOPY_ENABLE_LOGGING=1 the library prints why.",
        "# Check that gdrdrv was built for the NVIDIA driver that is loaded, and that it and libgdrapi are 2.0 or "
        "later."},
+      {library_defect, "library-defect", "warn", "this version of a library has a known fault",
+       "The node may be healthy: some versions of a library have a fault of their own that fits.",
+       "The message names the versions. The same job passes with the version that fixes it.",
+       "# Update the library where the job runs. This names its version, and any known fault that fits the node:\n"
+       "gdr-doctor -v"},
   });
   return entries;
 }

@@ -22,6 +22,7 @@ struct LibraryRun {
   std::string network;
   std::string nic;
   std::string error;  // its first, in its own words
+  std::string protocol;
 };
 
 // The answer for one library.
@@ -32,7 +33,9 @@ struct Consumer {
   std::vector<Finding> findings;  // about this library's own settings
   bool wanted = true;             // false for an option that is neither set up nor asked for
 
-  Strings nics;  // those that it will use, as far as that is known
+  Strings nics;        // its first choices, as far as they are known
+  Strings way_round;   // steps that get it GDR without a change to the node
+  std::string plugin;  // the file of its network plugin, or "none"; empty where that does not apply
 
   // These are its descriptor's.
   std::string_view name;

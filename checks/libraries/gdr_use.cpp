@@ -16,7 +16,7 @@ GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
     return std::ranges::find(worst_first, part.uses_gdr) - worst_first.begin();
   };
   const GdrUse& worst = *std::ranges::min_element(parts, {}, weight);
-  GdrUse result{worst.uses_gdr, worst.reason};
+  GdrUse result{.uses_gdr = worst.uses_gdr, .reason = worst.reason, .way_round = worst.way_round};
   for (const GdrUse& part : parts) {
     for (const Code cause : part.causes) add_once(result.causes, cause);
     append(result.findings, part.findings);
@@ -35,7 +35,8 @@ Consumer consumer_from(GdrUse use) {
           .reason = std::move(use.reason),
           .causes = std::move(use.causes),
           .findings = std::move(use.findings),
-          .nics = std::move(use.nics)};
+          .nics = std::move(use.nics),
+          .way_round = std::move(use.way_round)};
 }
 
 GdrUse in_doubt(GdrUse predicted, const std::string& why) {
@@ -84,6 +85,31 @@ PairStates nearest_pairs(const PairStates& pairs) {
   const auto rank = [](const PairState* pair) { return std::pair(!pair->is_default, pair->distance); };
   const auto best = std::ranges::min(collect(pairs, rank));
   return filter(pairs, [&](const PairState* pair) { return rank(pair) == best; });
+}
+
+PairStates best_pairs(const PairStates& pairs) {
+  const auto rank = [](const PairState* pair) {
+    const Port* port = pair->nic->best_port();
+    return port ? port->gigabits.value_or(0) : 0;
+  };
+  const PairStates nearest = nearest_pairs(pairs);
+  const double fastest = std::ranges::max(collect(nearest, rank));
+  return filter(nearest, [&](const PairState* pair) { return rank(pair) == fastest; });
+}
+
+GdrUse judge_pairs(const PairStates& pairs, const std::function<GdrUse(const PairState&)>& judge) {
+  GdrUse use = combine(collect(pairs, [&](const PairState* pair) { return judge(*pair); }), "NIC");
+  use.nics = collect(pairs, [](const PairState* pair) { return pair->nic->name; });
+  return use;
+}
+
+Status note_unless_required(const Facts& facts, std::string_view library) {
+  return has(facts.policy.required, library) ? Status::warn : Status::info;
+}
+
+std::vector<Code> with_common_codes(std::vector<Code> own) {
+  append(own, {Code::env_disables_gdr, Code::front_end_nic, Code::job_without_gdr, Code::not_observed});
+  return own;
 }
 
 // A measured answer has a check of its own.

@@ -12,7 +12,8 @@ struct GdrUse {
   std::string reason;
   std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
   std::vector<Finding> findings;  // those that the library's own check is to report
-  Strings nics;                   // those that it will use
+  Strings nics;                   // its first choices
+  Strings way_round;              // steps that get it GDR without a change to the node
 };
 
 // `no`, which this finding explains.
@@ -36,6 +37,15 @@ GdrUse judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);
 GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge);
 // For a library that takes the nearest NICs, however far they are. There must be some.
 PairStates nearest_pairs(const PairStates& pairs);
+// Of the nearest, those whose ports are fastest.
+PairStates best_pairs(const PairStates& pairs);
+// One answer for a GPU that uses all these pairs.
+GdrUse judge_pairs(const PairStates& pairs, const std::function<GdrUse(const PairState&)>& judge);
+
+// For what may or may not trouble jobs: a warning where the site requires the library, and else a note.
+Status note_unless_required(const Facts& facts, std::string_view library);
+// What the check of a library that gets an answer can report, beside these.
+std::vector<Code> with_common_codes(std::vector<Code> own);
 
 // Puts the library's line and findings into the result of its check.
 void report_consumer(const Facts& facts, std::string_view library, CheckResult& out);

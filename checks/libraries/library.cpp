@@ -45,6 +45,11 @@ std::string library_version(const Observed<std::string>& file) {
   return contains(suffix, ".") ? suffix : "";
 }
 
+std::string wheel_version(const Observed<std::string>& folder) {
+  const std::string name(base_name(folder.value_or("")));
+  return replace_all(std::string(cut(name, '-').second), ".dist-info", "");
+}
+
 void read_libraries(const Reader& reader, Node& node) {
   for (const char* name : {soname::verbs, soname::cuda}) node.libraries[name] = reader.ask(Kind::library, name);
   for (const Library* library : libraries()) {

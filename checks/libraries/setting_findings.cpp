@@ -1,5 +1,6 @@
 #include "checks/libraries/setting_findings.hpp"
 
+#include "base/numbers.hpp"
 #include "base/quoting.hpp"
 
 namespace gdr::checks {
@@ -68,6 +69,25 @@ std::string rail_ports(const Facts& facts) {
     if (port && !port->down()) ports.push_back(say("{}:{}", nic->name, port->number));
   }
   return join(ports, ",");
+}
+
+std::string rail_names(const Facts& facts) {
+  const auto name = [](const std::string& port) { return std::string(cut(port, ':').first); };
+  return join(collect(split(rail_ports(facts), ","), name), ",");
+}
+
+std::optional<GdrUse> empty_gid_named(const std::optional<Setting>& setting, const Nic& nic, std::string_view library) {
+  const Port* port = nic.best_port();
+  const std::int64_t index = setting ? parse_integer(trim(setting->value)).value_or(-1) : -1;
+  if (index < 0 || !port || port->gids.value_or({}).empty()) return std::nullopt;
+  if (std::ranges::find(*port->gids, index, &Gid::index) != port->gids->end()) return std::nullopt;
+  const std::string effect = say(
+      "A NIC has no address at that index of its GID table, so {} cannot use it. Unset, it is chosen for each port.",
+      library);
+  Finding finding = disabling_setting(*setting, effect, "");
+  finding.evidence.push_back(
+      {port->gids.source(), say("index {} is empty, and {} has the best address", index, port->gids->front().index)});
+  return no_because(say("{} names no address of {}", setting->text(), nic.name), finding);
 }
 
 }  // namespace gdr::checks

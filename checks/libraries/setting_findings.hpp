@@ -15,5 +15,10 @@ Finding ignored_setting(const Setting& setting, const std::string& why, const st
 
 // The usable rails as NAME:PORT,..., which is how NCCL, UCX and NVSHMEM all list NICs.
 std::string rail_ports(const Facts& facts);
+// The same as NAME,...
+std::string rail_names(const Facts& facts);
+
+// The `no`, if the setting names an index of the GID table at which this RoCE port has no address.
+std::optional<GdrUse> empty_gid_named(const std::optional<Setting>& setting, const Nic& nic, std::string_view library);
 
 }  // namespace gdr::checks

@@ -12,6 +12,17 @@ struct Change {
   std::string_view what;
 };
 
+struct Facts;
+
+// A known fault of some versions of a library.
+struct Defect {
+  std::string_view since;
+  std::string_view mended_in;
+  std::string_view what;  // a sentence that names the library and both versions
+  std::string_view source;
+  bool (*fits)(const Facts&) = nullptr;  // it can strike on this node
+};
+
 // One version of a library. An empty text stands for its current release.
 class LibraryVersion {
  public:
@@ -19,6 +30,9 @@ class LibraryVersion {
 
   bool known() const { return !numbers_.empty(); }
   bool has(const Change& change) const { return !known() || numbers_ >= numbers_in(change.since); }
+  bool has(const Defect& defect) const {
+    return known() && numbers_ >= numbers_in(defect.since) && numbers_ < numbers_in(defect.mended_in);
+  }
 
  private:
   Version numbers_;

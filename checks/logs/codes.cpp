@@ -17,9 +17,9 @@ std::span<const CodeEntry> log_codes() {
        "df -h /dev/shm, inside the job's container, shows a small or full file system.",
        "# With Docker, add --shm-size=1g to docker run.\n"
        "# In Kubernetes, mount an emptyDir with medium: Memory at /dev/shm."},
-      {front_end_nic, "front-end-nic", "job only", "a job sends through a front-end NIC",
+      {front_end_nic, "front-end-nic", "warn or info", "a job sends through a front-end NIC",
        "The job sends through a NIC that is meant for storage or logins, or that runs at no more than half the rate of "
-       "its other NICs. All ranks then wait for that one.",
+       "its other NICs. All ranks then wait for that one. For a node, it says that a library will choose such a NIC.",
        "gdr-doctor job shows each GPU's NIC and its rate, and gdr-doctor topo the rails.",
        "# Leave that NIC out of the job's list: NCCL_IB_HCA for NCCL, UCX_NET_DEVICES for UCX."},
   });

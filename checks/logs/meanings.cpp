@@ -35,8 +35,8 @@ constexpr auto all = std::to_array<NumberMeaning>({
 
     {register_pointer,
      EFAULT,
-     {{peermem_not_loaded, peermem_api_missing, gpu_unsupported, vgpu_rdma_off, vmm_registration_failed, bar1_exhausted,
-       nic_unsupported},
+     {{peermem_not_loaded, peermem_api_missing, memory_not_rdma_capable, gpu_unsupported, vgpu_rdma_off,
+       vmm_registration_failed, bar1_exhausted, nic_unsupported},
       "The kernel could not use the buffer's address. With GPU memory, that usually means that no peer-memory module "
       "took it. On a node that has only dma-buf, the program must use that."}},
     {register_pointer,
@@ -183,7 +183,7 @@ constexpr auto all = std::to_array<NumberMeaning>({
       "address."}},
     {connect,
      EINVAL,
-     {{roce_gid_missing, pkey_not_default, port_down, peer_unreachable},
+     {{roce_gid_missing, pkey_not_default, link_layer_mismatch, port_down, peer_unreachable},
       "The connection's settings were refused. A GID or partition index may be out of range, or one end may use IPv4 "
       "and the other IPv6."}},
     {connect,

@@ -23,7 +23,7 @@ class Causes {
   Code likeliest() const { return codes_.front(); }
 
  private:
-  std::array<Code, 7> codes_{};
+  std::array<Code, 8> codes_{};
   unsigned size_ = 0;
 };
 

@@ -90,6 +90,10 @@ constexpr Rule symptom(Rule rule) {
   rule.is_symptom = true;
   return rule;
 }
+constexpr Rule only_beside(Sign sign, Rule rule) {
+  rule.counts_only_beside = sign;
+  return rule;
+}
 constexpr Rule tells(decltype(Rule::tells) note, Rule rule) {
   rule.tells = note;
   return rule;

@@ -1,7 +1,9 @@
 // A card that is set to Ethernet among InfiniBand rails of its own model, or the other way round.
 #include <set>
 
+#include "base/quoting.hpp"
 #include "checks/advice.hpp"
+#include "checks/libraries/setting_findings.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
@@ -29,7 +31,7 @@ Nics odd_cards(const Facts& facts, const Nics& twins) {
   return few && rail_cards < node.gpus.size() && node.gpus.size() % cards.size() == 0 ? odd : Nics{};
 }
 
-Finding wrong_link_layer(const Nic& nic, const Port& usual) {
+Finding wrong_link_layer(const Facts& facts, const Nic& nic, const Port& usual) {
   Finding finding{
       .code = Code::link_layer_mismatch,
       .status = Status::warn,
@@ -39,10 +41,9 @@ Finding wrong_link_layer(const Nic& nic, const Port& usual) {
           say("The NIC is set to {}, and the other NICs of its model beside the GPUs to {}. Jobs cannot use both.",
               nic.best_port()->link_layer, usual.link_layer),
       .evidence = {{"link layer of " + nic.name, nic.best_port()->link_layer}},
-      .fix = {
-          .steps =
-              {"# Only if the port is cabled to the same network as the others, as this cuts it off from any other:"},
-          .reboot = true}};
+      .fix = {.steps = {"# Keep jobs off that NIC:", "export NCCL_IB_HCA=" + shell_word("=" + rail_ports(facts)),
+                        "# Or change the card and reboot, but only if the port is cabled to the same network as the "
+                        "others, as this cuts it off from any other:"}}};
   finding.fix.steps.push_back(
       held_back(say("sudo mlxconfig -d {} set LINK_TYPE_P1={}", nic.pci, usual.ethernet() ? "ETH" : "IB")));
   return finding;
@@ -57,7 +58,7 @@ void check_nic_link_layer(const Facts& facts, CheckResult& out) {
     out.skipped.clear();
     for (const Nic* nic : odd_cards(facts, twins)) {
       const bool in_scope = !plan.is_withheld(*nic) && is_beside_any(facts.node, *nic, plan.gpus);
-      if (in_scope) out.add(wrong_link_layer(*nic, *twins[0]->best_port()));
+      if (in_scope) out.add(wrong_link_layer(facts, *nic, *twins[0]->best_port()));
     }
   }
 }

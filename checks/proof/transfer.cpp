@@ -23,6 +23,16 @@ std::string suspects_on_path(const Node& node, const PairState& pair) {
   return join(suspects, "; ");
 }
 
+Strings keep_jobs_to_near_nics() {
+  Strings steps;
+  for (const Library* library : libraries()) {
+    if (library->far_nics_list.empty()) continue;
+    steps.push_back(say("# {} uses such pairs too. Name only the NIC of its own GPU in each process's {}.",
+                        library->title, library->far_nics_list));
+  }
+  return steps;
+}
+
 Finding gpu_transfer_failed(const Facts& facts, const ClosedRoute& closed) {
   const PairState& pair = *closed.pairs.front();
   const CallResult& call = facts.trial(pair).routes[closed.routes.front()].result;
@@ -31,12 +41,13 @@ Finding gpu_transfer_failed(const Facts& facts, const ClosedRoute& closed) {
                     : say("Likeliest first: {}.", suspects_on_path(facts.node, pair));
   Finding finding = closed.finding;
   finding.message = say("GPU memory registers and host memory moves, but the GPU transfer {} fails{}. {}",
-                        by_routes(closed), pair.is_default ? "" : " on a pair that jobs do not use", suspects);
+                        by_routes(closed), pair.is_default ? "" : " on a pair that is not the GPU's own", suspects);
   if (call.failed()) {
     finding.fix.steps = {
         "# Bring rdma-core, the NIC's kernel driver and its firmware to the releases of a node that works.",
         "ibv_devinfo"};
   }
+  if (!pair.is_default) finding.fix.alternative = keep_jobs_to_near_nics();
   if (closed.routes.size() == 1) finding.headline = say("the GPU transfer {} fails", by_routes(closed));
   return finding;
 }

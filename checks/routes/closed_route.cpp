@@ -101,7 +101,11 @@ void summarise_route(const Facts& facts, Route route, CheckResult& out) {
   if (reached < states.size()) out.summary += say(" on {} of {} GPU-NIC pairs", reached, states.size());
 }
 
-std::string closed_summary(const ClosedRoute& closed, const std::string& reason) {
+std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason) {
+  for (const Consumer& library : facts.consumers) {
+    if (library.wanted && !library.way_round.empty() && has(library.causes, closed.finding.code))
+      return say("not available, and {} needs it ({})", library.title, reason);
+  }
   const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route);
   return say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
 }

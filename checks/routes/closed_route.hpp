@@ -22,7 +22,7 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
 // gets nowhere, the check is skipped instead, unless it then adds a finding.
 void summarise_route(const Facts& facts, Route route, CheckResult& out);
 // A check's summary for a route that `reason` closes. It adds that this is harmless, where it is.
-std::string closed_summary(const ClosedRoute& closed, const std::string& reason);
+std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason);
 // "by dma-buf and peer memory"
 std::string by_routes(const ClosedRoute& closed);
 

@@ -128,7 +128,7 @@ void report_proprietary_driver(const Facts& facts, CheckResult& out) {
       "The loaded NVIDIA driver is the proprietary one. Only the open one can share GPU memory by dma-buf.";
   finding.evidence.push_back({driver.flavour.source(), "proprietary module " + driver.version});
   finding.fix = fix_proprietary_driver(facts.node, closed->first_gpu());
-  out.summary = closed_summary(*closed, "it needs the open NVIDIA driver");
+  out.summary = closed_summary(facts, *closed, "it needs the open NVIDIA driver");
   out.add(finding);
 }
 
@@ -148,7 +148,7 @@ void report_failed_export(const Facts& facts, CheckResult& out) {
   finding.evidence.push_back(
       {"driver", say("{} on {}, {}", node.driver.version, gpu.name, node.platform.architecture)});
   finding.fix.reboot = true;
-  out.summary = closed_summary(*closed, "the GPU driver does not offer it");
+  out.summary = closed_summary(facts, *closed, "the GPU driver does not offer it");
   out.add(finding);
 }
 
@@ -182,7 +182,7 @@ void report_old_library(const Facts& facts, CheckResult& out) {
   finding.scope = library_scope(facts.node);
   finding.message = "libibverbs is older than rdma-core 34, and cannot register a dma-buf.";
   finding.evidence.push_back({soname::verbs, facts.node.library(soname::verbs).value_or("unknown file")});
-  out.summary = closed_summary(*closed, "libibverbs is too old");
+  out.summary = closed_summary(facts, *closed, "libibverbs is too old");
   out.add(finding);
 }
 
@@ -217,7 +217,7 @@ void report_old_kernel(const Facts& facts, CheckResult& out) {
     finding.evidence.push_back({stack.dmabuf_import.source(), say("no {}", dmabuf_symbol)});
   finding.fix.steps = replace_ib_uverbs(facts.node, closed->first_nic());
   finding.fix.reboot = true;
-  out.summary = closed_summary(*closed, "the kernel's RDMA modules are too old");
+  out.summary = closed_summary(facts, *closed, "the kernel's RDMA modules are too old");
   out.add(finding);
 }
 
@@ -240,7 +240,7 @@ void report_nic_without_dmabuf(const Facts& facts, CheckResult& out) {
   finding.evidence.push_back(
       {"driver of " + nic.name, facts.node.function(nic.pci).driver.value_or("software, or none")});
   finding.fix.steps = update_nic_driver(nic);
-  out.summary = closed_summary(*closed, "the NIC's driver lacks it");
+  out.summary = closed_summary(facts, *closed, "the NIC's driver lacks it");
   out.add(finding);
 }
 

@@ -254,7 +254,7 @@ void check_peermem_route(const Facts& facts, CheckResult& out) {
     auto closed = closed_by(facts, cause, Blame::both);
     if (!closed) continue;
     const std::string reason = word_obstacle(facts.node, *closed);
-    out.summary = closed_summary(*closed, reason);
+    out.summary = closed_summary(facts, *closed, reason);
     out.add(closed->finding);
   }
 }

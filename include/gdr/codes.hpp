@@ -92,6 +92,7 @@ enum class Code {
   job_without_gdr,
   nccl_plugin_missing,
   gdrcopy_failed,
+  library_defect,
   job_settings_differ,
 
   peer_unreachable,

@@ -48,6 +48,7 @@ struct Library {
   // What is read on its behalf. No other variable or settings file enters a recording.
   const char* soname = nullptr;
   std::string_view wheel_folder;  // where a Python environment has that file, under site-packages
+  std::string_view bundled_as;    // a renamed copy there, which its wheel loads whatever the library path says
   bool has_file_option = false;   // --NAME-library names the copy that jobs use
   std::string_view variables;
   std::string_view private_variables;                // of these, only whether they are set is recorded
@@ -55,7 +56,8 @@ struct Library {
   void (*read)(const Reader&, Node&) = nullptr;      // anything else; it may use what the members above have found
   std::string_view public_names;                     // of files and folders, which a redacted capture keeps
 
-  std::span<const Change> changes;                 // its table of versions
+  std::span<const Change> changes;  // its table of versions
+  std::span<const Defect> defects;
   std::string (*version)(const Facts&) = nullptr;  // empty where it is not installed, or did not say
 
   // Its judgement.
@@ -68,6 +70,9 @@ struct Library {
   // What all hosts of a job must have alike, besides its version: variables of the environment, and anything else.
   std::string_view shared_variables;
   std::vector<Setting> (*shared_settings)(const Facts&) = nullptr;
+  std::string (*keep_to_rails)(const Facts&) = nullptr;  // the command that sets its list of NICs to the rails
+  std::string_view far_nics_list;  // that list's variable, if it uses other NICs beside a GPU's nearest
+  bool needs_every_nic = false;    // so a site that requires it has every pair proven
 
   // For `explain`.
   std::vector<RuleSet> (*log_rules)() = nullptr;

@@ -7,7 +7,7 @@
 namespace gdr {
 
 // What a line shows about its host, which changes what other lines of that host mean.
-enum class Sign { none, gdr_in_use, no_verbs_network, dmabuf_supported, own_address };
+enum class Sign { none, gdr_in_use, no_verbs_network, dmabuf_supported, own_address, has_plugin, lacks_plugin };
 
 // The matcher cannot find a shorter one.
 constexpr std::size_t shortest_keyword = 7;
@@ -21,9 +21,10 @@ struct Rule {
   Sign shows = Sign::none;
   Sign counts_only_with = Sign::none;
   Sign counts_only_without = Sign::none;
-  std::optional<Code> makes_likeliest;  // wherever it is among another line's causes
-  bool is_device_fault = false;         // the kernel says so of the device, even if that works again now
-  bool is_symptom = false;              // it shows that GDR is not used, and nothing of why
+  Sign counts_only_beside = Sign::none;  // another host shows that, and not what this line shows
+  std::optional<Code> makes_likeliest;   // wherever it is among another line's causes
+  bool is_device_fault = false;          // the kernel says so of the device, even if that works again now
+  bool is_symptom = false;               // it shows that GDR is not used, and nothing of why
   // Notes the facts that the line gives.
   void (*tells)(const FactLine& line, LoggedProcess& process) = nullptr;
   bool only_tells = false;  // such a rule gives way to every other
@@ -40,6 +41,7 @@ struct RuleSet {
   // The library that `--prove` must run to settle a message for which `needs_proof` is true.
   std::string_view proof = "";
   bool (*needs_proof)(const Meaning& meaning) = nullptr;
+  std::string_view library = "";  // the word of `--require` that asks what this program needs
 };
 
 // Where a line fits two rules, the one in the earlier set counts.

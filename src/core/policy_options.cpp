@@ -233,6 +233,9 @@ Policy parse_policy(const PolicyOptions& options) {
     }
   }
   if (policy.expect_bandwidth) policy.bandwidth = true;
+  for (const Library* library : libraries()) {
+    if (library->needs_every_nic && has(policy.required, library->name)) policy.all_pairs = true;
+  }
   return policy;
 }
 

@@ -34,9 +34,24 @@ bool is_ignored(const Report& report, Code code) { return has(report.facts->poli
 
 // Another library's setting explains nothing here, though it has the same code.
 bool explains(const Facts& facts, const Finding& finding, const Consumer& consumer) {
-  const bool of_another_library =
-      finding.check != consumer.check && std::ranges::count(facts.consumers, finding.check, &Consumer::check) > 0;
+  const bool of_another_library = std::ranges::any_of(facts.consumers, [&](const Consumer& other) {
+    return other.name != consumer.name && finding.check.starts_with(other.check);
+  });
   return !of_another_library && has(consumer.causes, finding.code);
+}
+
+// A finding about the node does not say why a library cannot do with what else is there. The way round comes first,
+// unless one command fixes the node.
+void offer_way_round(const Consumer& consumer, Finding& finding) {
+  if (consumer.way_round.empty() || finding.check.starts_with(consumer.check)) return;
+  finding.message += say(" {} is required, and {}.", consumer.title, consumer.reason);
+  Fix& fix = finding.fix;
+  if (fix.short_command.empty()) {
+    const Strings on_the_node = fix.steps.empty() ? usual_fix(finding.code) : fix.steps_with_reboot();
+    fix = {.steps = consumer.way_round, .alternative = on_the_node};
+  } else {
+    append(fix.alternative, consumer.way_round);
+  }
 }
 
 void require_library(Report& report, const Consumer& consumer) {
@@ -53,11 +68,14 @@ void require_library(Report& report, const Consumer& consumer) {
     if (!is_ignored(report, finding.code)) {
       finding.status = Status::fail;
       explained = true;
+      offer_way_round(consumer, finding);
     } else if (finding.scope == Scope::node) {
       scope = Scope::node;
     }
   }
-  if (!explained) report.findings.push_back(unmet_requirement(required, scope, consumer.reason));
+  if (explained) return;
+  report.findings.push_back(unmet_requirement(required, scope, consumer.reason));
+  report.findings.back().fix.steps = consumer.way_round;
 }
 
 // For a requirement whose own findings already fail: it still fails where the site ignores all of them.

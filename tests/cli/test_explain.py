@@ -15,7 +15,7 @@ def test_files_are_read_as_one_job(tmp_path):
     first = answer["matches"][0]
     assert (first["file"], first["line"], first["host"], first["candidates"][0]) == ("c", 2, "n9", "port-down")
     assert answer["common_peer"] == {"host": "n9", "lost_by": 2}
-    assert answer["next_command"] == "gdr-doctor"
+    assert answer["next_command"] == "gdr-doctor --require nccl"
 
 
 def test_a_dash_is_standard_input():

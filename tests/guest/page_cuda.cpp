@@ -7,9 +7,12 @@
 #include <cstring>
 #include <fstream>
 
+// The last allocation.
+char* handed_out = nullptr;
+std::size_t handed_out_size = 0;
+
 namespace {
 
-char* handed_out = nullptr;
 char* contents = nullptr;
 
 char* map(std::size_t size, int rights) {
@@ -39,6 +42,7 @@ int cuMemGetHandleForAddressRange(int* fd) { return give(fd, memfd_create("dmabu
 int cuMemAlloc_v2(char** out, std::size_t size) {
   contents = map(size, PROT_READ | PROT_WRITE);
   handed_out = std::getenv("UNPINNABLE") ? map(size, PROT_NONE) : contents;
+  handed_out_size = size;
   *out = handed_out;
   return 0;
 }

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BINARY, Staged, execute, need, need_programs, valid, write_node
+from harness import BINARY, Staged, execute, need, need_programs, run, valid, write_node
 from test_guest import HERE, MACHINE
 from ucx_combinations import COMBINATIONS
 
@@ -59,7 +59,8 @@ def answers(tmp_path_factory, can_stage):
     folder = tmp_path_factory.mktemp("ucx-guest")
     unpack = """apt-get -qq -o APT::Sandbox::User=root download libucx0 ucx-utils perftest
         for package in *.deb; do dpkg --extract $package debian; done"""
-    script = "\n".join([PREPARE_GUEST, WATCH_JOBS, *(in_the_guest(*each) for each in RELEASES.items())])
+    proofs = f"{HERE}/ucx-proofs /run/gdr {CURRENT}"
+    script = "\n".join([PREPARE_GUEST, WATCH_JOBS, *(in_the_guest(*each) for each in RELEASES.items()), proofs])
     boot = [HERE / "guest-run", "--qemu", MACHINE, "--", "bash", "-ec", script]
     for command in ["bash", "-ec", unpack], [HERE / "build-standins"], boot:
         done = execute(command, cwd=folder, env={"GUEST_TIMEOUT": "900"}, timeout=1000)
@@ -104,3 +105,29 @@ def test_a_real_job_is_watched_and_seen_from_outside(answers, program, library):
     assert calls["ibv_modify_qp"]["gid_index"] == 1
     (nic,) = inspected["processes"][0]["open_nics"]
     assert (nic["name"], nic["connections"]) == ("bnxt_re0", 1) and nic["registered_bytes"] >= 4096
+
+
+# What the real UCX does in each scene of ucx-proofs, and what is predicted without a run.
+PROOFS = {
+    "healthy": ("yes", "zero-copy on rc_verbs/mlx5_0:1", "yes"),
+    "no-peer-memory": ("no", "chose to copy", "no"),
+    "switched-off": ("no", "chose to copy", "no"),
+    "wrong-device": ("no", "chose TCP", "no"),
+    "empty-gid": ("no", "chose TCP", "no"),
+    "module-left-out": ("no", "for host memory", "no"),
+    "built-without-cuda": ("no", "for host memory", "no"),
+    "module-does-not-load": ("no", "for host memory", "yes"),  # no file shows that
+}
+
+
+def ucx_in(capture):
+    return valid("report", run("--from", "-", "--json", input=json.dumps(capture)).stdout)["consumers"]["ucx"]
+
+
+@pytest.mark.parametrize("scene", PROOFS)
+def test_a_proof_reports_what_ucx_chose_and_the_prediction_agrees(answers, scene):
+    capture = json.loads(answers[f"proof-{scene}"])
+    measured, predicted = ucx_in(capture), ucx_in(capture | {"policy": {}})
+    uses_gdr, deed, prediction = PROOFS[scene]
+    assert (measured["basis"], measured["uses_gdr"], predicted["uses_gdr"]) == ("measured", uses_gdr, prediction)
+    assert deed in measured["reason"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TABLE = Path(__file__).with_name("nccl-decisions.tsv")
-COLUMNS = ("version", "cpu", "combination", "network", "nics", "collectives", "send_receive", "error")
+COLUMNS = ("version", "cpu", "combination", "network", "nics", "collectives", "send_receive", "error", "gid")
 
 
 @dataclass

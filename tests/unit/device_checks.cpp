@@ -131,8 +131,7 @@ TEST_CASE_METHOD(Healthy, "a worker that is stuck fails the node") {
 TEST_CASE("a check needs only earlier ones, and every code of a node has a check") {
   std::vector<std::string_view> earlier;
   // Only logs and jobs show these.
-  std::vector<Code> reported{Code::gdrcopy_version_mismatch, Code::shm_too_small, Code::front_end_nic,
-                             Code::memory_not_rdma_capable};
+  std::vector<Code> reported{Code::gdrcopy_version_mismatch, Code::shm_too_small, Code::memory_not_rdma_capable};
   for (const Check& check : registry()) {
     for (const std::string_view need : check.needs) CHECK(has(earlier, need));
     earlier.push_back(check.id);

@@ -246,8 +246,10 @@ TEST_CASE("explain: UTF-8 is quoted as it is, and never cut inside a character")
 TEST_CASE("the closing advice names the command that would settle it") {
   CHECK(said(scan(errno_93)).ends_with("  gdr-doctor\n"));
   CHECK(said(scan("Failed status 12: wr_id 0")).ends_with("  gdr-doctor fabric\n"));
-  CHECK(said(scan("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0")).ends_with("  gdr-doctor --prove nccl\n"));
-  CHECK(said(scan("gdr_open error: Is gdrdrv driver installed")).ends_with("  gdr-doctor --prove gdrcopy\n"));
+  CHECK(said(scan("Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0"))
+            .ends_with("  gdr-doctor --prove nccl --require nccl\n"));
+  CHECK(said(scan("gdr_open error: Is gdrdrv driver installed"))
+            .ends_with("  gdr-doctor --prove gdrcopy --require gdrcopy\n"));
   CHECK(contains(said(scan("Failed status 11: wr_id 0")), "run this on the peer"));
 }
 

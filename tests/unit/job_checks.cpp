@@ -204,9 +204,13 @@ TEST_CASE("the manual has every row of each library's table of versions") {
   const std::string manual = read_test_file(GDR_TESTS_DIR "/../docs/libraries.md");
   for (const Library* library : libraries()) {
     for (const Change& change : library->changes) {
-      const std::string row = say("| {} | {} | {} |", library->title, change.since, change.what);
+      const std::string row = say("| {} | {} |", change.since, change.what);
       CAPTURE(row);
       CHECK(contains(manual, row));
+    }
+    for (const Defect& defect : library->defects) {
+      CHECK(contains(manual, say("| {} | {} |", defect.since, defect.mended_in)));
+      CHECK(contains(manual, defect.source));
     }
   }
 }

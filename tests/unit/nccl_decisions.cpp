@@ -1,4 +1,5 @@
 // Holds the prediction to what the real NCCL decided. tests/gpu/nccl-decisions writes the table.
+#include "checks/libraries/nccl/view.hpp"
 #include "checks/libraries/setting_excerpts.hpp"
 #include "healthy.hpp"
 
@@ -15,6 +16,7 @@ struct NcclDecision {
   std::string collectives;
   std::string send_receive;
   std::string error;
+  std::string gid;
 
   std::string uses_gdr() const {
     if (error != "-") return "no";
@@ -28,7 +30,7 @@ std::vector<NcclDecision> nccl_decisions() {
   return collect(lines, [](const std::string& line) {
     const Strings cells = split(line, "\t");
     return NcclDecision{cells.at(0), cells.at(1), cells.at(2), cells.at(3), split(cells.at(4), " +"),
-                        cells.at(5), cells.at(6), cells.at(7)};
+                        cells.at(5), cells.at(6), cells.at(7), cells.at(8)};
   });
 }
 
@@ -59,7 +61,9 @@ class NcclScene {
     Node node = read_node(live_node, [&](Kind kind, const std::string& key) { return answer(recording, kind, key); });
     node.platform.intel = decision_.cpu == "Intel";
     Trials trials = read_trials(recording);
-    trials.libraries.answers[{"nccl-version", ""}] = decision_.version;
+    const auto [version, cuda] = cut(decision_.version, '+');
+    trials.libraries.answers[{"nccl-version", ""}] = version;
+    if (!cuda.empty()) trials.libraries.answers[{"nccl-cuda", ""}] = cuda;
     // The proof chose its pairs while every port was up.
     for (auto& [pci, gpu] : trials.gpus) gpu.default_nics.reset();
     return diagnose(node, trials, {.gpus = {gpu_}});
@@ -99,11 +103,12 @@ class NcclScene {
 // The phrases of which the reason must have one, given what NCCL was seen to do.
 Strings reasons_that_fit(const NcclDecision& decision) {
   if (contains(decision.error, "state RESET")) return {"names no partition"};
-  if (contains(decision.error, "ibv_modify_qp")) return {"takes GID index"};
+  if (contains(decision.error, "Call to ibv_")) return {"takes GID index"};
   if (decision.network != "IB") return {"NCCL_NET=", "NCCL_IB_DISABLE=", "NCCL_IB_HCA=", "port-down"};
   if (decision.uses_gdr() == "yes") return {"by dma-buf", "by peer memory"};
   if (decision.uses_gdr() == "partly") return {"turns it off for sending"};
-  return {"too far", "NCCL_NET_GDR_LEVEL=", "NCCL_IB_HCA=", "NCCL_DMABUF_ENABLE=", "no route", "no dma-buf"};
+  return {"too far",  "NCCL_NET_GDR_LEVEL=", "NCCL_IB_HCA=",          "NCCL_DMABUF_ENABLE=",
+          "no route", "no dma-buf",          "not detect peer memory"};
 }
 
 // Here NCCL weighs a near NIC against a far one that it rates as faster, in a search that the prediction does not copy.
@@ -119,9 +124,10 @@ bool is_left_open(const NcclDecision& decision) {
 
 TEST_CASE("the prediction is what the real NCCL did") {
   const std::vector<NcclDecision> decisions = nccl_decisions();
-  REQUIRE(decisions.size() >= 133);
+  REQUIRE(decisions.size() >= 165);
   for (const NcclDecision& decision : decisions) {
-    const Consumer predicted = NcclScene(decision).report().facts->consumer("nccl");
+    const Report report = NcclScene(decision).report();
+    const Consumer& predicted = report.facts->consumer("nccl");
     CAPTURE(decision.version, decision.combination, decision.nics, predicted.reason, predicted.nics);
     CHECK(decision.error != "no result");
     CHECK(name_of(predicted.uses_gdr) == (is_left_open(decision) ? "unknown" : decision.uses_gdr()));
@@ -129,12 +135,18 @@ TEST_CASE("the prediction is what the real NCCL did") {
     const auto fits = [&](const std::string& phrase) { return contains(predicted.reason, phrase); };
     CHECK(std::ranges::any_of(reasons_that_fit(decision), fits));
 
-    // It adds farther NICs to the predicted ones only where that costs it no GDR.
+    // It adds farther NICs to the predicted ones only where that costs it no GDR. The old one adds slower ones too.
     const auto was_predicted = [&](const std::string& nic) { return has(predicted.nics, nic); };
-    const bool stays_near = decision.uses_gdr() == "yes" && !contains(decision.combination, "LEVEL=SYS");
+    const bool stays_near = decision.uses_gdr() == "yes" && !contains(decision.combination, "LEVEL=SYS") &&
+                            !decision.version.starts_with("2.14");
     if (stays_near) CHECK(std::ranges::all_of(decision.nics, was_predicted));
     if (decision.network == "IB" && !predicted.nics.empty()) CHECK(std::ranges::any_of(decision.nics, was_predicted));
     if (decision.network != "IB") CHECK(predicted.nics.empty());
+
+    const Nic& nic = report.facts->node.nics.at(0);
+    const NcclSettings settings(report.facts->node, predicted.version);
+    if (decision.gid != "-")
+      CHECK(std::to_string(nccl_port_choice(settings, nic, nic.ports.at(0)).gid_index) == decision.gid);
   }
 }
 

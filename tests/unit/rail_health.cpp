@@ -106,7 +106,7 @@ TEST_CASE_METHOD(FourRails, "rail health: one card of the set is on Ethernet, an
   port("mlx5_2").link_layer = "Ethernet";
   CHECK(answer() == "likely-ready +link-layer-mismatch +topology-far");
   CHECK(contains(fix(Code::link_layer_mismatch), "LINK_TYPE_P1=IB"));
-  CHECK(commands(Code::link_layer_mismatch).empty());
+  CHECK(commands(Code::link_layer_mismatch) == "export NCCL_IB_HCA==mlx5_0:1,mlx5_1:1,mlx5_3:1");
 }
 
 TEST_CASE_METHOD(FourRails, "rail health: bandwidth against the twins and against --expect-bandwidth") {

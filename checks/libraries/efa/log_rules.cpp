@@ -53,6 +53,9 @@ constexpr auto ofi_plugin_rules = std::to_array({
     peer_failure("net/ofi*completed with error", {peer_unreachable, transfer_failed},
                  "A transfer failed. The peer may have died first; on a new cluster, the security group may not admit "
                  "its own members."),
+    peer_failure(
+        "unable to insert remote address into address vector", {peer_unreachable},
+        "EFA cannot address the peer. The security group may lack a rule for its own members, in either direction."),
     peer_failure("unknown remote write error", {peer_unreachable, transfer_failed}, fell_silent),
     by_number("unable to register memory (type = 1)", register_host),
     by_number("unable to register memory*rc:", register_any),
@@ -92,7 +95,11 @@ constexpr auto ofi_plugin_rules = std::to_array({
 
 Family efa_family() {
   return {{"libfabric", libfabric_rules},
-          {.title = "aws-ofi-nccl", .rules = ofi_plugin_rules, .proof = "nccl", .needs_proof = is_own_choice}};
+          {.title = "aws-ofi-nccl",
+           .rules = ofi_plugin_rules,
+           .proof = "nccl",
+           .needs_proof = is_own_choice,
+           .library = "nccl"}};
 }
 
 }  // namespace gdr::rules

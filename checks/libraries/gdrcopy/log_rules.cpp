@@ -44,7 +44,11 @@ constexpr auto gdrcopy_rules = std::to_array({
 }  // namespace
 
 Family gdrcopy_family() {
-  return {{.title = "GDRCopy", .rules = gdrcopy_rules, .proof = "gdrcopy", .needs_proof = is_any_message}};
+  return {{.title = "GDRCopy",
+           .rules = gdrcopy_rules,
+           .proof = "gdrcopy",
+           .needs_proof = is_any_message,
+           .library = "gdrcopy"}};
 }
 
 }  // namespace gdr::rules

@@ -7,7 +7,7 @@
 // NCCL's table of versions.
 namespace gdr::nccl {
 
-constexpr Change has_dmabuf{"2.13", "Uses dma-buf"};
+constexpr Change has_dmabuf{"2.13", "Uses dma-buf, if it was built with CUDA 11.7 or later"};
 constexpr Change merges_functions{"2.18", "Files the virtual functions of a card under its first function"};
 constexpr Change knows_vmm{"2.18", "Can take its buffers from `cuMemCreate`"};
 constexpr Change prefers_vmm{"2.19", "Does so unasked, with CUDA 12"};
@@ -21,6 +21,10 @@ constexpr Change prefers_c2c{"2.27", "Uses GDR across a coherent link unasked, a
 constexpr Change has_data_direct{"2.27", "Uses Data Direct"};
 constexpr Change defaults_to_p2c{"2.29", "Takes `P2C` for its default level"};
 constexpr Change drops_carriage_returns{"2.30", "Reads files with CRLF line ends"};
+
+constexpr std::string_view gid_gaps =
+    "NCCL 2.21 to 2.25 stops at a gap in a container's table of addresses, although the port has a good one. NCCL 2.26 "
+    "fixes that.";
 
 inline constexpr std::array changes{
     has_dmabuf,        merges_functions,       knows_vmm,        prefers_vmm, searches_gids, knows_switch_links,

@@ -7,6 +7,7 @@ namespace gdr::nccl {
 
 constexpr std::string_view version_step = "nccl-version";
 constexpr std::string_view plugin_version_step = "aws-plugin-version";  // an empty text: it is another plugin
+constexpr std::string_view cuda_step = "nccl-cuda";                     // the version of CUDA that it was built with
 inline std::string attempt_step(std::size_t rank) { return say("nccl-rank-{}", rank); }
 inline std::string log_step(std::size_t rank) { return say("nccl-log-{}", rank); }
 

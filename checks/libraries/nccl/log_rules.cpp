@@ -1,4 +1,5 @@
 // NCCL, and its tests. Its verbs calls and events are in checks/logs/verbs_rules.cpp.
+#include "checks/libraries/nccl/changes.hpp"
 #include "checks/libraries/nccl/log_facts.hpp"
 #include "checks/logs/rules.hpp"
 
@@ -15,8 +16,28 @@ constexpr std::string_view two_link_types =
     "The job mixes InfiniBand and RoCE ports. Name NICs of one kind in NCCL_IB_HCA.";
 constexpr std::string_view tcp_setup =
     "NCCL's ranks could not find each other over TCP. NCCL_SOCKET_IFNAME or a firewall may be wrong.";
+constexpr std::string_view no_interface =
+    "NCCL needs an interface with an address to start. NCCL_SOCKET_IFNAME may match none on this host.";
 constexpr std::string_view peer_left =
     "The peer closed its TCP connection, most likely because its process ended. Look at the peer's log.";
+
+constexpr std::string_view plugin_differs =
+    "This host loads a network plugin, and another finds none. The job may then hang without an error.";
+constexpr std::string_view ras_lost_process =
+    "NCCL's monitor, RAS, hears nothing from a process. It may have died or hung; look at the log of the node named "
+    "next.";
+
+constexpr Rule loads_plugin(std::string_view pattern) {
+  return only_beside(Sign::lacks_plugin,
+                     shows(Sign::has_plugin, notice(pattern, {job_settings_differ}, plugin_differs)));
+}
+constexpr Rule finds_no_plugin(std::string_view pattern) {
+  return shows(Sign::lacks_plugin,
+               only_with(Sign::no_verbs_network, notice(pattern, {nccl_plugin_missing}, plugin_for_efa)));
+}
+constexpr Rule lists_two_link_layers(std::string_view pattern) {
+  return tells(nccl_rdma_nics, shows(Sign::own_address, makes_likeliest(pattern, link_layer_mismatch)));
+}
 
 // NCCL prints these for NICs and pairs that it does not use, too.
 constexpr Rule without_gdr(std::string_view pattern, Causes causes, std::string_view hint) {
@@ -27,6 +48,8 @@ constexpr auto nccl_rules = std::to_array({
     tells(nccl_channel, shows(Sign::gdr_in_use, harmless("via net/*/gdrdma"))),
     tells(nccl_channel, shows(Sign::gdr_in_use, harmless("via collnet/*/gdrdma"))),
     shows(Sign::gdr_in_use, harmless("gpu direct rdma enabled for gpu")),
+    lists_two_link_layers("net/ib : using*/ib*/roce*oob "),
+    lists_two_link_layers("net/ib : using*/roce*/ib*oob "),
     tells(nccl_rdma_nics, shows(Sign::own_address, harmless("net/ib : using*oob "))),
     shows(Sign::own_address, harmless("bootstrap : using")),
     shows(Sign::own_address, harmless("bootstrap: using")),
@@ -49,8 +72,10 @@ constexpr auto nccl_rules = std::to_array({
     shows(Sign::no_verbs_network,
           without_gdr("failed to open libibverbs", {verbs_library_missing},
                       "NCCL goes on without RDMA, which is harmless if the job stays on one node.")),
-    only_with(Sign::no_verbs_network, notice("net/plugin*no plugin found", {nccl_plugin_missing}, plugin_for_efa)),
-    only_with(Sign::no_verbs_network, notice("net/plugin*could not find", {nccl_plugin_missing}, plugin_for_efa)),
+    loads_plugin("nccl info plugin path : "),
+    loads_plugin("net/plugin: loaded net plugin"),
+    finds_no_plugin("net/plugin*no plugin found"),
+    finds_no_plugin("net/plugin*could not find"),
     tells(nccl_nic_ability,
           without_gdr(
               "gpu direct rdma disabled for hca",
@@ -87,12 +112,11 @@ constexpr auto nccl_rules = std::to_array({
                   "The network that NCCL_NET asks for may be missing, or did not start.")),
     follow_on("unable to open device", {uverbs_node_denied, uverbs_node_missing}),
     follow_on("net/ib : unable to query", {kernel_log_errors, port_down}),
-    failure("failed in ncclibrocegetversionnum", {roce_gid_missing},
-            "A container may see GID entries that belong to others. A newer NCCL skips them."),
-    failure("attempted to connect incompatible devices", {peer_unreachable, job_without_gdr}, two_link_types),
-    failure("attempted to merge incompatible devices", {job_without_gdr}, two_link_types),
-    failure("device is incompatible with the local", {peer_unreachable, job_without_gdr}, two_link_types),
-    failure("t merge net devices with different link_layer", {job_without_gdr}, two_link_types),
+    failure("failed in ncclibrocegetversionnum", {roce_gid_missing, library_defect}, nccl::gid_gaps),
+    failure("attempted to connect incompatible devices", {link_layer_mismatch}, two_link_types),
+    failure("attempted to merge incompatible devices", {link_layer_mismatch}, two_link_types),
+    failure("device is incompatible with the local", {link_layer_mismatch}, two_link_types),
+    failure("t merge net devices with different link_layer", {link_layer_mismatch}, two_link_types),
     failure("error in mlx5dv_get_data_direct_sysfs_path", {data_direct_blocked, rdma_stack_mixed},
             "NCCL could not ask for the NIC's Data Direct function. NCCL_IB_DATA_DIRECT=0 does without it."),
 
@@ -122,12 +146,28 @@ constexpr auto nccl_rules = std::to_array({
             "This is about NVLink, where Fabric Manager may have lost its state. That is no fault of GPUDirect RDMA."),
 
     follow_on("connection closed by remote peer", {peer_unreachable}, peer_left),
-    unrelated("no socket interface found", tcp_setup),
+    failure("no socket interface found", {env_disables_gdr}, no_interface),
+    failure("is neither af_inet(2) nor", {env_disables_gdr}, no_interface),
+    failure("socketfinalizeaccept*wrong*type", {job_settings_differ, uverbs_node_missing, port_down},
+            "One rank uses RDMA and its peer TCP, so one host may have found no NIC, or have other settings."),
     unrelated("net/ib : no ip interface found", tcp_setup),
     unrelated("socketstartconnect: connect to*failed", tcp_setup),
     unrelated("socketpollconnect: connect*returned*exceeded", tcp_setup),
     unrelated("duplicate gpu detected", "Two ranks were given the same GPU."),
     unrelated("collective mismatch error", "The ranks called different collectives, or gave different sizes."),
+
+    // Its own diagnostics mark a problem with [INFO], and the job goes on.
+    notice("nccl diag [info] nccl environment: mismatch", {job_settings_differ}),
+    notice("nccl diag [info] rdma_topo check: failed", {acs_redirect, iommu_translating, topology_far},
+           "NVIDIA's check of the PCIe paths between GPUs and NICs failed on these ranks."),
+    notice("nccl diag [info] net bw:*off median", {bandwidth_low, link_degraded, port_slow},
+           "This rank's NIC is much faster or slower than the others'."),
+    peer_failure("nccl diag [info] net bw: mode=", lost_peer,
+                 "NCCL's test of the link between these two NICs gave no result."),
+    unrelated("nccl diag [info] p2p: only",
+              "Some GPUs of one host cannot reach each other. Look at NVLink, or at ACS between them."),
+    peer_failure("considered dead (unreachable via the ras network)", {peer_unreachable}, ras_lost_process),
+    follow_on("missing communicator data from*job process", {peer_unreachable}, ras_lost_process),
 
     fact("via collnet/", nccl_channel),
     fact("cannot initialize collnet", sets<&LoggedProcess::gave_up_collectives>),
@@ -150,7 +190,7 @@ constexpr auto nccl_test_rules = std::to_array({
 }  // namespace
 
 Family nccl_family() {
-  return {{.title = "NCCL", .rules = nccl_rules, .proof = "nccl", .needs_proof = is_own_choice},
+  return {{.title = "NCCL", .rules = nccl_rules, .proof = "nccl", .needs_proof = is_own_choice, .library = "nccl"},
           {"nccl-tests", nccl_test_rules}};
 }
 

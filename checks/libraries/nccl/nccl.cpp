@@ -2,6 +2,8 @@
 #include "checks/libraries/nccl/nccl.hpp"
 
 #include "checks/libraries/efa/libfabric.hpp"
+#include "checks/libraries/measurement.hpp"
+#include "checks/libraries/setting_findings.hpp"
 #include "checks/logs/rules.hpp"
 #include "gdr/check.hpp"
 
@@ -30,16 +32,30 @@ GdrUse nccl_without_run(const Facts& facts, const GdrUse& predicted) {
 
 void check_nccl(const Facts& facts, CheckResult& out) { report_consumer(facts, "nccl", out); }
 
+// This holds against a run too, whose ranks meet over another interface than the job's.
+void fail_to_start(const Setting& interface, Consumer& consumer) {
+  consumer.uses_gdr = UsesGdr::no;
+  consumer.reason = say("{} matches no interface, so it cannot start", interface.text());
+  add_once(consumer.causes, Code::env_disables_gdr);
+  consumer.findings.push_back(disabling_setting(
+      interface, "No interface here has such a name, and NCCL cannot start without one. ip -br address lists them.",
+      ""));
+}
+
 Consumer assess_nccl(const Facts& facts) {
   const NcclSettings settings = nccl_settings(facts);
   const auto settled = nccl_by_settings_alone(facts, settings);
   const auto predict = [&](const Gpu* gpu) { return settled ? *settled : predict_nccl(facts, settings, *gpu); };
   const std::vector<GdrUse> predictions = collect(facts.plan.gpus, predict);
 
-  const bool was_run = facts.live() && has(facts.policy.proved, "nccl") && !predictions.empty();
+  const bool was_run = was_to_be_run(facts, "nccl");
   Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)
                               : consumer_from(nccl_without_run(facts, settled.value_or(combine(predictions, "GPU"))));
+  if (const auto interface = nccl_missing_interface(facts.node)) fail_to_start(*interface, consumer);
   append(consumer.findings, nccl_ignored_settings(facts.node, settings));
+  if (!settled && !uses_efa(facts)) append(consumer.findings, nccl_network_findings(facts, settings));
+  const Answer plugin = nccl_plugin(facts.node);
+  consumer.plugin = plugin.value_or(plugin.absent() && facts.node.library(soname::nccl).known() ? "none" : "");
   return consumer;
 }
 
@@ -48,8 +64,8 @@ const Check jobs_nccl{
     .area = "nccl",
     .title = "NCCL will use GDR",
     .needs = {"nic.support"},
-    .codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::roce_gid_missing, Code::nccl_misses_peermem,
-              Code::nccl_plugin_missing, Code::job_without_gdr, Code::not_observed},
+    .codes = with_common_codes({Code::env_value_ignored, Code::roce_gid_missing, Code::link_layer_mismatch,
+                                Code::nccl_misses_peermem, Code::nccl_plugin_missing, Code::library_defect}),
     .run = check_nccl,
 };
 
@@ -103,6 +119,9 @@ PortChoice choose_nccl_port(const Node& node, const Nic& nic, const Port& port) 
   return nccl_port_choice(NcclSettings(node), nic, port);
 }
 
+constexpr std::array nccl_defects{
+    Defect{"2.21", "2.26", nccl::gid_gaps, "https://github.com/NVIDIA/nccl/issues/1573", nccl_meets_gid_gap}};
+
 }  // namespace
 
 NcclSettings nccl_settings(const Facts& facts) { return {facts.node, installed_nccl_version(facts)}; }
@@ -119,6 +138,7 @@ extern const Library nccl_library{
     .read = read_nccl_files,
     .public_names = "nccl.conf .nccl.conf nvidia-topologyd virtualTopology.xml",
     .changes = nccl::changes,
+    .defects = nccl_defects,
     .version = installed_nccl_version,
     .checks = {&jobs_nccl, &jobs_nccl_run},
     .assess = assess_nccl,
@@ -126,6 +146,7 @@ extern const Library nccl_library{
     .lists_nic = nccl_lists_nic,
     .choose_port = choose_nccl_port,
     .shared_settings = shared_nccl_settings,
+    .keep_to_rails = keep_nccl_to_rails,
     .log_rules = rules::nccl_family,
     .topics = "nccl",
     .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},

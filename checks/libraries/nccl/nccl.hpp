@@ -21,6 +21,11 @@ std::optional<GdrUse> nccl_sends_need_nvlink(const Facts& facts, const NcclSetti
 
 // The `no`, if NCCL cannot connect on this port with the address or partition that it chooses.
 std::optional<GdrUse> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port);
+// What may trouble a job's connections, although GDR works on each NIC.
+std::vector<Finding> nccl_network_findings(const Facts& facts, const NcclSettings& settings);
+// A container's GID table lacks its first entry, and NCCL will search it.
+bool nccl_meets_gid_gap(const Facts& facts);
+std::string keep_nccl_to_rails(const Facts& facts);
 // What NCCL passes over without a word.
 std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings);
 

@@ -81,9 +81,9 @@ int search_gids(const NcclSettings& settings, std::vector<Gid> gids) {
 // On InfiniBand it leaves index 0 only for a router's LID, which is not followed here.
 int choose_gid_index(const NcclSettings& settings, const Port& port) {
   if (!port.ethernet()) return 0;
-  const std::int64_t named = settings.number("NCCL_IB_GID_INDEX").value_or(-1);
-  if (named >= 0) return static_cast<int>(std::min<std::int64_t>(named, INT32_MAX));
-  return settings.has(nccl::searches_gids) ? search_gids(settings, port.gids.value_or({})) : 0;
+  const auto named = settings.number("NCCL_IB_GID_INDEX");
+  if (settings.has(nccl::searches_gids) && named.value_or(-1) < 0) return search_gids(settings, port.gids.value_or({}));
+  return static_cast<int>(std::clamp<std::int64_t>(named.value_or(0), -1, INT32_MAX));
 }
 
 // NCCL stores these in fields of fixed width, and takes -1 for 0.

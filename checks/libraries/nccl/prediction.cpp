@@ -44,8 +44,14 @@ bool nccl_uses_vmm(const Facts& facts, const NcclSettings& settings) {
   return settings.has(nccl::prefers_vmm) && std::ranges::none_of(facts.trials.gpus, is_too_old);
 }
 
+bool is_built_without_dmabuf(const Facts& facts) {
+  const Version first_cuda{11, 7};
+  const auto cuda = facts.trials.libraries.find(nccl::cuda_step);
+  return cuda && numbers_in(*cuda) < first_cuda;
+}
+
 RouteRules nccl_route_rules(const Facts& facts, const NcclSettings& settings) {
-  RouteRules rules{.knows_dmabuf = settings.has(nccl::has_dmabuf),
+  RouteRules rules{.knows_dmabuf = settings.has(nccl::has_dmabuf) && !is_built_without_dmabuf(facts),
                    .uses_vmm = nccl_uses_vmm(facts, settings),
                    .peer_markers = {marker::nv_mem},
                    .misses_peer_memory = nccl_misses_peer_memory(facts, settings)};
@@ -85,7 +91,7 @@ class GpuPrediction {
   GdrUse judge() const {
     if (nearest_.empty()) return no_nic_left();
     GdrUse use = judge_route_and_distance();
-    use.nics = collect(nearest_, [](const NcclPath& path) { return path.nic->name; });
+    use.nics = collect(fastest_paths(nearest_), [](const NcclPath& path) { return path.nic->name; });
     return use;
   }
 
@@ -212,8 +218,10 @@ class GpuPrediction {
     if (const auto setting = too_far_by_setting()) return *setting;
     const PathClass reached = nearest_[0].distance;
     if (is_coherent(node_, gpu_) && reached != PathClass::sys && !settings_.has(nccl::prefers_c2c))
-      return {UsesGdr::no,
-              say("GDR across the link between CPU and GPU needs NCCL {} or later", nccl::prefers_c2c.since)};
+      return {.uses_gdr = UsesGdr::no,
+              .reason = say("GDR across the link between CPU and GPU needs NCCL {} or later", nccl::prefers_c2c.since),
+              .way_round = {say("# Use NCCL {} or later. Or try a wider limit:", nccl::prefers_c2c.since),
+                            held_back("export NCCL_NET_GDR_LEVEL=PHB")}};
     if (topology_hidden(node_) && !node_.settings.nccl_topology.known())
       return {
           UsesGdr::no, "without a topology file it takes every NIC of this VM to be too far", {Code::topology_hidden}};
@@ -290,7 +298,9 @@ std::optional<GdrUse> nccl_sends_need_nvlink(const Facts& facts, const NcclSetti
   const bool alone_or_linked = facts.plan.gpus.size() == 1 || contains(gpu.name, "SXM");
   if (!predates_ampere(facts.node, gpu) || alone_or_linked || settings.number("NCCL_NET_GDR_READ") > 0)
     return std::nullopt;
-  return GdrUse{UsesGdr::partly, "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1"};
+  return GdrUse{.uses_gdr = UsesGdr::partly,
+                .reason = "before Ampere it sends from GPU memory only with NVLink or NCCL_NET_GDR_READ=1",
+                .way_round = {"export NCCL_NET_GDR_READ=1"}};
 }
 
 GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu, const std::string& device,
@@ -307,7 +317,10 @@ GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, co
 GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
   return judge_gpu(facts, gpu, [&](const Gpu&, const PairStates& usable) {
     if (!uses_efa(facts)) return GpuPrediction(facts, settings, gpu, usable).judge();
-    return predict_nccl_on_efa(facts, settings, *nearest_pairs(usable)[0], nccl_route_rules(facts, settings));
+    const PairStates nearest = nearest_pairs(usable);
+    GdrUse use = predict_nccl_on_efa(facts, settings, *nearest[0], nccl_route_rules(facts, settings));
+    use.nics = collect(nearest, [](const PairState* pair) { return pair->nic->name; });
+    return use;
   });
 }
 

@@ -27,6 +27,19 @@ std::optional<std::map<std::string, Placement>> parse_placements(const std::stri
   return placements;
 }
 
+constexpr const char* any_interface = "/sys/class/net/*";
+
+// The list is [^][=]name,... Without '=', a name stands for every interface whose name starts with it. A list of
+// interfaces to avoid gives no patterns, and neither does a value of one character, which NCCL ignores.
+Strings interface_patterns(const Node& node) {
+  const std::string list = NcclSettings(node).find("NCCL_SOCKET_IFNAME").value_or(Setting{}).value;
+  if (list.size() < 2 || list.starts_with('^')) return {};
+  const bool exact = list.starts_with('=');
+  return collect(split(list.substr(exact ? 1 : 0), ","), [&](const std::string& entry) {
+    return say("/sys/class/net/{}{}", cut(entry, ':').first, exact ? "" : "*");
+  });
+}
+
 }  // namespace
 
 Strings nccl_settings_files(const Node& node) {
@@ -53,9 +66,24 @@ Strings nccl_plugin_names(const Node& node) {
 
 void read_nccl_files(const Reader& reader, Node& node) {
   for (const std::string& name : nccl_plugin_names(node)) node.libraries[name] = reader.ask(Kind::library, name);
+  // These may come from nccl.conf, so they are asked for with the job's other files.
+  for (const std::string& pattern : interface_patterns(node)) {
+    for (const std::string& name : Strings{pattern, any_interface})
+      node.libraries[name] = reader.ask(Kind::library, name);
+  }
   const auto named = NcclSettings(node).find("NCCL_TOPO_FILE");
   const std::string path = named ? named->value : "/var/run/nvidia-topologyd/virtualTopology.xml";
   node.settings.nccl_topology = reader.ask(Kind::topology_file, path).then(parse_placements);
+}
+
+std::optional<Setting> nccl_missing_interface(const Node& node) {
+  const Strings patterns = interface_patterns(node);
+  const auto is_absent = [&](const std::string& pattern) {
+    return node.library(pattern).absent() && !is_one_of(base_name(pattern), {"lo", "lo*"});
+  };
+  const bool is_missing =
+      !patterns.empty() && node.library(any_interface).known() && std::ranges::all_of(patterns, is_absent);
+  return is_missing ? NcclSettings(node).find("NCCL_SOCKET_IFNAME") : std::nullopt;
 }
 
 Answer nccl_plugin(const Node& node) {

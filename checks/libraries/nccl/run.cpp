@@ -3,8 +3,8 @@
 // Its choice of network and of GDR counts, and so does a refused registration. Two ranks on one port have not been
 // tried on a real NIC, so a failure to connect or to transfer gives `unknown` and is held against nothing.
 #include "base/fields.hpp"
-#include "base/phrases.hpp"
 #include "checks/advice.hpp"
+#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/nccl/log.hpp"
 #include "checks/libraries/nccl/nccl.hpp"
 #include "gdr/check.hpp"
@@ -71,17 +71,10 @@ std::string what_stopped_it(const NcclTrial& trial) {
   return say("{} did not finish in time", trial.interruption ? trial.interruption->call : "the transfer");
 }
 
-// Why there is no run to judge on this GPU.
 std::string why_nccl_was_not_started(const Facts& facts, const Gpu& gpu) {
-  if (!facts.node.library(soname::nccl).known()) {
-    const std::string named = facts.policy.file_of("nccl");
-    return named.empty() ? "libnccl.so.2 was not found; name it with --nccl-library"
-                         : say("there is no file {}", named);
-  }
-  if (nccl_would_join_a_job(facts.node)) return "an nccl.conf sets NCCL_COMM_ID, so it would call a running job";
-  const auto fault = cuda_fault(facts, gpu);
-  if (fault) return fault == Code::gpu_busy ? "the GPU is busy" : "CUDA cannot use the GPU";
-  return "the GPU could not be probed in time";
+  const bool was_unsafe = facts.node.library(soname::nccl).known() && nccl_would_join_a_job(facts.node);
+  return was_unsafe ? "an nccl.conf sets NCCL_COMM_ID, so it would call a running job"
+                    : why_not_started(facts, "nccl", gpu);
 }
 
 std::string why_nccl_did_not_choose(const NcclTrial& trial) {
@@ -132,19 +125,28 @@ class NcclRunJudge {
     return say("NCCL chose {}{}", device(), lack);
   }
 
-  bool was_predicted() const { return predicted_.uses_gdr == UsesGdr::no || predicted_.uses_gdr == UsesGdr::partly; }
+  // The settings and commands that bear on what it did.
+  Strings steps_to_try() const {
+    if (log_.found_no_network || on_sockets()) {
+      return {"# NCCL found no RDMA NIC that it may use. See what limits it, and which ports are active:",
+              "env | grep -E '^NCCL_(NET|IB_DISABLE|IB_HCA)'", "ibv_devinfo"};
+    }
+    if (log_.registration_refused) {
+      return {"# Try the other route, and then plain allocations:", held_back("export NCCL_DMABUF_ENABLE=0"),
+              held_back("export NCCL_CUMEM_ENABLE=0")};
+    }
+    if (log_.device_has_gdr == false) {
+      return {"# NCCL saw neither dma-buf nor peer memory on that NIC. Give it one of them:",
+              held_back("export NCCL_DMABUF_ENABLE=1"), held_back("sudo modprobe nvidia-peermem")};
+    }
+    if (log_.receives_by_gdr == true) return {"export NCCL_NET_GDR_READ=1"};
+    return {"# NCCL takes that NIC to be too far from the GPU. See the distances, and then try a wider limit:",
+            "gdr-doctor topo", held_back("export NCCL_NET_GDR_LEVEL=SYS")};
+  }
 
-  // The prediction gives the reason and the findings, if it agrees.
   GdrUse without_gdr(UsesGdr uses_gdr, const std::string& deed) {
-    if (facts_.plan.usable.empty()) return {uses_gdr, say("{}, since there is no usable RDMA NIC", deed)};
-    GdrUse result = was_predicted() ? predicted_ : GdrUse{};
-    result.uses_gdr = uses_gdr;
-    result.reason = was_predicted() ? say("{}; {}", deed, predicted_.reason) : deed;
-    if (!result.causes.empty()) return result;
-    result.causes = {Code::job_without_gdr};
-    findings_.push_back(finding(Code::job_without_gdr, Status::warn, result.reason + "."));
-    findings_.back().scope = Scope::process;
-    return result;
+    const GdrUse seen{.uses_gdr = uses_gdr, .reason = deed, .way_round = steps_to_try()};
+    return seen_without_gdr(facts_, seen, predicted_, finding(Code::job_without_gdr, Status::warn, ""), findings_);
   }
 
   GdrUse wrong_bytes() {
@@ -154,12 +156,8 @@ class NcclRunJudge {
   }
 
   GdrUse unfinished() const {
-    const std::string reason = say("NCCL chose GDR through {}, and then {}", device(), what_stopped_it(trial_));
-    if (!was_predicted())
-      return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
-    GdrUse result = predicted_;
-    result.reason = say("{}; {}", reason, predicted_.reason);
-    return result;
+    return seen_unfinished(say("NCCL chose GDR through {}, and then {}", device(), what_stopped_it(trial_)),
+                           predicted_);
   }
 
   Finding finding(Code code, Status status, const std::string& message) const {
@@ -180,57 +178,21 @@ class NcclRunJudge {
   std::vector<Finding> findings_;
 };
 
-void check_nccl_run(const Facts& facts, CheckResult& out) {
-  const Consumer& consumer = facts.consumer("nccl");
-  if (consumer.basis == Basis::measured) out.summary = consumer.summary();
-  const std::string& obstacle = consumer.why_not_run;
-  if (!obstacle.empty() && obstacle != consumer.reason)
-    out.summary += say("{}{}", out.summary.empty() ? "" : "; ", obstacle);
-  if (out.summary.empty()) out.skipped = facts.live() ? "not asked for (--prove nccl)" : "no driver was called";
-  if (out.summary.empty() && !obstacle.empty()) out.skipped = "NCCL could not be run";
-  for (const Finding& finding : consumer.run_findings) out.add(finding);
-}
+void check_nccl_run(const Facts& facts, CheckResult& out) { report_runs(facts, "nccl", out); }
 
 }  // namespace
 
 Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions) {
-  std::vector<GdrUse> parts = predictions;
-  std::vector<LibraryRun> runs;
-  std::vector<Finding> findings;
-  Strings obstacles;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const Gpu& gpu = *facts.plan.gpus.at(i);
+  return measure(facts, "NCCL", predictions, [&](const Gpu& gpu, const GdrUse& predicted) -> RunResult {
     const auto trial = read_nccl_trial(facts.trials.libraries, gpu);
-    if (!trial) {
-      obstacles.push_back(why_nccl_was_not_started(facts, gpu));
-      parts[i] = in_doubt(parts[i], obstacles.back());
-      continue;
-    }
-    NcclRunJudge judge(facts, gpu, *trial, predictions[i]);
-    if (!judge.has_a_result()) {
-      obstacles.push_back(why_nccl_did_not_choose(*trial));
-      parts[i] = in_doubt(parts[i], obstacles.back());
-      continue;
-    }
-    parts[i] = judge.judge(settings);
-    runs.push_back(judge.describe(parts[i].uses_gdr));
-    append(findings, judge.findings());
-    if (parts[i].uses_gdr == UsesGdr::yes)
-      parts[i] = with_other_nccl_nics(facts, settings, gpu, runs.back().nic, parts[i]);
-  }
-
-  Consumer consumer = consumer_from(combine(parts, "GPU"));
-  if (consumer.uses_gdr == UsesGdr::yes && runs.size() > 1)
-    consumer.reason = say("NCCL moved the memory of {} with GDR", counted(runs.size(), "GPU"));
-  if (!obstacles.empty()) {
-    const std::string where = runs.empty() ? "" : say(" on {} of {}", obstacles.size(), counted(parts.size(), "GPU"));
-    consumer.why_not_run = say("NCCL could not be run{}: {}", where, obstacles[0]);
-    if (has(obstacles, consumer.reason)) consumer.reason = consumer.why_not_run;
-  }
-  consumer.basis = runs.empty() ? Basis::predicted : Basis::measured;
-  consumer.runs = std::move(runs);
-  consumer.run_findings = std::move(findings);
-  return consumer;
+    if (!trial) return {.obstacle = why_nccl_was_not_started(facts, gpu)};
+    NcclRunJudge judge(facts, gpu, *trial, predicted);
+    if (!judge.has_a_result()) return {.obstacle = why_nccl_did_not_choose(*trial)};
+    GdrUse use = judge.judge(settings);
+    const LibraryRun run = judge.describe(use.uses_gdr);
+    if (use.uses_gdr == UsesGdr::yes) use = with_other_nccl_nics(facts, settings, gpu, run.nic, use);
+    return {.use = use, .run = run, .findings = judge.findings()};
+  });
 }
 
 const Check jobs_nccl_run{

@@ -55,7 +55,7 @@ GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port
                   .message = "NCCL stays on index 0 of the GID table, which is empty here, so it cannot connect.",
                   .fix = {.steps = {"export NCCL_IB_GID_INDEX=" + best}}};
   // The index -1 lets NCCL search each port's table, if it can.
-  if (settings.number("NCCL_IB_GID_INDEX") >= 0)
+  if (settings.number("NCCL_IB_GID_INDEX") == index)
     finding =
         disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.has(nccl::searches_gids) ? "-1" : best);
   finding.evidence.push_back(table);

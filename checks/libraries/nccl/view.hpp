@@ -16,7 +16,7 @@ inline constexpr std::string_view nccl_variables =
     "NCCL_NET_GDR_C2C NCCL_IB_DISABLE NCCL_IB_HCA NCCL_IB_DATA_DIRECT NCCL_IB_MERGE_VFS NCCL_IB_GID_INDEX "
     "NCCL_IB_ADDR_FAMILY NCCL_IB_ADDR_RANGE NCCL_IB_ROCE_VERSION_NUM NCCL_IB_PKEY NCCL_IB_SL NCCL_IB_TC "
     "NCCL_ALGO NCCL_PROTO NCCL_BUFFSIZE NCCL_CROSS_NIC NCCL_IB_QPS_PER_CONNECTION NCCL_IB_MERGE_NICS "
-    "NCCL_CUMEM_ENABLE OFI_NCCL_DISABLE_DMABUF";
+    "NCCL_SOCKET_IFNAME NCCL_CUMEM_ENABLE OFI_NCCL_DISABLE_DMABUF";
 inline constexpr std::string_view private_nccl_variables = "NCCL_COMM_ID";
 using NcclVariable = VariableIn<nccl_variables, private_nccl_variables>;
 
@@ -69,6 +69,8 @@ Strings nccl_settings_files(const Node& node);
 void read_nccl_files(const Reader& reader, Node& node);
 // The names under which it looks for its network plugin, in its order.
 Strings nccl_plugin_names(const Node& node);
+// NCCL_SOCKET_IFNAME, if it was seen to match no interface.
+std::optional<Setting> nccl_missing_interface(const Node& node);
 // The file of NCCL's network plugin. It is absent only where it was looked for under every name.
 Answer nccl_plugin(const Node& node);
 // A file gives it the address of a running job's first rank, and a process cannot unset what a file sets.

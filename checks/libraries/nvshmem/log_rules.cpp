@@ -1,4 +1,5 @@
 // NVSHMEM, and DeepEP, which runs on it or on NCCL's GPU-initiated networking.
+#include "checks/libraries/nvshmem/nvshmem.hpp"
 #include "checks/logs/rules.hpp"
 
 namespace gdr::rules {
@@ -30,8 +31,9 @@ constexpr auto nvshmem_rules = std::to_array({
     notice("is not enumerated as an mlx5 device", {nic_unsupported, job_without_gdr},
            "GPU-initiated RDMA needs a ConnectX NIC, and no driver option changes that. This is harmless if the job "
            "has other NICs."),
-    notice("is not supported (expected hca interface", {nic_unsupported, job_without_gdr},
-           "NVSHMEM skips this NIC. That is harmless if the job has others."),
+    notice("is not supported (expected hca interface", {job_without_gdr, env_disables_gdr, nic_unsupported},
+           "NVSHMEM skips this NIC for its name, which must contain NVSHMEM_HCA_PREFIX. That is harmless if the job "
+           "has others."),
     notice("does not support all necessary atomic operations", {nic_unsupported},
            "NVSHMEM skips this NIC. The PCI_ATOMIC_MODE setting of its firmware may be why."),
     notice("found inactive port or port with non", {port_down}, "This is no fault on a port that jobs do not use."),
@@ -41,7 +43,8 @@ constexpr auto nvshmem_rules = std::to_array({
     by_number(" get_device_list failed", list_devices),
     failure("failed in ib_roce_get_version_num", {roce_gid_missing},
             "A container may see GID entries that belong to others."),
-    by_number("unable to create ah", connect),
+    failure("unable to create ah", {roce_gid_missing, library_defect, peer_unreachable}, nvshmem::unset_address_handle),
+    follow_on("create dct share err", {roce_gid_missing, library_defect}),
     follow_on("_init2rtr failed on", no_connection),
     follow_on("ep_connect failed", no_connection),
     follow_on("connect eps failed", no_connection),
@@ -60,7 +63,10 @@ constexpr auto nvshmem_rules = std::to_array({
 });
 
 constexpr std::string_view rank_never_sent =
-    "A rank's data never came. That rank may have died or be late, or the way to it may be broken.";
+    "A rank's data never came. That rank may have died or be late, or the way to it may be broken. A DeepEP that was "
+    "not adapted to NVSHMEM 3.5.19 does this on a healthy fabric.";
+
+constexpr Causes lost_rank{peer_unreachable, acs_redirect, library_defect, transfer_failed, port_down};
 
 constexpr auto deepep_rules = std::to_array({
     failure("nccl gin is unavailable", {job_without_gdr, peermem_not_loaded, nic_unsupported, driver_proprietary},
@@ -69,17 +75,19 @@ constexpr auto deepep_rules = std::to_array({
     follow_on("ibgda_get_state()->num_rc_per_pe", {ibgda_not_enabled, peermem_not_loaded, nic_unsupported},
               "NVSHMEM has too few GPU-driven queues. It may have failed to start them, or the program may have asked "
               "for too few."),
-    follow_on("deepep error: cpu recv timeout", lost_transfer, rank_never_sent),
-    follow_on("deepep error: timeout", lost_transfer, rank_never_sent),
-    follow_on("deepep timeout", lost_transfer, rank_never_sent),
-    follow_on("deepep *timeout*, channel:", lost_transfer, rank_never_sent),
-    follow_on("deepep *timeout, scale-out:", lost_transfer, rank_never_sent),
-    follow_on("deepep *barrier timeout, tag:", lost_transfer, rank_never_sent),
-    follow_on("deepep notify*timeout", lost_transfer, rank_never_sent),
+    follow_on("deepep error: cpu recv timeout", lost_rank, rank_never_sent),
+    follow_on("deepep error: timeout", lost_rank, rank_never_sent),
+    follow_on("deepep timeout", lost_rank, rank_never_sent),
+    follow_on("deepep *timeout*, channel:", lost_rank, rank_never_sent),
+    follow_on("deepep *timeout, scale-out:", lost_rank, rank_never_sent),
+    follow_on("deepep *barrier timeout, tag:", lost_rank, rank_never_sent),
+    follow_on("deepep notify*timeout", lost_rank, rank_never_sent),
 });
 
 }  // namespace
 
-Family nvshmem_family() { return {{"NVSHMEM", nvshmem_rules}, {"DeepEP", deepep_rules}}; }
+Family nvshmem_family() {
+  return {{"NVSHMEM", nvshmem_rules}, {.title = "DeepEP", .rules = deepep_rules, .library = "ibgda"}};
+}
 
 }  // namespace gdr::rules

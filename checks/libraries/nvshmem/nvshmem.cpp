@@ -1,100 +1,34 @@
 // Will NVSHMEM and DeepEP get GPU-initiated RDMA, in which the GPU itself tells the NIC to send?
+#include "checks/libraries/nvshmem/nvshmem.hpp"
 #include "base/numbers.hpp"
 #include "base/quoting.hpp"
-#include "checks/gpu/driver_advice.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "checks/logs/rules.hpp"
 #include "gdr/check.hpp"
+#include "gdr/reader.hpp"
 
 namespace gdr::checks {
 namespace {
 
-constexpr const char* mapping_key = "PeerMappingOverride";
+constexpr const char* nvshmem_wheel = "nvidia_nvshmem_*.dist-info";
+
+std::optional<Setting> nvshmem_setting(const Node& node, nvshmem::Variable variable) {
+  return node.settings.setting(variable.name);
+}
+
+// The file of a wheel has no version in its name.
+std::string nvshmem_version(const Facts& facts) {
+  const Answer& file = facts.node.library(nvshmem::soname);
+  const bool is_from_wheel = contains(file.value_or(""), "/nvidia/nvshmem/");
+  return is_from_wheel ? wheel_version(facts.node.library(nvshmem_wheel)) : library_version(file);
+}
 
 bool nvshmem_reads_as_false(const Setting& setting) {
   return is_one_of(lower(setting.value.substr(0, 1)), {"0", "n", "f"});
 }
 
 bool is_mlx5(const Nic* nic) { return nic->family == NicFamily::mlx5; }
-
-// The driver's keys, each as NAME=VALUE.
-Strings registry_keys(std::string_view dwords) { return split(dwords, "\"'; \t"); }
-
-bool allows_mapping(const Strings& keys) {
-  return std::ranges::any_of(keys, [](const std::string& key) {
-    const auto [name, value] = cut(key, '=');
-    return lower(name) == lower(mapping_key) && parse_integer(value, 16) > 0;
-  });
-}
-
-std::optional<std::string> running_dwords(const Node& node) {
-  if (!node.driver.parameters.known()) return std::nullopt;
-  const auto dwords = node.driver.parameters->find("RegistryDwords");
-  if (dwords == node.driver.parameters->end()) return std::nullopt;
-  return dwords->second;
-}
-
-// Those of the next boot. The option is one string, so the last that modprobe.d gives replaces all before it.
-Strings configured_keys(const Node& node) {
-  constexpr std::string_view option = "NVreg_RegistryDwords=";
-  const std::string options = node.module("nvidia").file.value_or({}).options;
-  const std::size_t at = options.rfind(option);
-  if (at == options.npos) return {};
-  const std::string_view value = std::string_view(options).substr(at + option.size());
-  return registry_keys(value.starts_with('"') ? cut(value.substr(1), '"').first : cut(value, ' ').first);
-}
-
-std::string merged_dwords(const Node& node) {
-  Strings keys = configured_keys(node);
-  append(keys, registry_keys(running_dwords(node).value_or("")));
-  Strings names{lower(mapping_key)};
-  std::string merged;
-  for (const std::string& key : keys) {
-    const std::string name = lower(cut(key, '=').first);
-    if (!has(names, name)) merged += key + ";";
-    names.push_back(name);
-  }
-  return say("{}{}=1;", merged, mapping_key);
-}
-
-Strings steps_to_allow_mapping(const Node& node) {
-  if (driver_runs_in_container(node)) {
-    return {"# The GPU Operator loads the driver. Put this line into nvidia.conf in the ConfigMap that its Helm value",
-            "# driver.kernelModuleConfig.name names. It lets any GPU program map the registers of other devices.",
-            held_back(say("NVreg_RegistryDwords=\"{}\"", merged_dwords(node)))};
-  }
-  const std::string line =
-      say("options nvidia NVreg_EnableStreamMemOPs=1 NVreg_RegistryDwords=\"{}\"", merged_dwords(node));
-  Strings steps{
-      "# This lets any user's GPU program map the registers of other devices, so it suits trusted users only.",
-      "# The line keeps the site's other keys. Its file is read last, so change them there from now on.",
-      say("echo {} | sudo tee /etc/modprobe.d/zz-nvidia-ibgda.conf", shell_word(line))};
-  append(steps, rebuild_initramfs(node));
-  return all_held_back(steps);
-}
-
-Finding mapping_not_allowed(const Node& node) {
-  Finding finding{
-      .code = Code::ibgda_not_enabled,
-      .subjects = {"nvidia"},
-      .message = "Only NVSHMEM and DeepEP need the driver option PeerMappingOverride=1, and it is not in effect.",
-      .evidence = {{node.driver.parameters.source(), "RegistryDwords: " + running_dwords(node).value_or("")}},
-      .fix = {.steps = steps_to_allow_mapping(node), .reboot = true}};
-  if (allows_mapping(configured_keys(node))) {
-    finding.evidence.push_back({"modprobe.d", join(configured_keys(node), ";")});
-    finding.fix.steps = {"# modprobe.d has the option, and the driver was loaded without it."};
-    append(finding.fix.steps, rebuild_initramfs(node));
-  }
-  return finding;
-}
-
-// Empty where the driver's parameters were not seen.
-std::optional<bool> mapping_allowed(const Node& node) {
-  const auto dwords = running_dwords(node);
-  if (!dwords) return std::nullopt;
-  return allows_mapping(registry_keys(*dwords));
-}
 
 // The list is [^]name[:port],..., with exact names.
 bool nvshmem_admits(const std::optional<Setting>& list, const Nic& nic) {
@@ -111,7 +45,7 @@ bool nvshmem_admits(const std::optional<Setting>& list, const Nic& nic) {
 
 // Who tells the NIC that there is work. The driver lets an administrator's job do without the option, and no other.
 GdrUse judge_handler(const Node& node, const GdrUse& route) {
-  const auto handler = node.settings.setting("NVSHMEM_IBGDA_NIC_HANDLER");
+  const auto handler = nvshmem_setting(node, "NVSHMEM_IBGDA_NIC_HANDLER");
   const std::string chosen = handler ? lower(trim(handler->value)) : "auto";
   if (!is_one_of(chosen, {"auto", "gpu", "cpu", "cpu_host_memory"}))
     return turned_off(*handler, "NVSHMEM knows only auto, gpu, cpu and cpu_host_memory, and refuses this value.",
@@ -127,35 +61,108 @@ GdrUse judge_handler(const Node& node, const GdrUse& route) {
           {Code::ibgda_not_enabled}};
 }
 
-GdrUse judge_ibgda(const Facts& facts, const PairStates& usable) {
-  const Settings& settings = facts.node.settings;
-  const PairStates mlx5 = filter(usable, [](const PairState* pair) { return is_mlx5(pair->nic); });
-  if (mlx5.empty()) return {UsesGdr::no, "it needs a ConnectX or BlueField NIC"};
-  const auto list = settings.setting("NVSHMEM_HCA_LIST");
-  const PairStates listed = filter(mlx5, [&](const PairState* pair) { return nvshmem_admits(list, *pair->nic); });
-  if (listed.empty()) return turned_off(*list, "This leaves NVSHMEM no usable NIC.", rail_ports(facts));
+bool name_is_taken(const Facts& facts, const Nic& nic) {
+  const LibraryVersion version(nvshmem_version(facts));
+  const auto setting = nvshmem_setting(facts.node, "NVSHMEM_HCA_PREFIX");
+  const bool takes_any = version.has(nvshmem::takes_any_name);
+  const std::string usual = takes_any ? "^smi" : "mlx5";
+  const std::string prefix = setting && version.has(nvshmem::reads_prefix) ? setting->value : usual;
+  if (takes_any && prefix.starts_with('^')) return !contains(nic.name, prefix.substr(1));
+  return contains(nic.name, prefix);
+}
 
+// Such as "mlx" or "ibp".
+std::string prefix_of(const Nic& nic) { return nic.name.substr(0, 3); }
+
+GdrUse no_name_is_taken(const Facts& facts, const Nic& nic) {
+  const bool can_be_told = LibraryVersion(nvshmem_version(facts)).has(nvshmem::reads_prefix);
+  const auto setting = nvshmem_setting(facts.node, "NVSHMEM_HCA_PREFIX");
+  if (setting && can_be_told)
+    return turned_off(*setting, "No NIC has that in its name, so NVSHMEM skips them all.", prefix_of(nic));
+  const std::string step = can_be_told ? "export NVSHMEM_HCA_PREFIX=" + shell_word(prefix_of(nic))
+                                       : say("# Use NVSHMEM {} or later.", nvshmem::takes_any_name.since);
+  const std::string remedy = can_be_told ? say(", unless NVSHMEM_HCA_PREFIX={} is set", prefix_of(nic)) : "";
+  return {.uses_gdr = UsesGdr::no,
+          .reason = say("this NVSHMEM skips {}, whose name lacks mlx5{}", nic.name, remedy),
+          .way_round = {step}};
+}
+
+// The NIC's queues are in GPU memory too. They are registered by another call, which got dma-buf later.
+std::optional<GdrUse> queues_lack_route(const Facts& facts, const PairState& pair) {
+  const Version first_kernel{6, 1};
+  const Version first_libibverbs{1, 14, 43};
+  const auto memory = nvshmem_setting(facts.node, "NVSHMEM_IBGDA_FORCE_NIC_BUF_MEMTYPE");
+  if (pair.routes[Route::peermem].open() || (memory && lower(memory->value) != "gpumem")) return std::nullopt;
+  const Version verbs = numbers_in(library_version(facts.node.library(soname::verbs)));
+  const bool has_new_verbs = verbs.empty() || verbs >= first_libibverbs;
+  if (has_new_verbs && numbers_in(facts.node.platform.kernel) >= first_kernel) return std::nullopt;
+  return GdrUse{UsesGdr::unknown,
+                "its queues need peer memory, or Linux 6.1 and rdma-core 43 or a backport; "
+                "NVSHMEM_IBGDA_FORCE_NIC_BUF_MEMTYPE=hostmem does without"};
+}
+
+GdrUse judge_ibgda_pair(const Facts& facts, const PairState& pair) {
+  const Node& node = facts.node;
+  if (auto fault = empty_gid_named(nvshmem_setting(node, "NVSHMEM_IB_GID_INDEX"), *pair.nic, "NVSHMEM")) return *fault;
   RouteRules rules{.fallback = Fallback::after_refused_registration,
                    .peer_markers = {marker::nv_mem, marker::nvidia_peermem}};
-  if (const auto off = settings.setting("NVSHMEM_IB_DISABLE_DMABUF"); off && !nvshmem_reads_as_false(*off))
+  if (const auto off = nvshmem_setting(node, "NVSHMEM_IB_DISABLE_DMABUF"); off && !nvshmem_reads_as_false(*off))
     rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NVSHMEM finds no peer memory.", "");
-  const auto vmm_off = settings.setting("NVSHMEM_DISABLE_CUDA_VMM");
+  const auto vmm_off = nvshmem_setting(node, "NVSHMEM_DISABLE_CUDA_VMM");
   rules.uses_vmm = !vmm_off || nvshmem_reads_as_false(*vmm_off);
-  const GdrUse route = judge_route_choice(facts, *nearest_pairs(listed)[0], rules);
-  return route.uses_gdr == UsesGdr::no ? route : judge_handler(facts.node, route);
+  GdrUse route = judge_route_choice(facts, pair, rules);
+  if (route.uses_gdr == UsesGdr::no) return route;
+  if (route.uses_gdr == UsesGdr::yes) route = queues_lack_route(facts, pair).value_or(route);
+  return judge_handler(node, route);
+}
+
+bool maps_nics_by_rank(const Node& node) {
+  const auto mapping = nvshmem_setting(node, "NVSHMEM_ENABLE_NIC_PE_MAPPING");
+  return mapping && !nvshmem_reads_as_false(*mapping);
+}
+
+GdrUse judge_ibgda(const Facts& facts, const PairStates& usable) {
+  const PairStates mlx5 = filter(usable, [](const PairState* pair) { return is_mlx5(pair->nic); });
+  if (mlx5.empty()) return {UsesGdr::no, "it needs a ConnectX or BlueField NIC"};
+  const PairStates named = filter(mlx5, [&](const PairState* pair) { return name_is_taken(facts, *pair->nic); });
+  if (named.empty()) return no_name_is_taken(facts, *nearest_pairs(mlx5)[0]->nic);
+  auto list = nvshmem_setting(facts.node, "NVSHMEM_HCA_LIST");
+  if (!list) list = nvshmem_setting(facts.node, "NVSHMEM_HCA_PE_MAPPING");
+  const PairStates listed = filter(named, [&](const PairState* pair) { return nvshmem_admits(list, *pair->nic); });
+  if (listed.empty())
+    return turned_off(*list, "This leaves NVSHMEM no usable NIC.",
+                      list->name.ends_with("LIST") ? rail_ports(facts) : "");
+  const PairStates chosen = maps_nics_by_rank(facts.node) ? listed : PairStates{nearest_pairs(listed)[0]};
+  return judge_pairs(chosen, [&](const PairState& pair) { return judge_ibgda_pair(facts, pair); });
+}
+
+// What a `yes` depends on.
+std::string ibgda_provisos(const Facts& facts, const Consumer& consumer) {
+  std::string provisos;
+  if (!nvshmem_setting(facts.node, "NVSHMEM_IB_ENABLE_IBGDA"))
+    provisos += ", once the job sets NVSHMEM_IB_ENABLE_IBGDA=1";
+  const auto renamed = std::ranges::find_if(
+      facts.plan.usable, [&](const Nic* nic) { return has(consumer.nics, nic->name) && !contains(nic->name, "mlx5"); });
+  const bool may_be_skipped = nvshmem_version(facts).empty() && !nvshmem_setting(facts.node, "NVSHMEM_HCA_PREFIX");
+  if (renamed != facts.plan.usable.end() && may_be_skipped)
+    provisos +=
+        say("; NVSHMEM before {} needs NVSHMEM_HCA_PREFIX={}", nvshmem::takes_any_name.since, prefix_of(**renamed));
+  if (maps_nics_by_rank(facts.node) && facts.plan.gpus.size() > 1)
+    provisos += "; with NVSHMEM_ENABLE_NIC_PE_MAPPING all ranks of DeepEP's normal mode share the first NIC";
+  return provisos;
 }
 
 void check_ibgda(const Facts& facts, CheckResult& out) { report_consumer(facts, "ibgda", out); }
 
 Consumer assess_ibgda(const Facts& facts) {
-  const auto enabled = facts.node.settings.setting("NVSHMEM_IB_ENABLE_IBGDA");
+  const auto enabled = nvshmem_setting(facts.node, "NVSHMEM_IB_ENABLE_IBGDA");
   const bool switched_off = enabled && nvshmem_reads_as_false(*enabled);
   const auto judge = [&](const Gpu&, const PairStates& usable) { return judge_ibgda(facts, usable); };
   Consumer consumer = consumer_from(switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
                                                  : judge_gpus(facts, judge));
   const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, "ibgda");
   consumer.wanted = asked_for || consumer.uses_gdr == UsesGdr::yes;
-  if (!enabled && consumer.uses_gdr == UsesGdr::yes) consumer.reason += ", once the job sets NVSHMEM_IB_ENABLE_IBGDA=1";
+  if (consumer.uses_gdr == UsesGdr::yes) consumer.reason += ibgda_provisos(facts, consumer);
   if (mapping_allowed(facts.node) == false && std::ranges::any_of(facts.plan.nics, is_mlx5))
     consumer.findings.push_back(mapping_not_allowed(facts.node));
   return consumer;
@@ -166,25 +173,40 @@ const Check jobs_ibgda{
     .area = "ibgda",
     .title = "NVSHMEM can use GPU-initiated RDMA",
     .needs = {"nic.support"},
-    .codes = {Code::ibgda_not_enabled, Code::env_disables_gdr, Code::job_without_gdr, Code::not_observed},
+    .codes = with_common_codes({Code::ibgda_not_enabled, Code::library_defect}),
     .run = check_ibgda,
 };
+
+bool has_roce_rail(const Facts& facts) {
+  return std::ranges::any_of(facts.plan.rails,
+                             [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); });
+}
+
+constexpr std::array nvshmem_defects{Defect{"3.4.5", "3.5.19", nvshmem::unset_address_handle,
+                                            "https://github.com/NVIDIA/nvshmem/issues/21", has_roce_rail}};
 
 }  // namespace
 
 extern const Library nvshmem_library{
     .name = "ibgda",
     .title = "IBGDA",
-    .variables =
-        "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_IBGDA_NIC_HANDLER NVSHMEM_IB_DISABLE_DMABUF NVSHMEM_HCA_LIST "
-        "NVSHMEM_DISABLE_CUDA_VMM",
+    .soname = nvshmem::soname,
+    .wheel_folder = "nvidia/nvshmem/lib",
+    .variables = nvshmem::variables,
+    .read = [](const Reader& reader,
+               Node& node) { node.libraries[nvshmem_wheel] = reader.ask(Kind::library, nvshmem_wheel); },
+    .public_names = "nvshmem",
+    .changes = nvshmem::changes,
+    .defects = nvshmem_defects,
+    .version = nvshmem_version,
     .checks = {&jobs_ibgda},
     .assess = assess_ibgda,
     .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("NVSHMEM_HCA_LIST", nic.name); },
     .shared_variables = "NVSHMEM_IB_ENABLE_IBGDA NVSHMEM_DISABLE_CUDA_VMM",
+    .keep_to_rails = [](const Facts& facts) { return "export NVSHMEM_HCA_LIST=" + shell_word(rail_ports(facts)); },
     .log_rules = rules::nvshmem_family,
     .topics = "nvshmem deepep peermappingoverride",
-    .topic_codes = {Code::ibgda_not_enabled, Code::peermem_not_loaded},
+    .topic_codes = {Code::ibgda_not_enabled, Code::peermem_not_loaded, Code::library_defect},
 };
 
 }  // namespace gdr::checks

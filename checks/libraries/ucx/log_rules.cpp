@@ -10,7 +10,8 @@ constexpr std::string_view errno_is_above = "The ibv_reg line just before it has
 constexpr Causes ucx_without_cuda{job_without_gdr, env_disables_gdr, cuda_library_missing};
 constexpr std::string_view cuda_modules =
     "UCX may lack its CUDA modules, or UCX_TLS may leave out cuda_copy. ucx_info -d lists what it has.";
-constexpr Causes gpu_buffer_refused{peermem_not_loaded, gpu_unsupported, bar1_exhausted, vmm_registration_failed};
+constexpr Causes gpu_buffer_refused{peermem_not_loaded, memory_not_rdma_capable, gpu_unsupported, bar1_exhausted,
+                                    vmm_registration_failed};
 constexpr Causes host_buffer_refused{memlock_low, host_pin_failed, job_without_gdr};
 constexpr std::string_view taken_for_host_memory =
     "UCX took the buffer for host memory. If it is a GPU's, UCX may lack its CUDA modules. The ibv_reg line just "
@@ -44,6 +45,11 @@ constexpr auto ucx_rules = std::to_array({
     failure("transport*'cuda*not available, please use one or more", ucx_without_cuda, cuda_modules),
     notice("transport*'gdr_copy' is not available, please use one or more",
            {gdrdrv_not_loaded, gdrdrv_node_missing, gdrcopy_library_missing}),
+    notice("ucx  warn  network device*not available, please use one or more of*(ib)", no_such_device,
+           name_may_be_wrong),
+    notice("ucx  warn  network device*not available, please use one or more of*(tcp)",
+           {uverbs_node_missing, job_without_gdr, verbs_provider_missing, port_down, no_rdma_nic, env_disables_gdr},
+           "UCX offers only TCP, so it sees no RDMA NIC at all. It may also be built without its verbs module."),
     notice("ucx  warn  network device*not available, please use", no_device,
            "UCX_NET_DEVICES names a NIC that UCX does not have here. UCX goes on with what is left."),
     failure("not available, please use one or more of", no_device,
@@ -72,7 +78,7 @@ constexpr auto nixl_rules = std::to_array({
     notice("provider does not support fi_hmem", {job_without_gdr, env_disables_gdr, driver_proprietary},
            "libfabric may be built without CUDA, or may have found no way to GPU memory."),
     follow_on("registration failed for the specified or all potential backends",
-              {peermem_not_loaded, vmm_registration_failed, memlock_low, job_without_gdr}),
+              {peermem_not_loaded, memory_not_rdma_capable, vmm_registration_failed, memlock_low, job_without_gdr}),
     follow_on("failed to register memory on rail",
               {peermem_not_loaded, vmm_registration_failed, memlock_low, driver_proprietary}),
     peer_failure("cq read failed on rail", {peer_unreachable, transfer_failed}, peer_is_silent),
@@ -87,5 +93,15 @@ constexpr auto nixl_rules = std::to_array({
 }  // namespace gdr::rules
 
 std::vector<gdr::RuleSet> gdr::ucx::log_rules() {
-  return {{"UCX", rules::ucx_rules}, rules::ucx_tables(), {"NIXL", rules::nixl_rules}};
+  return {{.title = "UCX",
+           .rules = rules::ucx_rules,
+           .proof = "ucx",
+           .needs_proof = rules::is_own_choice,
+           .library = "ucx"},
+          rules::ucx_tables(),
+          {.title = "NIXL",
+           .rules = rules::nixl_rules,
+           .proof = "ucx",
+           .needs_proof = rules::is_own_choice,
+           .library = "ucx"}};
 }

@@ -1,68 +1,19 @@
-// Will UCX use GPUDirect RDMA? Distance does not stop it.
-#include "checks/libraries/ucx/ucx.hpp"
-#include "base/numbers.hpp"
+// Will UCX use GPUDirect RDMA? NIXL, and so vLLM, SGLang and Dynamo, usually run on it.
+#include "base/quoting.hpp"
+#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
+#include "checks/libraries/ucx/run.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
 
-// UCX's files are INI files. Spaces do not count, a comment may follow a value, and an indented line replaces the
-// value of the line before it.
-class UcxFileReader {
- public:
-  UcxFileReader(std::string path, bool knows_conditions)
-      : path_(std::move(path)), knows_conditions_(knows_conditions) {}
-
-  void read(const std::string& line) {
-    const std::string_view content = without_bom(line);
-    if (content.starts_with('[')) {
-      name_.clear();
-      for_other_machines_ = false;
-      return;
-    }
-    std::string_view value = trim(content);
-    const bool continues = !name_.empty() && (content.starts_with(' ') || content.starts_with('\t'));
-    if (!continues) {
-      const std::size_t separator = content.find_first_of("=:");
-      if (separator == content.npos) return;
-      name_ = trim(content.substr(0, separator));
-      value = content.substr(separator + 1);
-      value = trim(value.substr(0, std::min(value.find(" ;"), value.find("\t;"))));
-    }
-    // Whether a condition holds here is not judged.
-    if (knows_conditions_ && is_one_of(name_, {"CPU vendor", "CPU model", "Product name"})) for_other_machines_ = true;
-    if (!for_other_machines_) settings_.insert(settings_.begin(), {name_, std::string(value), path_, line});
-  }
-
-  // The last line first, since it wins.
-  const std::vector<Setting>& settings() const { return settings_; }
-
- private:
-  std::string path_;
-  bool knows_conditions_;
-  std::string name_;
-  bool for_other_machines_ = false;
-  std::vector<Setting> settings_;
-};
-
-// prefix[first-last]suffix
-bool range_holds(std::string_view pattern, std::string_view name) {
-  const auto [prefix, rest] = cut(pattern, '[');
-  const auto [range, suffix] = cut(rest, ']');
-  const auto first = parse_integer(cut(range, '-').first);
-  const auto last = parse_integer(cut(range, '-').second);
-  if (!first || !last || !name.starts_with(prefix) || !name.substr(prefix.size()).ends_with(suffix)) return false;
-  const auto number = parse_integer(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
-  return number && *first <= *number && *number <= *last;
-}
-
-// UCX_TLS is "all", a list, or a list behind ^ to leave out.
-bool transports_admit(const std::optional<Setting>& transports, const Strings& aliases) {
-  if (!transports || transports->value == "all") return true;
-  const bool excludes = transports->value.starts_with('^');
-  const Strings listed = split(transports->value.substr(excludes ? 1 : 0), ",");
+// UCX_TLS and UCX_MODULES are "all", a list, or a list behind ^ to leave out.
+bool list_admits(const std::optional<Setting>& list, const Strings& aliases) {
+  if (!list || list->value == "all") return true;
+  const bool excludes = list->value.starts_with('^');
+  const Strings listed = split(list->value.substr(excludes ? 1 : 0), ",");
   const auto is_named = [&](const std::string& alias) { return has(listed, alias) || has(listed, "\\" + alias); };
   return std::ranges::any_of(aliases, is_named) != excludes;
 }
@@ -83,29 +34,44 @@ std::vector<Strings> rdma_transports(const Nic& nic, bool with_helpers) {
   return transports;
 }
 
+GdrUse lacks_module(const Facts& facts, std::string_view what, std::string_view package) {
+  const std::string file = *facts.node.library(ucx::soname);
+  return no_because(
+      say("the copy that jobs load has no {} module", what),
+      {.code = Code::job_without_gdr,
+       .scope = Scope::process,
+       .subjects = {"ucx"},
+       .message = say("This UCX has no {} module, so it cannot move GPU memory by RDMA.", what),
+       .evidence = {{ucx::soname, file}},
+       .fix = {.steps =
+                   {say("# Install that module (in RPM packages, {}), or use a UCX that was built with CUDA and verbs.",
+                        package),
+                    "# If jobs load another copy, name it with --ucx-library. This shows how a copy was built:",
+                    held_back("ucx_info -v")}},
+       .headline = say("UCX has no {} module", what)});
+}
+
+std::optional<GdrUse> missing_module(const Facts& facts) {
+  if (ucx::lacks_module(facts.node, "cuda")) return lacks_module(facts, "CUDA", "ucx-cuda");
+  if (ucx::lacks_module(facts.node, "ib")) return lacks_module(facts, "verbs", "ucx-ib");
+  return std::nullopt;
+}
+
 class UcxRules {
  public:
-  UcxRules(const Facts& facts, LibraryVersion version) : facts_(facts), version_(std::move(version)) {
-    for (const std::string& path : version_.has(ucx::reads_files) ? ucx::settings_files(facts.node) : Strings{}) {
-      UcxFileReader reader(path, version_.has(ucx::knows_conditions));
-      for (const std::string& line : facts.node.settings.lines_of(path)) reader.read(line);
-      append(file_settings_, reader.settings());
-    }
-  }
+  UcxRules(const Facts& facts, const LibraryVersion& version)
+      : facts_(facts), version_(version), settings_(facts.node, version), settled_(by_build_and_switches()) {}
 
+  GdrUse judge(const Gpu& gpu) const {
+    if (settled_) return *settled_;
+    return judge_gpu(facts_, gpu, [&](const Gpu&, const PairStates& usable) { return judge_nics(usable); });
+  }
   GdrUse judge() const {
-    if (const auto settled = by_switches_alone()) return *settled;
-    const RouteRules rules = route_rules();
-    return judge_gpus(facts_, [&](const Gpu&, const PairStates& usable) { return judge_nics(usable, rules); });
+    return settled_.value_or(combine(collect(facts_.plan.gpus, [&](const Gpu* gpu) { return judge(*gpu); }), "GPU"));
   }
 
  private:
-  std::optional<Setting> find(ucx::Variable wanted) const {
-    if (auto setting = facts_.node.settings.setting(wanted.name)) return setting;
-    const auto found = std::ranges::find(file_settings_, wanted.name, &Setting::name);
-    if (found == file_settings_.end()) return std::nullopt;
-    return *found;
-  }
+  std::optional<Setting> find(ucx::Variable wanted) const { return settings_.find(wanted); }
 
   bool means_no(const std::string& value) const {
     return is_one_of(lower(value), {"n", "no", "0"}) || (value == "off" && version_.has(ucx::knows_on_and_off));
@@ -120,7 +86,11 @@ class UcxRules {
     return version_.has(ucx::has_dmabuf_switch) ? find("UCX_CUDA_COPY_DMABUF") : std::nullopt;
   }
 
-  std::optional<GdrUse> by_switches_alone() const {
+  std::optional<GdrUse> by_build_and_switches() const {
+    if (auto missing = missing_module(facts_)) return missing;
+    const auto modules = find("UCX_MODULES");
+    if (!list_admits(modules, {"cuda"}) || !list_admits(modules, {"ib"}))
+      return turned_off(*modules, "UCX needs its modules cuda and ib, and this leaves one out.", "all");
     const auto gdr_switch = find("UCX_IB_GPU_DIRECT_RDMA");
     for (const auto& setting : {gdr_switch, dmabuf_switch()}) {
       if (setting && !is_valid_switch(setting->value))
@@ -129,13 +99,13 @@ class UcxRules {
     if (gdr_switch && means_no(gdr_switch->value))
       return turned_off(*gdr_switch, "UCX uses neither route, and copies through host memory.", "try");
     const auto transports = find("UCX_TLS");
-    if (transports_admit(transports, {"cuda", "cuda_copy"})) return std::nullopt;
+    if (list_admits(transports, {"cuda", "cuda_copy"})) return std::nullopt;
     return turned_off(*transports, "Without cuda_copy, UCX does not recognise GPU memory.", "all");
   }
 
   RouteRules route_rules() const {
     RouteRules rules{.knows_dmabuf = version_.has(ucx::has_dmabuf),
-                     .fallback = Fallback::after_failed_export,
+                     .fallback = version_.has(ucx::needs_export) ? Fallback::never : Fallback::after_failed_export,
                      .peer_markers = {marker::nv_mem}};
     if (version_.has(ucx::detects_nvidia_peermem))
       append(rules.peer_markers, {marker::nvidia_peermem, marker::nv_peer_mem});
@@ -145,29 +115,10 @@ class UcxRules {
     return rules;
   }
 
-  // Names are compared exactly. There are no wildcards.
-  bool devices_admit(const std::optional<Setting>& devices, const Nic& nic, int port) const {
-    if (!devices) return true;
-    const bool excludes = version_.has(ucx::knows_short_names) && devices->value.starts_with('^');
-    const Strings listed = split(devices->value.substr(excludes ? 1 : 0), ",");
-    Strings names{say("{}:{}", nic.name, port)};
-    if (version_.has(ucx::knows_short_names)) names.push_back(nic.name);
-    const auto matches = [&](const std::string& entry) {
-      const auto in_range = [&](const std::string& name) { return range_holds(entry, name); };
-      return has(names, entry) || (version_.has(ucx::knows_ranges) && std::ranges::any_of(names, in_range));
-    };
-    return has(listed, "all") || std::ranges::any_of(listed, matches) != excludes;
-  }
-
-  bool admits_a_port(const std::optional<Setting>& devices, const Nic& nic) const {
-    if (nic.ports.empty()) return devices_admit(devices, nic, 1);
-    return std::ranges::any_of(
-        nic.ports, [&](const Port& port) { return !port.down() && devices_admit(devices, nic, port.number); });
-  }
-
-  GdrUse judge_nics(const PairStates& usable, const RouteRules& rules) const {
+  GdrUse judge_nics(const PairStates& usable) const {
     const auto devices = find("UCX_NET_DEVICES");
-    const PairStates listed = filter(usable, [&](const PairState* pair) { return admits_a_port(devices, *pair->nic); });
+    const PairStates listed =
+        filter(usable, [&](const PairState* pair) { return settings_.port_of(*pair->nic).has_value(); });
     if (listed.empty()) {
       return turned_off(*devices, "This names no usable RDMA port. UCX wants exact names, such as mlx5_0:1.",
                         rail_ports(facts_));
@@ -176,16 +127,31 @@ class UcxRules {
     const bool excludes_helpers = transports && transports->value.starts_with('^') && !version_.has(ucx::keeps_helpers);
     const PairStates reachable = filter(listed, [&](const PairState* pair) {
       return std::ranges::any_of(rdma_transports(*pair->nic, excludes_helpers),
-                                 [&](const Strings& aliases) { return transports_admit(transports, aliases); });
+                                 [&](const Strings& aliases) { return list_admits(transports, aliases); });
     });
     if (reachable.empty()) return turned_off(*transports, "This leaves UCX no RDMA transport.", "all");
-    const auto judge_pair = [&](const PairState* pair) { return judge_route_choice(facts_, *pair, rules); };
-    return combine(collect(nearest_pairs(reachable), judge_pair), "NIC");
+    return judge_reachable(reachable);
+  }
+
+  // It drops a port whose address is empty, and goes on with the others.
+  GdrUse judge_reachable(const PairStates& reachable) const {
+    const auto gid_fault = [&](const PairState* pair) {
+      return empty_gid_named(find("UCX_IB_GID_INDEX"), *pair->nic, "UCX");
+    };
+    const RouteRules rules = route_rules();
+    return judge_pairs(best_pairs(reachable), [&](const PairState& pair) -> GdrUse {
+      if (auto fault = gid_fault(&pair)) return *fault;
+      GdrUse use = judge_route_choice(facts_, pair, rules);
+      if (use.uses_gdr != UsesGdr::yes || pair.distance != Distance::sys) return use;
+      return {UsesGdr::unknown,
+              say("{} is on another CPU, where it may choose to copy; --prove ucx tells", pair.nic->name)};
+    });
   }
 
   const Facts& facts_;
   LibraryVersion version_;
-  std::vector<Setting> file_settings_;  // the one that wins first
+  ucx::Settings settings_;
+  std::optional<GdrUse> settled_;  // what holds for every GPU
 };
 
 std::string ucx_version(const Facts& facts) { return facts.trials.libraries.find(ucx::version_step).value_or(""); }
@@ -203,9 +169,22 @@ GdrUse judge_ucx(const Facts& facts) {
 
 void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, "ucx", out); }
 
+// The reason, if the copy that jobs use gave no sign of life.
+std::optional<std::string> why_ucx_is_in_doubt(const Facts& facts) {
+  const std::string named = facts.policy.file_of("ucx");
+  if (!named.empty() && facts.node.library(ucx::soname).absent()) return say("there is no file {}", named);
+  if (auto trouble = why_library_did_not_load(facts, ucx::soname, "ucp_get_version")) return trouble;
+  if (!named.empty() && facts.live() && ucx_version(facts).empty()) return say("{} could not be loaded as UCX", named);
+  return std::nullopt;
+}
+
 Consumer assess_ucx(const Facts& facts) {
-  const auto trouble = why_library_did_not_load(facts, ucx::soname, "ucp_get_version");
-  return consumer_from(trouble ? in_doubt(judge_ucx(facts), *trouble) : judge_ucx(facts));
+  if (was_to_be_run(facts, "ucx")) {
+    const UcxRules rules(facts, LibraryVersion(ucx_version(facts)));
+    return ucx::measure_runs(facts, collect(facts.plan.gpus, [&](const Gpu* gpu) { return rules.judge(*gpu); }));
+  }
+  const auto doubt = why_ucx_is_in_doubt(facts);
+  return consumer_from(doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts));
 }
 
 const Check jobs_ucx{
@@ -213,7 +192,7 @@ const Check jobs_ucx{
     .area = "ucx",
     .title = "UCX will use GDR",
     .needs = {"nic.support"},
-    .codes = {Code::env_disables_gdr, Code::job_without_gdr, Code::not_observed},
+    .codes = with_common_codes({}),
     .run = check_ucx,
 };
 
@@ -223,20 +202,28 @@ extern const Library ucx_library{
     .name = "ucx",
     .title = "UCX",
     .soname = ucx::soname,
+    .wheel_folder = "libucx/lib",
+    .bundled_as = "nixl*.libs/libucp-*.so*",
+    .has_file_option = true,
     .variables = ucx::variables,
     .settings_files = ucx::settings_files,
-    .public_names = "ucx.conf hpcx",
+    .read = ucx::read_modules,
+    .public_names = "ucx.conf hpcx libucx",
     .changes = ucx::changes,
     .version = ucx_version,
-    .checks = {&jobs_ucx},
+    .checks = {&jobs_ucx, &ucx::run_check},
     .assess = assess_ucx,
     .lists_nic = [](const Node& node, const Nic& nic) { return node.settings.lists("UCX_NET_DEVICES", nic.name); },
     .shared_variables = "UCX_TLS",
+    .keep_to_rails = [](const Facts& facts) { return "export UCX_NET_DEVICES=" + shell_word(rail_ports(facts)); },
+    .far_nics_list = "UCX_NET_DEVICES",
     .log_rules = ucx::log_rules,
-    .topics = "ucx",
-    .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},
+    .topics = "ucx nixl vllm sglang dynamo",
+    .topic_codes = {Code::job_without_gdr, Code::env_disables_gdr, Code::peermem_not_loaded,
+                    Code::memory_not_rdma_capable, Code::front_end_nic},
     .hides_version = [](const Node& node) { return node.library(ucx::soname).known(); },
-    .ask_version = ucx::ask_version,
+    .ask_version = [](Channel& channel, const Node& node) { ucx::ask_version(channel, node); },
+    .proof = {.run = ucx::run_transfer},
 };
 
 }  // namespace gdr::checks

@@ -42,11 +42,12 @@ bool is_common_name(std::string_view part) {
     if (is_product(library->name) || is_listed(part, library->public_names)) return true;
   }
   const bool is_library = part.starts_with("lib") && contains(part, ".so");
+  const bool is_wheel = part.ends_with(".dist-info");  // only those of known libraries are recorded
   static const Strings common = words(
       "~ home etc usr local opt run var tmp dev shm share bin libexec stubs compat targets nvidia driver torch "
       "site-packages dist-packages x86_64-linux-gnu aarch64-linux-gnu x86_64-linux sbsa-linux mellanox rocm "
       "libibverbs libibverbs.d");
-  return is_library || has(common, part);
+  return is_library || is_wheel || has(common, part);
 }
 
 // The kernel chooses the names there. Anywhere else, even under /opt or /usr, a folder may be named after a project.

@@ -127,6 +127,9 @@ Json libraries_json(const Facts& facts) {
     if (!library->name.empty())
       versions[std::string(library->name)] = or_null(library->version ? library->version(facts) : "");
   }
+  for (const Consumer& library : facts.consumers) {
+    if (!library.plugin.empty()) versions[say("{}_plugin", library.name)] = base_name(library.plugin);
+  }
   return versions;
 }
 

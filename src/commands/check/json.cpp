@@ -94,11 +94,8 @@ Json policy_json(const Policy& policy) {
 }
 
 Json library_run_json(const LibraryRun& run) {
-  return {{"gpu", run.gpu},
-          {"uses_gdr", name_of(run.uses_gdr)},
-          {"network", or_null(run.network)},
-          {"nic", or_null(run.nic)},
-          {"error", or_null(run.error)}};
+  return {{"gpu", run.gpu},          {"uses_gdr", name_of(run.uses_gdr)}, {"network", or_null(run.network)},
+          {"nic", or_null(run.nic)}, {"protocol", or_null(run.protocol)}, {"error", or_null(run.error)}};
 }
 
 Json consumers_json(const std::vector<Consumer>& libraries) {
@@ -107,7 +104,9 @@ Json consumers_json(const std::vector<Consumer>& libraries) {
     Json item{{"uses_gdr", name_of(library.uses_gdr)},
               {"reason", library.reason},
               {"basis", name_of(library.basis)},
-              {"version", or_null(library.version)}};
+              {"version", or_null(library.version)},
+              {"nics", library.nics}};
+    if (!library.plugin.empty()) item["plugin"] = library.plugin;
     if (!library.why_not_run.empty()) item["why_not_run"] = library.why_not_run;
     if (!library.runs.empty()) item["runs"] = collect(library.runs, library_run_json);
     consumers[std::string(library.name)] = std::move(item);

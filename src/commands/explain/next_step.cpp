@@ -2,6 +2,7 @@
 
 #include "base/hosts.hpp"
 #include "commands/explain/hosts.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 namespace {
@@ -51,6 +52,67 @@ NextStep fabric_step(const Sighting& failure) {
   return step;
 }
 
+// The library that alone can report this code.
+const Library* library_of_code(Code code) {
+  const auto reports_it = [&](const Check& check) { return has(check.codes, code); };
+  if (std::ranges::count_if(registry(), reports_it) != 1) return nullptr;
+  const std::string_view id = std::ranges::find_if(registry(), reports_it)->id;
+  for (const Library* library : libraries()) {
+    if (library->checks.front()->id == id) return library;
+  }
+  return nullptr;
+}
+
+// A line of libibverbs or CUDA may carry the name of the library that called it, or that library may speak next.
+std::string_view library_to_require(const Explanation& explanation) {
+  if (const Library* library = library_of_code(explanation.matches[0].candidates[0])) return library->name;
+  for (const Match& match : explanation.matches) {
+    if (!match.program) continue;
+    if (!match.program->library.empty()) return match.program->library;
+    for (const Library* library : libraries()) {
+      const bool is_named = contains(match.first.text, say("{} ", library->title)) ||
+                            contains(match.first.text, say("{}.cpp", library->name));
+      if (library->assess && is_named) return library->name;
+    }
+  }
+  return "";
+}
+
+// The NIC that a line is about, where the cause lies in that NIC. A run would otherwise judge only the rails.
+std::string nic_to_examine(const Match& match) {
+  using enum Code;
+  constexpr std::array of_one_nic{device_missing, port_down, roce_gid_missing, uverbs_node_denied, pkey_not_default};
+  constexpr std::array prefixes{"mlx5_", "mlx4_", "bnxt_re", "irdma", "ionic_", "ibp", "rocep", "rdmap"};
+  if (!match.program || !has(of_one_nic, match.candidates[0])) return "";
+  for (const std::string& word : split(match.first.text, " \t:,;'\"()[]=/")) {
+    const auto starts_it = [&](std::string_view prefix) { return word.starts_with(prefix); };
+    const bool is_plain = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == word.npos;
+    const bool is_numbered = word.back() >= '0' && word.back() <= '9';
+    if (is_plain && is_numbered && std::ranges::any_of(prefixes, starts_it)) return word;
+  }
+  return "";
+}
+
+// Root's run has none of the job's settings, so it asks only for what the node must provide.
+std::string options_for_root(const Match& match) {
+  const Library* library = library_of_code(match.candidates[0]);
+  return library && !library->name.empty() ? say(" --require {}", library->name) : "";
+}
+
+// With one NIC in scope most GPUs are far from it, so no library is then required.
+std::string options_that_settle(const Explanation& explanation) {
+  const Match& match = explanation.matches[0];
+  if (const std::string nic = nic_to_examine(match); !nic.empty()) return " --nic " + nic;
+  const Code likeliest = match.candidates[0];
+  const bool is_only_a_note = likeliest == Code::scatter_to_cqe_on || likeliest == Code::link_layer_mismatch;
+  if (is_only_a_note) return " -v";
+  if (likeliest == Code::bandwidth_low) return " --bandwidth";
+  std::string options = match.proof.empty() ? "" : say(" --prove {}", match.proof);
+  const std::string_view library = library_to_require(explanation);
+  if (!library.empty()) options += say(" --require {}", library);
+  return options;
+}
+
 }  // namespace
 
 NextStep next_step(const Explanation& explanation) {
@@ -58,14 +120,17 @@ NextStep next_step(const Explanation& explanation) {
     return {.advice = std::string(not_about_gdr)};
   const Match& match = explanation.matches[0];
   if (lies_between_hosts(match)) return fabric_step(match.first);
+  if (match.candidates[0] == Code::job_settings_differ) {
+    return {.advice = "To see what differs, start this on all of the hosts at once, in the job's own container:",
+            .command = "gdr-doctor fabric"};
+  }
   const std::string host = where_to_run(explanation);
   if (needs_kernel_log(match))
-    return {.advice = say("To settle it, run this on {}:", host), .command = "sudo gdr-doctor"};
-  NextStep step{.advice = say("To settle it, run this on {}, in the job's own container and with its settings:", host),
-                .command = "gdr-doctor"};
-  const std::string_view proof = match.candidates[0] == Code::nccl_plugin_missing ? "nccl" : match.proof;
-  if (!proof.empty()) step.command += say(" --prove {}", proof);
-  return step;
+    return {.advice = say("To settle it, run this on {}:", host),
+            .command = "sudo gdr-doctor" + options_for_root(match)};
+  return {.advice = say("To settle it, run this on {}, in the job's own container and with its settings:", host),
+          .command = "gdr-doctor" + options_that_settle(explanation),
+          .may_be_the_job = has(match.candidates, Code::memory_not_rdma_capable) || match.weight == Weight::follow_on};
 }
 
 }  // namespace gdr

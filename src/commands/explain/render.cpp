@@ -39,20 +39,28 @@ std::string device_list(const Match& match) {
   return some_of(collect(match.devices, label), most_shown);
 }
 
-void introduce_match(Page& page, const Match& match) {
+void introduce_match(Page& page, const Match& match, bool with_hint = true) {
   page.gap();
   page.paragraph("", match_heading(match), Tone::strong);
   if (match.program) page.paragraph("  > ", match.first.text);
   if (match.devices.size() > 1) page.paragraph("  Devices: ", device_list(match));
-  if (!match.hint.empty()) page.paragraph("  ", match.hint);
+  if (with_hint && !match.hint.empty()) page.paragraph("  ", match.hint);
 }
 
-void list_causes_briefly(Page& page, const Match& match) {
-  const Strings names = collect(match.candidates, [](Code code) { return std::string(name_of(code)); });
-  if (match.weight != Weight::follow_on || !match.program) page.paragraph("  May be: ", join(names, ", "));
+// The likeliest three, unless all are asked for.
+std::vector<Code> guesses(const Match& match, const Style& style) {
+  constexpr std::size_t most_shown = 3;
+  std::vector<Code> codes = match.candidates;
+  if (!style.verbose && codes.size() > most_shown) codes.resize(most_shown);
+  return codes;
 }
 
-void list_causes_in_full(Page& page, const Match& match) {
+std::string brief_causes(const Match& match, const Style& style) {
+  if (match.weight == Weight::follow_on && match.program) return "";
+  return join(collect(guesses(match, style), [](Code code) { return std::string(name_of(code)); }), ", ");
+}
+
+void list_causes_in_full(Page& page, const Match& match, const Style& style) {
   if (match.candidates.size() == 1) {
     page.gap();
     page.line("The likeliest cause:");
@@ -61,7 +69,7 @@ void list_causes_in_full(Page& page, const Match& match) {
   }
   page.line("  Possible causes, likeliest first, and how to tell:");
   int rank = 0;
-  for (const Code code : match.candidates) {
+  for (const Code code : guesses(match, style)) {
     page.paragraph(say("  {}. ", ++rank), say("{}: {}", name_of(code), entry(code).title));
     page.paragraph("     ", entry(code).confirm);
   }
@@ -87,12 +95,18 @@ void describe_matches(Page& page, const Explanation& explanation, const Style& s
   const bool from_log = explanation.subject == Matter::log;
   const bool first_in_full = from_log ? !explanation.unrelated_error : matches.size() <= 2;
   const std::size_t shown = style.verbose || !from_log ? matches.size() : std::min(matches.size(), most_shown);
+  std::set<std::string> hints_given;
+  std::set<std::vector<Code>> causes_given;
   for (std::size_t i = 0; i < shown; ++i) {
-    introduce_match(page, matches[i]);
-    if (style.verbose || (i == 0 && first_in_full)) {
-      list_causes_in_full(page, matches[i]);
-    } else {
-      list_causes_briefly(page, matches[i]);
+    const Match& match = matches[i];
+    introduce_match(page, match, hints_given.insert(match.hint).second);
+    const std::string brief = brief_causes(match, style);
+    if (!causes_given.insert(guesses(match, style)).second) {
+      if (!brief.empty()) page.line("  The causes are as above.");
+    } else if (style.verbose || (i == 0 && first_in_full)) {
+      list_causes_in_full(page, match, style);
+    } else if (!brief.empty()) {
+      page.paragraph("  May be: ", brief);
     }
   }
   page.gap();
@@ -118,6 +132,9 @@ void describe_errors(Page& page, const Explanation& explanation, const Style& st
   const NextStep step = next_step(explanation);
   page.paragraph("", step.advice);
   if (!step.command.empty()) page.line("  " + step.command);
+  if (!step.may_be_the_job) return;
+  page.line("If that says READY, start the job like this, to see its own calls:");
+  page.line("  gdr-doctor job -- COMMAND");
 }
 
 Json match_json(const Match& match) {

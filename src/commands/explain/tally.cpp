@@ -116,8 +116,8 @@ void MessageTally::note_device(Group& group, const LoggedLine& line) {
 
 void MessageTally::note_in_process(Group& group, const LoggedLine& line) {
   const LogMessage& message = group.message;
-  const bool may_say_why =
-      message.meaning.weight == Weight::notice && !message.meaning.causes.empty() && !message.rule->is_symptom;
+  const bool may_say_why = message.meaning.weight == Weight::notice && !message.meaning.causes.empty() &&
+                           !message.rule->is_symptom && message.rule->counts_only_beside == Sign::none;
   // Memory that is known to be the host's says nothing of GDR, unless the line names the GPU that it was for.
   const bool has_failed = breaks_gdr(message) && (line.gpu || message.rule->operation != Operation::register_host);
   ProcessLog* process = may_say_why || has_failed ? processes_.find_or_add(line) : nullptr;
@@ -164,6 +164,12 @@ bool MessageTally::shows(std::string_view host, Sign sign) const {
   return hosts != hosts_by_sign_.end() && hosts->second.contains(host);
 }
 
+bool MessageTally::some_host_differs(const Rule& rule) const {
+  const auto hosts = hosts_by_sign_.find(rule.counts_only_beside);
+  const auto differs = [&](const std::string& host) { return !host.empty() && !shows(host, rule.shows); };
+  return hosts != hosts_by_sign_.end() && std::ranges::any_of(hosts->second, differs);
+}
+
 // Peers are named by address or by full name, and a host's own lines give its short name.
 std::string MessageTally::host_behind(const std::string& peer) const {
   if (const auto known = host_by_address_.find(peer); known != host_by_address_.end()) return known->second;
@@ -188,6 +194,7 @@ std::optional<CommonPeer> MessageTally::common_peer() const {
 std::optional<Match> MessageTally::match_for(const Group& group, std::string_view suspect) const {
   const Rule& rule = *group.message.rule;
   const Meaning& meaning = group.message.meaning;
+  if (rule.counts_only_beside != Sign::none && !some_host_differs(rule)) return std::nullopt;
   Match match = match_of(group.message);
   match.count = group.count;
   match.devices = {group.devices.begin(), group.devices.end()};

@@ -39,6 +39,7 @@ class MessageTally {
   void note_in_process(Group& group, const LoggedLine& line);
   bool take_room();
   bool shows(std::string_view host, Sign sign) const;
+  bool some_host_differs(const Rule& rule) const;
   std::string host_behind(const std::string& peer) const;
   std::optional<CommonPeer> common_peer() const;
   std::optional<Match> match_for(const Group& group, std::string_view suspect) const;

@@ -70,13 +70,26 @@ std::vector<Code> codes_about(const std::string& word) {
     if (has(words(topic.words), word)) codes.assign(topic.codes.begin(), topic.codes.end());
   }
   for (const Library* library : libraries()) {
-    if (is_listed(word, library->topics)) codes = library->topic_codes;
+    if (!is_listed(word, library->topics)) continue;
+    for (const Code code : library->topic_codes) add_once(codes, code);
   }
   const std::string part = say("-{}-", code_spelling(word));
   for (const CodeEntry& known : catalogue()) {
     if (contains(say("-{}-", known.name), part)) add_once(codes, known.code);
   }
   return codes;
+}
+
+// Empty unless a word is about libraries that can be required.
+std::string how_to_ask_libraries(const Strings& asked) {
+  Strings commands;
+  for (const Library* library : libraries()) {
+    const auto is_about_it = [&](const std::string& word) { return is_listed(word, library->topics); };
+    if (library->assess && std::ranges::any_of(asked, is_about_it))
+      commands.push_back(say("gdr-doctor --require {} (for {})", library->name, library->title));
+  }
+  if (commands.empty()) return "";
+  return say("To learn whether it will use GDR, run this in the job's container: {}.", join(commands, ", or "));
 }
 
 }  // namespace
@@ -94,7 +107,7 @@ std::optional<Explanation> explain_topic(const std::string& text) {
     codes = shared.empty() ? own : shared;
   }
   return Explanation{.subject = Explanation::Matter::topic,
-                     .matches = {{.first = {.text = text}, .candidates = codes}}};
+                     .matches = {{.first = {.text = text}, .hint = how_to_ask_libraries(asked), .candidates = codes}}};
 }
 
 }  // namespace gdr

@@ -1,5 +1,4 @@
 // One rank of the real NCCL, with the job's environment and plugins.
-#include <cstdio>
 #include <cstdlib>
 #include <thread>
 
@@ -10,6 +9,7 @@
 #include "checks/libraries/nccl/log.hpp"
 #include "os/drivers/cuda.hpp"
 #include "sources/live/libraries/libraries.hpp"
+#include "sources/live/libraries/log_catcher.hpp"
 #include "sources/live/proof/pattern.hpp"
 
 namespace gdr {
@@ -34,39 +34,6 @@ constexpr std::array<std::pair<const char*, const char*>, 13> rank_environment{{
     {"NCCL_TOPO_DUMP_FILE", "/dev/null"},
     {"NCCL_PROFILER_PLUGIN", "none"},
 }};
-
-// NCCL logs to stdout. While this lives, each line is read as it is written, so that a crash or a hang loses none.
-class LogCatcher {
- public:
-  LogCatcher(Channel& channel, TrialKey key)
-      : channel_(channel), key_(std::move(key)), stream_(fopencookie(this, "w", {.write = take}), fclose) {
-    if (!stream_) throw std::bad_alloc();
-    (void)setvbuf(stream_.get(), nullptr, _IOLBF, BUFSIZ);
-    restore_ = Release([original = stdout] { stdout = original; });
-    stdout = stream_.get();
-  }
-
- private:
-  // The stream's own lock keeps NCCL's threads from calling this at once.
-  static ssize_t take(void* self, const char* bytes, std::size_t size) {
-    static_cast<LogCatcher*>(self)->read({bytes, size});
-    return static_cast<ssize_t>(size);
-  }
-
-  void read(std::string_view lines) {
-    for (const std::string& line : split(lines, "\n")) reader_.read_line(line);
-    std::string summary = encode(reader_.log());
-    if (summary != recorded_) channel_.record_text(key_, summary);
-    recorded_ = std::move(summary);
-  }
-
-  Channel& channel_;
-  TrialKey key_;
-  NcclLogReader reader_;
-  std::string recorded_;
-  std::unique_ptr<FILE, int (*)(FILE*)> stream_;
-  Release restore_;
-};
 
 // Two NICs of one host need not reach each other, so both ranks get the one port that NCCL would prefer. Only NCCL
 // knows which NIC a side device belongs to, and it gives both ranks the same.
@@ -185,7 +152,7 @@ class Rank {
   Channel& channel_;
   const LibraryTask& task_;
   std::size_t rank_;
-  LogCatcher log_;
+  LogCatcher<NcclLogReader> log_;
   LibraryAttempt attempt_;
   std::optional<CudaDevice> device_;
   Release context_;

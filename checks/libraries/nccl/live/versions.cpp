@@ -15,9 +15,34 @@ bool must_ask_nccl(const Node& node) {
   return file.known() && library_version(file).empty();
 }
 
+// Later releases are taken to be built with a CUDA that has dma-buf.
+bool must_read_build(std::string_view version) {
+  const LibraryVersion release(version);
+  return release.has(nccl::has_dmabuf) && !release.has(nccl::knows_switch_links);
+}
+
 bool must_read_plugin(const Node& node) {
   const auto is_efa = [](const Nic& nic) { return nic.family == NicFamily::efa; };
   return nccl_plugin(node).known() && std::ranges::any_of(node.nics, is_efa);
+}
+
+std::string version_after(std::string_view bytes, std::string_view marker) {
+  const std::size_t at = bytes.find(marker);
+  const std::string_view rest = at == bytes.npos ? "" : bytes.substr(at + marker.size(), 16);
+  return std::string(rest.substr(0, rest.find_first_not_of("0123456789.")));
+}
+
+// The file holds the line that NCCL logs at its start, ahead of its code for GPUs.
+void read_nccl_build(Channel& channel, const std::string& file, const std::string& version) {
+  constexpr std::size_t most_searched = 8 * MiB;
+  const std::string marker = say("NCCL version {}+cuda", version);
+  channel.announce("the reading of NCCL's file");
+  const Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  std::string bytes;
+  const auto keep = [&](std::string_view piece) { return bytes.append(piece).size() < most_searched; };
+  if (fd) read_all(fd.get(), MiB, keep);
+  const std::string cuda = version_after(bytes, marker);
+  if (!cuda.empty()) channel.record_text(library_key(nccl::cuda_step), cuda);
 }
 
 // The plugin has no call for it. Its file holds the line that it logs at its start.
@@ -29,9 +54,7 @@ void read_aws_plugin_version(Channel& channel, const std::string& file) {
   std::string bytes;
   const auto keep = [&](std::string_view piece) { return bytes.append(piece).size() < largest_plugin; };
   if (!fd || read_all(fd.get(), MiB, keep) != 0 || bytes.size() >= largest_plugin) return;
-  const std::size_t at = bytes.find(marker);
-  const std::string_view rest = at == bytes.npos ? "" : std::string_view(bytes).substr(at + marker.size(), 16);
-  const std::string version(rest.substr(0, rest.find_first_not_of("0123456789.")));
+  const std::string version = version_after(bytes, marker);
   // A build from a checkout has its commit there, and so no version to judge by.
   if (!version.empty() || !contains(bytes, "aws-ofi-nccl"))
     channel.record_text(library_key(nccl::plugin_version_step), version);
@@ -49,11 +72,16 @@ std::string nccl::ask_version(Channel& channel, const DriverLibrary& library) {
   return version;
 }
 
-bool nccl::hides_version(const Node& node) { return must_ask_nccl(node) || must_read_plugin(node); }
+bool nccl::hides_version(const Node& node) {
+  return must_ask_nccl(node) || must_read_plugin(node) || must_read_build(library_version(node.library(soname::nccl)));
+}
 
 void nccl::ask_versions(Channel& channel, const Node& node) {
   if (must_read_plugin(node)) read_aws_plugin_version(channel, *nccl_plugin(node));
-  if (must_ask_nccl(node)) ask_version(channel, {channel, node.library(soname::nccl)->c_str(), Domain::nccl});
+  const Answer& file = node.library(soname::nccl);
+  const std::string version =
+      must_ask_nccl(node) ? ask_version(channel, {channel, file->c_str(), Domain::nccl}) : library_version(file);
+  if (must_read_build(version)) read_nccl_build(channel, *file, version);
 }
 
 }  // namespace gdr
