@@ -55,7 +55,7 @@ Finding SplitFinder::finding() {
   for (const auto& [group, ends] : groups) {
     if (is_blamed_.at(group)) append<Subject>(finding.subjects, ends);
     Strings& nics = nics_by_hosts[{ends.size(), collect(ends, [](const Subject& end) { return end.host; })}];
-    add_once(nics, ends.front().device);
+    for (const Subject& end : ends) add_once(nics, end.device);
   }
   constexpr std::size_t most_groups = 32;
   for (const auto& [hosts, nics] : nics_by_hosts) {
