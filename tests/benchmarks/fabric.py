@@ -40,7 +40,8 @@ def many_hosts(binary, folder):
     many, work_of_many = traced_run(binary, folder, 64)
     assert (few["verdict"], many["verdict"], work_of_many) == ("ready", "ready", work_of_few)
     faulty, _ = traced_run(binary, folder, 64, CUT_OFF)
-    assert (ends(faulty["suspects"]), len(faulty["findings"])) == ([(CUT_OFF, "mlx5_0")], 1)
+    alarms = [item["code"] for item in faulty["findings"] if item["status"] != "info"]
+    assert (ends(faulty["suspects"]), alarms) == ([(CUT_OFF, "mlx5_0")], ["peer-unreachable"])
     print(f"    {faulty['summary']}")
 
 
