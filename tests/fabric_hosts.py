@@ -37,7 +37,8 @@ def ends(items):
 
 
 def advice(report):
-    return " ".join(next(item for item in report["findings"] if item["code"] == report["root_cause"])["fix"]["steps"])
+    causes = [item for item in report["findings"] if item["code"] == report["root_cause"]]
+    return " ".join(step for item in causes for step in item["fix"]["steps"])
 
 
 class Hosts(contextlib.ExitStack):

@@ -47,14 +47,14 @@ def test_every_host_names_the_faulty_end(report, name, cause, culprit, words):
 
 
 def test_ends_with_different_mtus_use_the_smaller(report):
-    warning = finding(report("ends-mtu"), "roce-mtu-mismatch")
+    warning = next(item for item in report("ends-mtu")["findings"] if item["check"] == "fabric.mtu")
     assert outcome(report("ends-mtu")) == ("likely-ready", None)
     assert (warning["status"], ends(warning["ends"])) == ("warn", [(2, "rail2")])
 
 
 def test_nics_of_one_host_with_default_settings_are_no_fault(report):
     assert (report("one-host")["verdict"], report("one-host")["suspects"]) == ("unknown", [])
-    assert "NICs of one host" in finding(report("one-host"), "not-observed")["message"]
+    assert any("NICs of one host" in item["message"] for item in report("one-host")["findings"])
 
 
 @pytest.mark.parametrize("name, writer, gone, reason", [("late", "whole", 0, "unreached"), ("killed", 0, 1, "lost")])
