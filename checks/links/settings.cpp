@@ -62,11 +62,21 @@ std::string gid_kind(const RailRecord& rail) {
   return rail.medium == Medium::roce ? say("RoCE v{} {}", rail.roce_version, name_of(rail.family)) : "";
 }
 
+// This is the usual case, and far quicker to see than by a vote.
+bool all_rails_are_alike(const RunFacts& facts) {
+  std::set<std::tuple<Medium, std::uint8_t, Family>> kinds;
+  for (const HostRecord* host : facts.known_hosts()) {
+    for (const RailRecord& rail : host->rails) kinds.insert({rail.medium, rail.roce_version, rail.family});
+  }
+  return kinds.size() < 2;
+}
+
 void cast_hosts(const RunFacts& facts, SettingsComparison& comparison) {
+  const bool compares_rails = !all_rails_are_alike(facts);
   for (const HostRecord* host : facts.known_hosts()) {
     for (const auto& [name, value] : host->settings) comparison.cast(name, value, facts.subject(host->rank));
     for (const RailRecord& rail : host->rails) {
-      if (!rail.usable) continue;
+      if (!compares_rails || !rail.usable) continue;
       const Subject holder = facts.subject(host->rank, rail.nic);
       comparison.cast("link layer", std::string(name_of(rail.medium)), holder, rail.position);
       comparison.cast("GID", gid_kind(rail), holder, rail.position);
@@ -81,7 +91,8 @@ void cast_ports(const RunFacts& facts, SettingsComparison& comparison) {
     const TestedLink link = facts.link(judged);
     for (const LinkSide side : both_sides) {
       const PortView& port = link.port(side);
-      if (port.mtu == 0 || counted_ends.contains(link.end_number(side))) continue;
+      const bool shows_none = port.pfc.empty() && port.ecn.empty() && port.trust.empty();
+      if (shows_none || counted_ends.contains(link.end_number(side))) continue;
       counted_ends.insert(link.end_number(side));
       comparison.cast("PFC", port.pfc, link.subject(side));
       comparison.cast("ECN", port.ecn, link.subject(side));
