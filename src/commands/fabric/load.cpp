@@ -6,10 +6,10 @@
 
 namespace gdr::fabric {
 
-// While one endpoint is awaited, the others have work. Batches double while they are short, so that a slow link ends
-// in time.
+// While one endpoint is awaited, the others have work. Batches double while they are short, so that a worker which
+// shares its core still fills the port, and a slow link ends in time.
 Reply drive(const Endpoints& endpoints, Transfer transfer, Seconds duration, Seconds patience) {
-  constexpr Seconds short_batch{0.01};
+  const Seconds short_batch = std::min(duration / 4, Seconds(0.25));
   struct Batch {
     Endpoint* endpoint;
     unsigned repeats;

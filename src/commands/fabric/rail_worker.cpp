@@ -8,6 +8,7 @@
 namespace gdr::fabric {
 namespace {
 
+// A launcher may give all workers one core, so none of them polls without sleeping.
 Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
   const PortState state = adapter.port();
   Path path{.lid = state.lid,
@@ -15,7 +16,8 @@ Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
             .mtu = state.mtu,
             .service_level = rail.service_level,
             .traffic_class = rail.traffic_class,
-            .retries = retries_within(patience)};
+            .retries = retries_within(patience),
+            .busy_wait = Seconds(0)};
   if (!state.needs_gid) return path;
   path.gid_index = rail.gid_index;
   if (rail.gid_index < state.gid_count) path.gid = adapter.gid(rail.gid_index);

@@ -30,7 +30,8 @@ struct Path {
   int mtu = 1024;  // in bytes; the smaller of the two ends' is used
   int service_level = 0;
   int traffic_class = 0;
-  int retries = 1;  // enough for a loopback, which crosses no wire
+  int retries = 1;          // enough for a loopback, which crosses no wire
+  Seconds busy_wait{0.02};  // how long a completion is polled for without sleeping
 };
 
 // What the other end must know to connect.

@@ -51,7 +51,6 @@ ibv_ah_attr QueuePair::address_of(const EndpointDescription& peer) const {
 }
 
 std::optional<Completion> QueuePair::await(Seconds patience) {
-  constexpr Seconds busy_wait{0.02};
   ibv_wc last{};
   unsigned seen = 0;
   const auto done = [&] { return seen == completions_due_ || last.status != IBV_WC_SUCCESS; };
@@ -64,7 +63,7 @@ std::optional<Completion> QueuePair::await(Seconds patience) {
       if (polled < 0) return -polled;
       seen += static_cast<unsigned>(polled);
       if (polled == 0 && waited >= patience) break;
-      if (polled == 0 && waited > busy_wait) std::this_thread::sleep_for(std::chrono::microseconds(500));
+      if (polled == 0 && waited > path_.busy_wait) std::this_thread::sleep_for(std::chrono::microseconds(500));
     }
     return 0;
   }));
