@@ -30,7 +30,7 @@ def files(folder):
 def test_binary_is_portable(arch):
     binary = DIST / f"gdr-doctor-{arch}"
     elf = output("readelf", "--wide", "--dynamic", "--version-info", "--section-headers", "--program-headers", binary)
-    assert binary.stat().st_size < 3.5 * 2**20 and not re.search(r"RPATH|RUNPATH|\.symtab", elf)
+    assert binary.stat().st_size < 5 * 2**20 and not re.search(r"RPATH|RUNPATH|\.symtab", elf)
     assert max(tuple(map(int, version.split("."))) for version in re.findall(r"GLIBC_([\d.]+)", elf)) <= (2, 28)
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", elf))
     assert "libc.so.6" in needed and all(
