@@ -52,7 +52,7 @@ std::span<const CodeEntry> proof_codes() {
        "# Move to a current open driver, and have the program register by dma-buf. Until then, jobs can avoid such "
        "memory, at the cost of NVLink between nodes and of any other allocator options:\n"
        "#   export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:False NCCL_CUMEM_ENABLE=0"},
-      {memory_not_rdma_capable, "memory-not-rdma-capable", "job only", "the job's GPU memory is not meant for RDMA",
+      {memory_not_rdma_capable, "memory-not-rdma-capable", "job only", "this GPU memory is not meant for RDMA",
        "The program's allocator made GPU memory with cuMemCreate, and did not ask for memory that a NIC may use.",
        "gdr-doctor job shows the call that failed, while gdr-doctor passes on the node.",
        "# The allocator must set gpuDirectRDMACapable. Update it, or turn it off for the buffers that the NIC uses.\n"
