@@ -25,7 +25,7 @@ HEALTHY = CAPTURES / "ready/staged-roce.json"
         ("--nic mlx5_3-mlx5_0", "'mlx5_3-mlx5_0' is not a range"),
         ("--nic mlx5_0-mlx5_9999999", "is not a range"),
         ("--nic 0-3", "'0-3' is not a name"),
-        ("--prove ucx", "one of nccl, gdrcopy"),
+        ("--prove ibgda", "one of gdrcopy, nccl, ucx"),
         ("--passive --prove nccl", "live run"),
         ("--expect-rate fast", "a rate in Gb/s"),
         ("--timeout soon", "soon"),

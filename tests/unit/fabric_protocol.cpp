@@ -264,7 +264,7 @@ TEST_CASE("fabric: all rails are loaded together, and counters are read even whe
   };
   CHECK(simulation.run().starts_with("not-ready transfer-failed gpu0000/mlx5_2 gpu0001/mlx5_2 +port-errors"));
   CHECK(simulation.hosts[0]->most_timed_together == 4);
-  CHECK(simulation.whole().facts.loads.at(1).megabits == 3 * 390'000);
+  CHECK(simulation.whole().facts.loads.at(1).megabits == 3 * std::int64_t{390'000});
 }
 
 TEST_CASE("fabric: two hosts that were given different rails test those") {

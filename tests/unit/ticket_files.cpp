@@ -9,6 +9,7 @@ TEST_CASE("no damage to a ticket's files breaks a parser") {
   Strings seeds;
   for (const char* name : {"seed-paste", "seed-bug-report", "seed-names"})
     seeds.push_back(read_test_file(say("{}/fuzz/corpus/ticket/{}", GDR_TESTS_DIR, name)));
+  // NOLINTNEXTLINE(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): so that a failure repeats
   std::mt19937 random(1);
   const auto below = [&](std::size_t limit) { return random() % limit; };
   for (int round = 0; round < 300; ++round) {
