@@ -49,7 +49,10 @@ def in_the_guest(name, release):
 def on_the_stage(name, release):
     """The stand-ins come first, since the current UCX brings a libibverbs of its own."""
     with_libraries = f"env LD_LIBRARY_PATH={SYSTEM_LIBRARIES}:{release.prefix}/lib"
-    return f"{release.install}; {ASK} {release.prefix} {with_libraries} $GDR --json --timeout 60 >reports-{name}.json"
+    # Debian's UCX has no CUDA module. That alone rules out GDR, and its settings would then not be judged.
+    add_cuda_module = f"mkdir -p {SYSTEM_LIBRARIES}/ucx; touch {SYSTEM_LIBRARIES}/ucx/libuct_cuda.so.0"
+    prepare = f"{release.install}; {add_cuda_module}"
+    return f"{prepare}; {ASK} {release.prefix} {with_libraries} $GDR --json --timeout 60 >reports-{name}.json"
 
 
 @pytest.fixture(scope="module")

@@ -34,3 +34,4 @@ def ask(prefix, command, combination):
 if not (Path("/run/stage2").exists() or Path("/.stage").exists()):
     sys.exit("run this inside guest-run or stage")
 print(json.dumps({each.name: ask(sys.argv[1], sys.argv[2:], each) for each in COMBINATIONS}))
+write_files(sys.argv[1], {})
