@@ -174,7 +174,7 @@ def test_a_server_is_reported_on_once_its_calls_have_settled(staged, job):
 @pytest.mark.slow
 def test_a_process_that_escapes_keeps_the_answer_from_yes(staged, job, scratch):
     report = scratch / "report.json"
-    script = f"{job} {GDR}; until [ -e {report} ]; do sleep 0.1; done | env -i {job} {HOST_ONLY} wait"
+    script = f"{job} {GDR}; until grep -qs 'cleared env' {report}; do sleep 0.1; done | env -i {job} {HOST_ONLY} wait"
     staged().run("job", "--json", "-o", report, "--", "sh", "-c", script)
     assert answer(valid("job", report.read_text())) == ("unknown", "not-observed")
     assert "cleared environment" in report.read_text()

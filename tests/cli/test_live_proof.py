@@ -85,6 +85,7 @@ SLOW_FIRMWARE = "ack-floor=540"
 
 
 @pytest.mark.slow
+@pytest.mark.same_paths  # the sanitizers would use up the seven seconds
 @pytest.mark.parametrize("link_layer", ["InfiniBand", "Ethernet"])
 def test_slow_firmware_reports_a_broken_rail_within_the_prologs_time(staged, link_layer):
     broken = faults(SLOW_FIRMWARE, "transfer=status:12/0x81,nic=mlx5_3")
