@@ -5,11 +5,12 @@
 #include <set>
 
 #include "base/algorithms.hpp"
+#include "base/fields.hpp"
 #include "checks/proof/trials.hpp"
 #include "gdr/finding.hpp"
 
 // What the hosts of a `fabric` run record. Judgement is a pure function of it. A record that travels between hosts
-// lists its members in `fields`. Changing one changes the protocol, whose number is in protocol/messages.hpp.
+// lists its members in GDR_FIELDS. Renaming one changes the protocol, whose number is in protocol/messages.hpp.
 namespace gdr::fabric {
 
 // docs/fabric.md states these to users.
@@ -46,20 +47,8 @@ struct RailRecord {
   std::uint16_t subnet_manager = 0;  // its LID, on InfiniBand
   std::int32_t most_megabits = 0;    // what its port and PCIe link allow; 0 where that is not known
 
-  void fields(auto visit) {
-    visit("nic", nic);
-    visit("pci", pci);
-    visit("position", position);
-    visit("usable", usable);
-    visit("gpu", gpu);
-    visit("medium", medium);
-    visit("family", family);
-    visit("has-routable-address", has_routable_address);
-    visit("roce-version", roce_version);
-    visit("partition", partition);
-    visit("subnet-manager", subnet_manager);
-    visit("most-megabits", most_megabits);
-  }
+  GDR_FIELDS(nic, pci, position, usable, gpu, medium, family, has_routable_address, roce_version, partition,
+             subnet_manager, most_megabits)
 };
 
 // A version or a variable that all hosts of a job should share.
@@ -67,10 +56,7 @@ struct JobSetting {
   std::string name;
   std::string value;
 
-  void fields(auto visit) {
-    visit("name", name);
-    visit("value", value);
-  }
+  GDR_FIELDS(name, value)
 };
 
 struct HostRecord {
@@ -87,19 +73,8 @@ struct HostRecord {
   bool came_late = false;         // it was ready only when the time to join was over
 
   bool shares_machine_with(const HostRecord& other) const { return !machine.empty() && machine == other.machine; }
-  void fields(auto visit) {
-    visit("rank", rank);
-    visit("machine", machine);
-    visit("network-space", network_space);
-    visit("rails-on-host", rails_on_host);
-    visit("gpus-on-host", gpus_on_host);
-    visit("settings", settings);
-    visit("rails", rails);
-    visit("findings", findings);
-    visit("proven-alone", proven_alone);
-    visit("finished", finished);
-    visit("came-late", came_late);
-  }
+  GDR_FIELDS(rank, machine, network_space, rails_on_host, gpus_on_host, settings, rails, findings, proven_alone,
+             finished, came_late)
 };
 
 // A host has tested all that it meant to.
@@ -107,10 +82,7 @@ struct Finish {
   Rank rank = 0;
   bool came_late = false;
 
-  void fields(auto visit) {
-    visit("rank", rank);
-    visit("came-late", came_late);
-  }
+  GDR_FIELDS(rank, came_late)
 };
 
 // The two ends of a link: the host that asked for the test, and its partner.
@@ -135,11 +107,7 @@ struct TestMessage {
   bool large = false;
 
   std::size_t size() const { return large ? large_size : small_size; }
-  void fields(auto visit) {
-    visit("sender", sender);
-    visit("gpu-memory", gpu_memory);
-    visit("large", large);
-  }
+  GDR_FIELDS(sender, gpu_memory, large)
 };
 
 struct Failure {
@@ -154,13 +122,7 @@ struct Failure {
   // 0 where no call failed with one.
   int error_number() const { return attempt.result.is_errno() ? attempt.result.code : 0; }
 
-  void fields(auto visit) {
-    visit("step", step);
-    visit("side", side);
-    visit("transfer", transfer);
-    visit("attempt", attempt);
-    visit("interruption", interruption);
-  }
+  GDR_FIELDS(step, side, transfer, attempt, interruption)
 };
 
 // What an end showed when it was opened.
@@ -176,27 +138,14 @@ struct PortView {
   std::string ecn;
   std::string trust;
 
-  void fields(auto visit) {
-    visit("mtu", mtu);
-    visit("address", address);
-    visit("subnet", subnet);
-    visit("drops-own-arp", drops_own_arp);
-    visit("arp-flux", arp_flux);
-    visit("why-no-gpu", why_no_gpu);
-    visit("pfc", pfc);
-    visit("ecn", ecn);
-    visit("trust", trust);
-  }
+  GDR_FIELDS(mtu, address, subnet, drops_own_arp, arp_flux, why_no_gpu, pfc, ecn, trust)
 };
 
 struct CounterRise {
   std::string name;
   std::int64_t rise = 0;
 
-  void fields(auto visit) {
-    visit("name", name);
-    visit("rise", rise);
-  }
+  GDR_FIELDS(name, rise)
 };
 
 struct LinkEnd {
@@ -206,13 +155,7 @@ struct LinkEnd {
   std::int32_t megabits = 0;       // the rate at which it sent, where that was timed
   std::vector<CounterRise> rises;  // during a timed test
 
-  void fields(auto visit) {
-    visit("rank", rank);
-    visit("rail", rail);
-    visit("port", port);
-    visit("megabits", megabits);
-    visit("rises", rises);
-  }
+  GDR_FIELDS(rank, rail, port, megabits, rises)
 };
 
 // The test of one rail of one host with one rail of another, in both directions.
@@ -227,15 +170,7 @@ struct LinkRecord {
 
   LinkEnd& end(LinkSide side) { return side == LinkSide::from ? from : to; }
   const LinkEnd& end(LinkSide side) const { return side == LinkSide::from ? from : to; }
-  void fields(auto visit) {
-    visit("serial", serial);
-    visit("from", from);
-    visit("to", to);
-    visit("round", round);
-    visit("cross-rail", cross_rail);
-    visit("gpu-memory", gpu_memory);
-    visit("failure", failure);
-  }
+  GDR_FIELDS(serial, from, to, round, cross_rail, gpu_memory, failure)
 };
 
 // Why another host could not be worked with.
@@ -250,12 +185,7 @@ struct Absence {
 
   // It runs gdr-doctor, but for another run.
   bool is_unlike() const { return reason >= Reason::other_key && reason <= Reason::other_version; }
-  void fields(auto visit) {
-    visit("rank", rank);
-    visit("reason", reason);
-    visit("seen-by", seen_by);
-    visit("detail", detail);
-  }
+  GDR_FIELDS(rank, reason, seen_by, detail)
 };
 constexpr auto names_of(Absence::Reason /*unused*/) {
   return std::to_array<std::string_view>(

@@ -60,7 +60,8 @@ class Fields {
   std::map<std::string, std::string, std::less<>> values_;
 };
 
-// A record lists its members once, in `fields(visit)`. Their names are part of the capture format.
+// A record lists its members in `fields(visit)`. One that is kept in captures spells their names out there, so that
+// renaming a member cannot change the format.
 template <class Record>
 std::string encode(Record record) {
   Fields fields;
@@ -75,5 +76,20 @@ Record decode(std::string_view text) {
   record.fields([&](const char* name, auto& value) { fields.load(name, value); });
   return record;
 }
+
+// "lid, queue_pair" gives "lid" and "queue-pair".
+inline Strings field_names(const char* members) { return split(replace_all(members, "_", "-"), ", "); }
+
+void visit_fields(auto visit, const Strings& names, auto&... members) {
+  std::size_t index = 0;
+  (visit(names[index++].c_str(), members), ...);
+}
+
+// Defines `fields` for a record that only travels between processes. Each member goes under its own name.
+#define GDR_FIELDS(...)                                     \
+  void fields(auto visit) {                                 \
+    static const Strings names = field_names(#__VA_ARGS__); \
+    visit_fields(visit, names, __VA_ARGS__);                \
+  }
 
 }  // namespace gdr

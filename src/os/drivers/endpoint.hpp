@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fields.hpp"
 #include "os/handles.hpp"
 #include "os/system.hpp"
 
@@ -42,13 +43,7 @@ struct EndpointDescription {
   std::uint32_t queue_pair = 0;
   std::uint32_t first_packet = 0;  // its sequence number
 
-  void fields(auto visit) {
-    visit("lid", lid);
-    visit("gid", gid);
-    visit("mtu", mtu);
-    visit("queue-pair", queue_pair);
-    visit("first-packet", first_packet);
-  }
+  GDR_FIELDS(lid, gid, mtu, queue_pair, first_packet)
 };
 
 // Registered memory, as the other end addresses it.
@@ -57,11 +52,7 @@ struct RemoteRegion {
   std::uint32_t key = 0;
   bool needs_read_back = false;  // as in Region
 
-  void fields(auto visit) {
-    visit("address", address);
-    visit("key", key);
-    visit("needs-read-back", needs_read_back);
-  }
+  GDR_FIELDS(address, key, needs_read_back)
 };
 
 // Registered memory. It is deregistered when this is destroyed.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "base/fields.hpp"
 #include "gdr/recording.hpp"
 
 namespace gdr {
@@ -31,14 +32,7 @@ struct WorkerMessage {
   std::optional<Gap> gap;  // in place of an answer's value
   std::uint8_t thread = 0;
 
-  void fields(auto visit) {
-    visit("type", type);
-    visit("kind", kind);
-    visit("key", key);
-    visit("value", value);
-    visit("gap", gap);
-    visit("thread", thread);
-  }
+  GDR_FIELDS(type, kind, key, value, gap, thread)
 };
 constexpr auto names_of(WorkerMessage::Type /*unused*/) {
   return std::to_array<std::string_view>({"call", "question", "answer", "wants-turn", "ends-turn", "finished", "idle",

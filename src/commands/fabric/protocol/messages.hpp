@@ -32,13 +32,7 @@ struct Hello {
   std::string nonce;
   std::string mac;
 
-  void fields(auto visit) {
-    visit("from", from);
-    visit("to", to);
-    visit("credential", credential);
-    visit("nonce", nonce);
-    visit("mac", mac);
-  }
+  GDR_FIELDS(from, to, credential, nonce, mac)
 };
 
 // The answer to a caller that knows the key. Every later line is sealed with a key made from both nonces.
@@ -46,17 +40,14 @@ struct Welcome {
   std::string nonce;
   std::string mac;
 
-  void fields(auto visit) {
-    visit("nonce", nonce);
-    visit("mac", mac);
-  }
+  GDR_FIELDS(nonce, mac)
 };
 
 // The answer to any other hello.
 struct Denial {
   bool knows_key = false;  // but it takes this host for another
 
-  void fields(auto visit) { visit("knows-key", knows_key); }
+  GDR_FIELDS(knows_key)
 };
 
 // How much longer the sender waits for late hosts, and for the last records. It is sent where there is nothing else to
@@ -65,10 +56,7 @@ struct Countdown {
   std::int32_t join_milliseconds = 0;
   std::int32_t report_milliseconds = 0;
 
-  void fields(auto visit) {
-    visit("join-milliseconds", join_milliseconds);
-    visit("report-milliseconds", report_milliseconds);
-  }
+  GDR_FIELDS(join_milliseconds, report_milliseconds)
 };
 
 // The first sealed line in each direction. Hosts work together only where the first five agree.
@@ -81,15 +69,7 @@ struct Terms {
   Purpose purpose = Purpose::first_round;
   Countdown countdown;
 
-  void fields(auto visit) {
-    visit("version", version);
-    visit("host-count", host_count);
-    visit("host-list", host_list);
-    visit("options", options);
-    visit("job", job);
-    visit("purpose", purpose);
-    visit("countdown", countdown);
-  }
+  GDR_FIELDS(version, host_count, host_list, options, job, purpose, countdown)
 };
 
 // Which host the sender takes to be collecting the records, and how far away that is.
@@ -101,12 +81,7 @@ struct Standing {
 
   auto operator<=>(const Standing&) const = default;
 
-  void fields(auto visit) {
-    visit("top-is-late", top_is_late);
-    visit("top", top);
-    visit("hops", hops);
-    visit("followers", followers);
-  }
+  GDR_FIELDS(top_is_late, top, hops, followers)
 };
 
 // Ends a visit; or, from the host that collects the records, the run.
@@ -115,11 +90,7 @@ struct Goodbye {
   std::string report_file;  // where it was written
   bool all_came = false;    // it lacks no host
 
-  void fields(auto visit) {
-    visit("reported", reported);
-    visit("report-file", report_file);
-    visit("all-came", all_came);
-  }
+  GDR_FIELDS(reported, report_file, all_came)
 };
 
 // A scratch buffer, as a remote NIC addresses it.
@@ -127,10 +98,7 @@ struct Window {
   RemoteRegion compared;
   RemoteRegion timed;  // a second registration, with relaxed ordering; only in a timed test
 
-  void fields(auto visit) {
-    visit("compared", compared);
-    visit("timed", timed);
-  }
+  GDR_FIELDS(compared, timed)
 };
 
 // What one end gives the other for a single test.
@@ -140,12 +108,7 @@ struct Offer {
   Window host;
   std::optional<Window> gpu;
 
-  void fields(auto visit) {
-    visit("endpoints", endpoints);
-    visit("pulls", pulls);
-    visit("host", host);
-    visit("gpu", gpu);
-  }
+  GDR_FIELDS(endpoints, pulls, host, gpu)
 };
 
 // One step for one end.
@@ -160,17 +123,7 @@ struct Order {
   std::uint64_t seed = 0;         // of the transfer's bytes
   std::int32_t milliseconds = 0;  // time: for how long
 
-  void fields(auto visit) {
-    visit("link", link);
-    visit("rail", rail);
-    visit("step", step);
-    visit("timed", timed);
-    visit("offer", offer);
-    visit("transfer", transfer);
-    visit("pull", pull);
-    visit("seed", seed);
-    visit("milliseconds", milliseconds);
-  }
+  GDR_FIELDS(link, rail, step, timed, offer, transfer, pull, seed, milliseconds)
 };
 
 struct Reply {
@@ -182,15 +135,7 @@ struct Reply {
   std::int32_t megabits = 0;       // time
   std::vector<CounterRise> rises;  // count
 
-  void fields(auto visit) {
-    visit("link", link);
-    visit("attempt", attempt);
-    visit("interruption", interruption);
-    visit("offer", offer);
-    visit("port", port);
-    visit("megabits", megabits);
-    visit("rises", rises);
-  }
+  GDR_FIELDS(link, attempt, interruption, offer, port, megabits, rises)
 };
 
 // The orders for one host, which it carries out side by side. Each is for another link. The first set of a
@@ -198,13 +143,13 @@ struct Reply {
 struct Orders {
   std::vector<Order> items;
 
-  void fields(auto visit) { visit("items", items); }
+  GDR_FIELDS(items)
 };
 
 struct Replies {
   std::vector<Reply> items;
 
-  void fields(auto visit) { visit("items", items); }
+  GDR_FIELDS(items)
 };
 
 using Note = std::variant<Hello, Welcome, Denial, Terms, Countdown, Standing, Goodbye, Orders, Replies, HostRecord,
