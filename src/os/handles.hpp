@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -7,6 +8,8 @@
 #include <string>
 #include <string_view>
 #include <utility>
+
+#include "base/numbers.hpp"
 
 namespace gdr {
 
@@ -66,6 +69,22 @@ inline int read_all(int fd, std::size_t piece_size, const std::function<bool(std
     if (count < 0 && errno != EINTR) return errno;
     if (count == 0 || (count > 0 && !take({piece.data(), static_cast<std::size_t>(count)}))) return 0;
   }
+}
+
+// Reads to the end, or until it has at least `enough` bytes. Nothing, with errno set, where that fails.
+inline std::optional<std::string> read_up_to(const Fd& file, std::size_t enough) {
+  constexpr std::size_t largest_piece = 16384;
+  std::string text;
+  const auto lacks_bytes = [&](std::string_view piece) { return text.append(piece).size() < enough; };
+  if (!file || read_all(file.get(), std::min(enough, largest_piece), lacks_bytes) != 0) return std::nullopt;
+  return text;
+}
+inline std::optional<std::string> read_up_to(const std::string& path, std::size_t enough) {
+  return read_up_to(Fd(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)), enough);
+}
+
+inline std::optional<std::int64_t> number_in_file(const std::string& path) {
+  return parse_integer(read_up_to(path, 64).value_or(""));
 }
 
 }  // namespace gdr

@@ -114,9 +114,7 @@ std::string key_from_file(const std::string& path) {
   if (status.st_uid != geteuid()) throw std::runtime_error(say("{} belongs to another user", path));
   if ((status.st_mode & 0077) != 0)
     throw std::runtime_error(say("{} is open to other users; remove it, or run chmod 600 {}", path, shell_word(path)));
-  std::string text;
-  read_all(file.get(), longest_key, [&](std::string_view piece) { return text.append(piece).size() < longest_key; });
-  std::string key(trim(without_bom(text)));
+  std::string key(trim(without_bom(read_up_to(file, longest_key).value_or(""))));
   if (key.size() < shortest_key)
     throw std::runtime_error(say("{} holds no key; remove it, and a new one is made", path));
   return key;

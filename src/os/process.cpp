@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include <climits>
 #include <csignal>
 #include <ctime>
 
@@ -34,6 +35,12 @@ timespec as_timespec(Seconds span) {
 }
 
 }  // namespace
+
+std::string own_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
 
 void normalise_process() {
   // Or the next file that is opened would become standard output.

@@ -32,6 +32,8 @@ struct Examination {
 // Observes and, in a live run, proves. Only child processes touch the machine, so it returns in time.
 Recording examine(const Examination& examination);
 
+std::string own_host_name();
+
 // Undoes what a caller may have left: closed descriptors, ignored or blocked signals.
 void normalise_process();
 // Brings that back, for a child that is about to run the user's command.

@@ -1,4 +1,3 @@
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "commands/fabric/crew.hpp"
@@ -10,11 +9,7 @@ namespace gdr::fabric {
 namespace {
 
 void identify_machine(HostRecord& host) {
-  const Fd boot_id(open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC));
-  read_all(boot_id.get(), 64, [&](std::string_view piece) {
-    host.machine = trim(piece);
-    return false;
-  });
+  host.machine = trim(read_up_to("/proc/sys/kernel/random/boot_id", 64).value_or(""));
   struct stat status{};
   if (stat("/proc/self/ns/net", &status) == 0) host.network_space = std::to_string(status.st_ino);
 }

@@ -45,8 +45,7 @@ bool holds_report_on_this_run(const std::string& path, const Run& run, Seconds r
       std::chrono::seconds(status.st_mtim.tv_sec) + std::chrono::nanoseconds(status.st_mtim.tv_nsec);
   const Seconds age = std::chrono::system_clock::now().time_since_epoch() - written;
   if (age > running_for + longest_delay) return false;
-  std::string text;
-  read_all(file.get(), 64 * KiB, [&](std::string_view piece) { return text.append(piece).size() < most_read; });
+  const std::string text = read_up_to(file, most_read).value_or("");
   const std::string_view report = trim(text);
   return covers_a_run(report) && (age < running_for || may_lack_host(report, run));
 }

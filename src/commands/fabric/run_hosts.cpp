@@ -67,15 +67,9 @@ Ranks ranks_named(const HostList& list, const std::string& name) {
   return ranks_where(list, [wanted = lower(name)](const std::string& listed) { return listed == wanted; });
 }
 
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return lower(name.data());
-}
-
 // A name needs no DNS, which under Kubernetes learns of a pod only some time after it has started.
 Ranks ranks_of_this_host(const HostList& list, const Examination& examination) {
-  const std::string own = own_host_name();
+  const std::string own = lower(own_host_name());
   const auto has_own_first_label = [&](const std::string& listed) {
     return cut(listed, '.').first == cut(own, '.').first && !parse_integer(cut(listed, '.').first);
   };
@@ -111,9 +105,9 @@ Rank own_rank(const Options& options, const HostList& list, const Examination& e
   const Ranks ranks = ranks_of_this_host(list, examination);
   if (ranks.size() == 1) return ranks[0];
   if (ranks.empty()) {
-    throw Refusal(
-        Exit::usage,
-        say("this host ({}) is not in the host list by name or address; give its place with --rank", own_host_name()));
+    throw Refusal(Exit::usage,
+                  say("this host ({}) is not in the host list by name or address; give its place with --rank",
+                      lower(own_host_name())));
   }
   const auto task = launcher_number(options.environment,
                                     {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", "JOB_COMPLETION_INDEX"});

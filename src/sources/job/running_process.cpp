@@ -21,12 +21,8 @@ namespace {
 std::string proc_path(int pid, std::string_view name) { return say("/proc/{}/{}", pid, name); }
 
 // Empty where it cannot be read. A process may end at any time.
-std::optional<std::string> read_proc_file(const std::string& path) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text;
-  const auto take = [&](std::string_view piece) { return !text.append(piece).empty(); };
-  if (!file || read_all(file.get(), 16 * KiB, take) != 0) return std::nullopt;
-  return text;
+std::optional<std::string> read_proc_file(int pid, std::string_view name) {
+  return read_up_to(proc_path(pid, name), SIZE_MAX);
 }
 
 std::vector<int> numbers_listed(const std::string& folder) {
@@ -58,7 +54,7 @@ std::optional<std::int64_t> number_after(const std::string& text, std::string_vi
 }
 
 int parent_of(int pid) {
-  return static_cast<int>(number_after(read_proc_file(proc_path(pid, "status")).value_or(""), "PPid:").value_or(0));
+  return static_cast<int>(number_after(read_proc_file(pid, "status").value_or(""), "PPid:").value_or(0));
 }
 
 // Some kernels list no children. Then every process must be asked for its parent.
@@ -67,7 +63,7 @@ std::function<std::vector<int>(int)> finder_of_children() {
     return [](int pid) {
       std::vector<int> children;
       for (const int thread : numbers_listed(proc_path(pid, "task"))) {
-        const std::string listed = read_proc_file(proc_path(pid, say("task/{}/children", thread))).value_or("");
+        const std::string listed = read_proc_file(pid, say("task/{}/children", thread)).value_or("");
         for (const std::int64_t child : numbers_in(listed)) children.push_back(static_cast<int>(child));
       }
       return children;
@@ -95,16 +91,21 @@ Strings open_devices(int pid) {
 }
 
 std::optional<Environment> environment_of(int pid) {
-  const auto text = read_proc_file(proc_path(pid, "environ"));
+  const auto text = read_proc_file(pid, "environ");
   if (!text) return std::nullopt;
   return Environment{split(*text, {"\0", 1})};
 }
 
+// A capability counts for locked memory only there. No other namespace maps every id.
+bool is_in_first_user_namespace(int pid) {
+  return contains(read_proc_file(pid, "uid_map").value_or("4294967295"), "4294967295");
+}
+
 Process limits_of(int pid) {
-  const std::string status = read_proc_file(proc_path(pid, "status")).value_or("");
+  const std::string status = read_proc_file(pid, "status").value_or("");
   const bool has_capability = (number_after(status, "CapEff:", 16).value_or(0) >> CAP_IPC_LOCK & 1) != 0;
   return {.uid = number_after(status, "Uid:").value_or(0),
-          .memlock = number_after(read_proc_file(proc_path(pid, "limits")).value_or(""), "Max locked memory"),
+          .memlock = number_after(read_proc_file(pid, "limits").value_or(""), "Max locked memory"),
           .may_lock_any = has_capability && is_in_first_user_namespace(pid)};
 }
 
@@ -131,7 +132,7 @@ void note_devices(ObservedProcess& process, RdmaResources& resources) {
       continue;
     }
     const std::string name =
-        read_proc_file(say("/sys/class/infiniband_verbs/{}/ibdev", base_name(device))).value_or("");
+        read_up_to(say("/sys/class/infiniband_verbs/{}/ibdev", base_name(device)), KiB).value_or("");
     const std::string nic(name.empty() ? base_name(device) : trim(name));
     process.open_nics.push_back(resources.owned_by(numbers_listed(proc_path(process.pid, "task")), nic));
   }
@@ -139,7 +140,7 @@ void note_devices(ObservedProcess& process, RdmaResources& resources) {
 
 ObservedProcess look_at(int pid, RdmaResources& resources) {
   const auto environment = environment_of(pid);
-  const auto maps = read_proc_file(proc_path(pid, "maps"));
+  const auto maps = read_proc_file(pid, "maps");
   if (!environment || !maps) {
     const bool is_denied = errno == EACCES || errno == EPERM;
     return {.pid = pid,
@@ -152,11 +153,6 @@ ObservedProcess look_at(int pid, RdmaResources& resources) {
 }
 
 }  // namespace
-
-// Only the first maps every id.
-bool is_in_first_user_namespace(int pid) {
-  return contains(read_proc_file(proc_path(pid, "uid_map")).value_or("4294967295"), "4294967295");
-}
 
 std::vector<int> process_tree(int pid) {
   const auto children_of = finder_of_children();

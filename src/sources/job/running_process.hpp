@@ -11,8 +11,6 @@ std::vector<int> process_tree(int pid);
 bool has_devices_open(int pid);
 // It runs the same program as its parent, as after a fork, and so may only have inherited its devices.
 bool is_copy_of_parent(int pid);
-// A capability counts for locked memory only there.
-bool is_in_first_user_namespace(int pid);
 // As a clause.
 std::string why_process_is_unwatched(int pid);
 

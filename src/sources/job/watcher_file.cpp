@@ -97,8 +97,7 @@ bool loader_accepts(const std::string& path) {
   pid_t trial = 0;
   if (posix_spawn(&trial, own_program, &actions, nullptr, arguments.data(), variables.data()) != 0) return false;
   writing_end = Fd();
-  std::string said;
-  read_all(complaints.get(), 4 * KiB, [&](std::string_view piece) { return !said.append(piece).empty(); });
+  const std::string said = read_up_to(complaints, SIZE_MAX).value_or("");
   int status = 0;
   return waitpid(trial, &status, 0) == trial && WIFEXITED(status) && !contains(said, path);
 }

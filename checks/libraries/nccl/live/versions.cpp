@@ -1,5 +1,4 @@
 // The versions that no file name gives.
-#include <fcntl.h>
 
 #include "base/sizes.hpp"
 #include "checks/libraries/library_trials.hpp"
@@ -37,11 +36,7 @@ void read_nccl_build(Channel& channel, const std::string& file, const std::strin
   constexpr std::size_t most_searched = 8 * MiB;
   const std::string marker = say("NCCL version {}+cuda", version);
   channel.announce("the reading of NCCL's file");
-  const Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string bytes;
-  const auto keep = [&](std::string_view piece) { return bytes.append(piece).size() < most_searched; };
-  if (fd) read_all(fd.get(), MiB, keep);
-  const std::string cuda = version_after(bytes, marker);
+  const std::string cuda = version_after(read_up_to(file, most_searched).value_or(""), marker);
   if (!cuda.empty()) channel.record_text(library_key(nccl::cuda_step), cuda);
 }
 
@@ -50,13 +45,11 @@ void read_aws_plugin_version(Channel& channel, const std::string& file) {
   constexpr std::string_view marker = "Initializing aws-ofi-nccl ";
   constexpr std::size_t largest_plugin = 128 * MiB;
   channel.announce("the reading of NCCL's plugin");
-  const Fd fd(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string bytes;
-  const auto keep = [&](std::string_view piece) { return bytes.append(piece).size() < largest_plugin; };
-  if (!fd || read_all(fd.get(), MiB, keep) != 0 || bytes.size() >= largest_plugin) return;
-  const std::string version = version_after(bytes, marker);
+  const auto bytes = read_up_to(file, largest_plugin);
+  if (!bytes || bytes->size() >= largest_plugin) return;
+  const std::string version = version_after(*bytes, marker);
   // A build from a checkout has its commit there, and so no version to judge by.
-  if (!version.empty() || !contains(bytes, "aws-ofi-nccl"))
+  if (!version.empty() || !contains(*bytes, "aws-ofi-nccl"))
     channel.record_text(library_key(nccl::plugin_version_step), version);
 }
 

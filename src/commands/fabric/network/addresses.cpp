@@ -84,12 +84,6 @@ Bytes address_in_gid(const std::string& gid) {
   return {IN6_IS_ADDR_V4MAPPED(&parsed) ? bytes.end() - sizeof(in_addr) : bytes.begin(), bytes.end()};
 }
 
-std::string first_piece(int fd) {
-  std::string text;
-  read_all(fd, 64 * KiB, [&](std::string_view piece) { return text.append(piece).size() < 64 * KiB; });
-  return text;
-}
-
 // It dies with the worker, so that a controller which does not answer leaves no process behind.
 pid_t start_scontrol(const std::string& node, const Fd& output) {
   const pid_t child = fork();
@@ -102,12 +96,10 @@ pid_t start_scontrol(const std::string& node, const Fd& output) {
 
 // For each of the settings asked for here, the kernel takes the larger of the interface's value and that for all.
 std::int64_t ipv4_setting(const std::string& interface, const char* name) {
-  std::int64_t value = 0;
-  for (const std::string& folder : Strings{"all", interface}) {
-    const Fd file(open(say("/proc/sys/net/ipv4/conf/{}/{}", folder, name).c_str(), O_RDONLY | O_CLOEXEC));
-    value = std::max(value, parse_integer(trim(first_piece(file.get()))).value_or(0));
-  }
-  return value;
+  const auto value_for = [&](std::string_view folder) {
+    return number_in_file(say("/proc/sys/net/ipv4/conf/{}/{}", folder, name)).value_or(0);
+  };
+  return std::max({std::int64_t{0}, value_for("all"), value_for(interface)});
 }
 
 }  // namespace
@@ -134,7 +126,7 @@ std::string slurm_address(const std::string& node) {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
   const Fd output(ends[0]);
   const pid_t child = start_scontrol(node, Fd(ends[1]));  // our copy of that end is closed at once
-  const std::string text = first_piece(output.get());
+  const std::string text = read_up_to(output, 64 * KiB).value_or("");
   if (child > 0) waitpid(child, nullptr, 0);
   for (const std::string& word : words(text)) {
     if (word.starts_with(field)) return word.substr(field.size());

@@ -1,6 +1,5 @@
 #include "commands/fabric/network/port_state.hpp"
 
-#include <fcntl.h>
 #include <linux/dcbnl.h>
 #include <linux/ethtool.h>
 #include <linux/rtnetlink.h>
@@ -20,16 +19,6 @@ namespace gdr::fabric {
 namespace {
 
 constexpr int priority_count = 8;
-
-std::optional<std::int64_t> number_in_file(const std::string& path) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::optional<std::int64_t> number;
-  read_all(file.get(), 64, [&](std::string_view piece) {
-    number = parse_integer(trim(piece));
-    return false;
-  });
-  return number;
-}
 
 // A GID may belong to a VLAN, which has neither statistics nor settings of its own. Empty on InfiniBand.
 std::string ethernet_interface(const Nic& nic) {

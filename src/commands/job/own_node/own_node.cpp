@@ -19,12 +19,6 @@ namespace {
 constexpr Seconds time_for_node{10};
 constexpr Seconds time_for_report = time_for_node + Seconds(5);
 
-std::string this_host() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 Node read_own_node(const JudgedProcess& process, const std::string& root = "") {
   return read_node(examine({.source = &passive_node,
                             .root = root,
@@ -43,7 +37,7 @@ const ObservedProcess& leading_process(const ObservedJob& job) {
 
 void write_report(const ObservedJob& job, const Options& options) {
   const Node node = job.processes.empty() ? Node() : read_own_node({leading_process(job).environment});
-  const JobReport report = judge_job(judge_on_node(job, node, this_host()));
+  const JobReport report = judge_job(judge_on_node(job, node, own_host_name()));
   const bool is_printed = is_one_of(options.output, {"", "-"});
   const bool is_news = report.uses_gdr != JobAnswer::unknown && report.uses_gdr != JobAnswer::not_needed;
   // While the job runs, its own output is interrupted only for an answer that is new.
@@ -106,17 +100,17 @@ SeenJob inspect_job(int pid) {
   const Watchdog watchdog(time_for_report, static_cast<int>(Exit::unknown),
                           say("process {} could not be read in time; it may be stuck in a driver", pid));
   ObservedJob job = look_from_outside(pid);
-  if (job.processes.empty()) return judge_on_node(job, Node(), this_host());
+  if (job.processes.empty()) return judge_on_node(job, Node(), own_host_name());
   const TrafficMeter meter(job);
   const ObservedProcess& leader = leading_process(job);
   const std::string root = leader.why_unwatched.empty() ? root_folder_of(leader.pid) : "";
   const Node node = read_own_node({leader.environment, leader.pid}, root);
   meter.note_rates(job);
-  return judge_on_node(job, node, this_host());
+  return judge_on_node(job, node, own_host_name());
 }
 
 SeenJob with_own_node(SeenJob seen, const Explanation& log, const Environment& environment) {
-  const std::string host = failing_host_named(seen, this_host());
+  const std::string host = failing_host_named(seen, own_host_name());
   if (!host.empty()) weigh_against_node(seen, log, host, read_own_node({environment}));
   return seen;
 }
