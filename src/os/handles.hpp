@@ -1,9 +1,12 @@
 #pragma once
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <csignal>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -85,6 +88,20 @@ inline std::optional<std::string> read_up_to(const std::string& path, std::size_
 
 inline std::optional<std::int64_t> number_in_file(const std::string& path) {
   return parse_integer(read_up_to(path, 64).value_or(""));
+}
+
+// Both are empty, with errno set, where none can be made.
+inline std::pair<Fd, Fd> connected_sockets() {
+  std::array ends{-1, -1};
+  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+inline sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
 }
 
 }  // namespace gdr

@@ -22,19 +22,6 @@ sigset_t all_signals() {
   return all;
 }
 
-sigset_t only_signal(int signal) {
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, signal);
-  return one;
-}
-
-std::pair<Fd, Fd> connected_sockets() {
-  std::array ends{-1, -1};
-  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
-  return {Fd(ends[0]), Fd(ends[1])};
-}
-
 std::vector<char*> as_c_strings(const Strings& words) {
   std::vector<char*> pointers = collect(words, [](const std::string& word) { return const_cast<char*>(word.c_str()); });
   pointers.push_back(nullptr);
@@ -52,7 +39,7 @@ void let_go_of(int descriptor) {
 // Takes the signal's default action. That does nothing to the first process of a container.
 void suffer(int signal) {
   (void)std::signal(signal, SIG_DFL);
-  const sigset_t one = only_signal(signal);
+  const sigset_t one = signal_set({signal});
   (void)raise(signal);
   sigprocmask(SIG_UNBLOCK, &one, nullptr);
   sigprocmask(SIG_BLOCK, &one, nullptr);
@@ -72,7 +59,7 @@ void suffer(int signal) {
   prctl(PR_SET_NAME, "signal-witness");  // so that a signal to all that are named gdr-doctor is passed on
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) let_go_of(descriptor);
   for (char signal = 0; read(socket, &signal, 1) == 1;) {
-    const sigset_t one = only_signal(signal);
+    const sigset_t one = signal_set({signal});
     const char received = sigtimedwait(&one, nullptr, &spread) == signal ? 1 : 0;
     send(socket, &received, 1, MSG_NOSIGNAL);
   }
@@ -184,7 +171,7 @@ void JobRunner::wait_for_job() {
 
 void JobRunner::wait_for_companion(Seconds patience) {
   const Clock::time_point start = Clock::now();
-  const sigset_t child_ended = only_signal(SIGCHLD);
+  const sigset_t child_ended = signal_set({SIGCHLD});
   constexpr timespec interval{.tv_nsec = 100'000'000};
   for (reap_children(); companion_ > 0 && Clock::now() - start < patience; reap_children())
     sigtimedwait(&child_ended, nullptr, &interval);

@@ -120,9 +120,7 @@ class OutputFile {
   }
 
   static Release block_ending_signals() {
-    sigset_t ending;
-    sigemptyset(&ending);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&ending, signal);
+    const sigset_t ending = signal_set({SIGINT, SIGTERM, SIGHUP});
     sigset_t before;
     sigprocmask(SIG_BLOCK, &ending, &before);
     return Release([before] { sigprocmask(SIG_SETMASK, &before, nullptr); });

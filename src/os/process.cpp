@@ -50,8 +50,7 @@ void normalise_process() {
   inherited_state.signal_actions[SIGCHLD] = std::signal(SIGCHLD, SIG_DFL);
   // A closed pipe or a full quota should make write fail, so that it gets our exit status.
   for (const int signal : {SIGPIPE, SIGXFSZ}) inherited_state.signal_actions[signal] = std::signal(signal, SIG_IGN);
-  sigset_t none;
-  sigemptyset(&none);
+  const sigset_t none = signal_set({});
   sigprocmask(SIG_SETMASK, &none, &inherited_state.blocked_signals);
 }
 

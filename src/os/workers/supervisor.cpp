@@ -26,9 +26,7 @@ Supervisor::Supervisor(Recording& recording, const Examination& examination)
       grace_(std::min(0.25, examination.policy.timeout / 8)),
       deadline_(examination.start +
                 std::chrono::duration_cast<Clock::duration>(Seconds(examination.policy.timeout) - 2 * grace_)) {
-  sigset_t child;
-  sigemptyset(&child);
-  sigaddset(&child, SIGCHLD);
+  const sigset_t child = signal_set({SIGCHLD});
   sigprocmask(SIG_BLOCK, &child, nullptr);
   unblock_ = Release([child] { sigprocmask(SIG_UNBLOCK, &child, nullptr); });
   child_signals_ = Fd(signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC));
@@ -37,12 +35,9 @@ Supervisor::Supervisor(Recording& recording, const Examination& examination)
 // The parent has no threads and has loaded no driver, so a plain fork will do.
 Supervisor::Id Supervisor::start(Job job) {
   const Id id = ++last_id_;
-  std::array ends{-1, -1};
-  const bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  auto [ours, theirs] = connected_sockets();
   const pid_t parent = getpid();
-  const pid_t pid = connected ? fork() : -1;
+  const pid_t pid = ours ? fork() : -1;
   const int error = errno;
   if (pid == 0) run_worker(job, theirs.get(), parent);
   if (pid > 0) {
@@ -51,7 +46,7 @@ Supervisor::Id Supervisor::start(Job job) {
   }
   const Interruption failure{.reason = Reason::own_failure,
                              .gpu = job.gpu,
-                             .call = connected ? "fork" : "socketpair",
+                             .call = ours ? "fork" : "socketpair",
                              .detail = errno_text(error),
                              .decides_verdict = job.decides_verdict};
   note(failure);

@@ -42,8 +42,7 @@ bool keep_only(int socket, int lock) {
 
 void reset_inherited_state(Priority priority) {
   constexpr int background_niceness = 5;
-  sigset_t none;
-  sigemptyset(&none);
+  const sigset_t none = signal_set({});
   sigprocmask(SIG_SETMASK, &none, nullptr);
   const rlimit no_core{};
   setrlimit(RLIMIT_CORE, &no_core);

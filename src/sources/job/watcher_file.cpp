@@ -80,10 +80,8 @@ void write_watcher(const Fd& folder, const std::string& name) {
 // The loader complains on standard error where it refuses the file, as on a mount with noexec. The job must not get
 // that complaint, so this program is started with the watcher first.
 bool loader_accepts(const std::string& path) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
-  const Fd complaints(ends[0]);
-  Fd writing_end(ends[1]);
+  auto [complaints, writing_end] = connected_sockets();
+  if (!complaints) return false;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const Release destroy_actions([&] { posix_spawn_file_actions_destroy(&actions); });

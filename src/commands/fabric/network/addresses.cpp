@@ -122,10 +122,9 @@ Strings resolve(const std::string& name) {
 
 std::string slurm_address(const std::string& node) {
   constexpr std::string_view field = "NodeAddr=";
-  std::array ends{-1, -1};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  const Fd output(ends[0]);
-  const pid_t child = start_scontrol(node, Fd(ends[1]));  // our copy of that end is closed at once
+  auto [output, childs_end] = connected_sockets();
+  if (!output) return "";
+  const pid_t child = start_scontrol(node, Fd(std::move(childs_end)));  // our copy of that end is closed at once
   const std::string text = read_up_to(output, 64 * KiB).value_or("");
   if (child > 0) waitpid(child, nullptr, 0);
   for (const std::string& word : words(text)) {

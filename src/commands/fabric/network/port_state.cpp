@@ -14,6 +14,7 @@
 #include "checks/links/load_counters.hpp"
 #include "gdr/reader.hpp"
 #include "os/handles.hpp"
+#include "os/netlink.hpp"
 
 namespace gdr::fabric {
 namespace {
@@ -50,19 +51,6 @@ void add_interface_statistics(const std::string& interface, CounterValues& value
   }
 }
 
-// The contents of the netlink attributes of that type.
-std::vector<std::string_view> attributes_of_type(std::string_view bytes, int type) {
-  std::vector<std::string_view> found;
-  nlattr head{};
-  while (bytes.size() >= sizeof head) {
-    std::memcpy(&head, bytes.data(), sizeof head);
-    if (head.nla_len < sizeof head || head.nla_len > bytes.size()) break;
-    if ((head.nla_type & NLA_TYPE_MASK) == type) found.push_back(bytes.substr(sizeof head, head.nla_len - sizeof head));
-    bytes.remove_prefix(std::min<std::size_t>(NLA_ALIGN(head.nla_len), bytes.size()));
-  }
-  return found;
-}
-
 // Any user may ask. Empty where the driver has no DCB.
 std::string ask_for_dcb(const std::string& interface) {
   struct Request {
@@ -76,9 +64,8 @@ std::string ask_for_dcb(const std::string& interface) {
   if (send(socket.get(), &request, sizeof request, 0) < 0) return "";
   std::string answer(32 * KiB, '\0');
   const ssize_t size = recv(socket.get(), answer.data(), answer.size(), MSG_DONTWAIT);
-  std::memcpy(&request.head, answer.data(), sizeof request.head);
   constexpr ssize_t heads = sizeof(nlmsghdr) + sizeof(dcbmsg);
-  return size > heads && request.head.nlmsg_type == RTM_GETDCB ? answer.substr(heads, size - heads) : "";
+  return size > heads && value_in<nlmsghdr>(answer).nlmsg_type == RTM_GETDCB ? answer.substr(heads, size - heads) : "";
 }
 
 std::string priorities_text(unsigned mask) {
@@ -130,14 +117,14 @@ std::vector<CounterRise> rises_between(const CounterValues& before, const Counte
 
 // A driver trusts the DSCP field of packets while its table has an entry for one.
 void read_dcb_attributes(std::string_view attributes, PortView& view) {
-  for (const std::string_view ieee : attributes_of_type(attributes, DCB_ATTR_IEEE)) {
-    for (const std::string_view pfc : attributes_of_type(ieee, DCB_ATTR_IEEE_PFC)) {
+  for (const std::string_view ieee : attributes_in(attributes, DCB_ATTR_IEEE)) {
+    for (const std::string_view pfc : attributes_in(ieee, DCB_ATTR_IEEE_PFC)) {
       if (pfc.size() > offsetof(ieee_pfc, pfc_en))
         view.pfc = priorities_text(static_cast<unsigned char>(pfc[offsetof(ieee_pfc, pfc_en)]));
     }
     const auto is_for_dscp = [](std::string_view entry) { return entry.starts_with(char{IEEE_8021QAZ_APP_SEL_DSCP}); };
-    for (const std::string_view table : attributes_of_type(ieee, DCB_ATTR_IEEE_APP_TABLE))
-      view.trust = std::ranges::any_of(attributes_of_type(table, DCB_ATTR_IEEE_APP), is_for_dscp) ? "DSCP" : "PCP";
+    for (const std::string_view table : attributes_in(ieee, DCB_ATTR_IEEE_APP_TABLE))
+      view.trust = std::ranges::any_of(attributes_in(table, DCB_ATTR_IEEE_APP), is_for_dscp) ? "DSCP" : "PCP";
   }
 }
 
