@@ -69,18 +69,15 @@ DecodedConfig decode_function(pci_dev* function, std::size_t size) {
   return decoded;
 }
 
-const char* look_up_device(int vendor, int device) {
+const char* look_up_device(int vendor, int device, bool asks_udev = false) {
   static const std::shared_ptr<pci_access> access = new_access();
   static const auto look_up = GDR_PCI(lookup_name);
   static std::array<char, 256> buffer{};
-  // For each id that pci.ids lacks, libpci would also search udev's database.
-  constexpr int flags = PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS | PCI_LOOKUP_NO_HWDB;
+  const int flags = PCI_LOOKUP_DEVICE | PCI_LOOKUP_NO_NUMBERS | (asks_udev ? 0 : PCI_LOOKUP_NO_HWDB);
   return look_up(access.get(), buffer.data(), buffer.size(), flags, vendor, device);
 }
 
 }  // namespace
-
-bool has_libpci() { return static_cast<bool>(libpci()); }
 
 // libpci reads dumps only from a file, so it gets one that is in memory.
 std::optional<DecodedConfig> decode_config_dump(const Strings& rows) {
@@ -88,7 +85,7 @@ std::optional<DecodedConfig> decode_config_dump(const Strings& rows) {
   const Fd dump(memfd_create("config", MFD_CLOEXEC));
   std::string path = say("/proc/self/fd/{}", dump.get());
   const bool written = dump && write_all(dump.get(), say("00:00.0 function\n{}\n", join(rows, "\n")));
-  if (!has_libpci() || !written || ::access(path.c_str(), R_OK) != 0) return std::nullopt;
+  if (!libpci() || !written || ::access(path.c_str(), R_OK) != 0) return std::nullopt;
   const std::shared_ptr<pci_access> access = new_access();
   std::string parameter = "dump.name";
   access->method = PCI_ACCESS_DUMP;
@@ -97,8 +94,8 @@ std::optional<DecodedConfig> decode_config_dump(const Strings& rows) {
   return decode_function(access->devices, rows.size() * bytes_in_row);
 }
 
-std::string pci_device_name(int vendor, int device) {
-  const char* name = has_libpci() ? look_up_device(vendor, device) : nullptr;
+std::string pci_device_name(int vendor, int device, bool asks_udev) {
+  const char* name = libpci() ? look_up_device(vendor, device, asks_udev) : nullptr;
   return name ? name : "";
 }
 
@@ -106,7 +103,7 @@ int pci_device_at_end_of(int vendor, std::string_view text) {
   constexpr int last_id = 0xfffe;
   static std::map<int, std::map<std::string, int, std::less<>>> by_vendor;
   const auto [names, is_new] = by_vendor.try_emplace(vendor);
-  for (int device = 1; is_new && has_libpci() && device <= last_id; ++device) {
+  for (int device = 1; is_new && libpci() && device <= last_id; ++device) {
     if (const char* name = look_up_device(vendor, device)) names->second.emplace(name, device);
   }
   for (; !text.empty(); text = cut(text, ' ').second) {

@@ -5,10 +5,8 @@
 
 #include "checks/path/pci.hpp"
 
-// What libpci is asked about a ticket's files.
+// What libpci is asked about a ticket's files, and about this node's devices.
 namespace gdr::files {
-
-bool has_libpci();
 
 struct DecodedConfig {
   bool all_ones = false;
@@ -26,8 +24,8 @@ struct DecodedConfig {
 std::optional<DecodedConfig> decode_config_dump(const Strings& rows);
 
 // These two know the names in pci.ids. Without libpci or that file, they know none.
-// Empty where the device is not known.
-std::string pci_device_name(int vendor, int device);
+// Empty where the device is not known. udev's database may know one that pci.ids lacks, and is slow to search.
+std::string pci_device_name(int vendor, int device, bool asks_udev = false);
 // The device whose name is the longest that the text ends with, or 0.
 int pci_device_at_end_of(int vendor, std::string_view text);
 

@@ -9,8 +9,6 @@ namespace gdr {
 
 // "RELEASE NAME" -> a ModuleFile.
 Answer look_up_module(FileTree& tree, const std::string& key);
-// "vvvv:dddd" -> the name in pci.ids.
-Answer look_up_pci_name(const std::string& id);
 // The file that the loader would take, found without loading it.
 Answer look_up_library(FileTree& tree, const Environment& variables, const std::string& soname);
 // A name or a number -> an Account. A sysroot's own users come first.

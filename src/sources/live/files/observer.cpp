@@ -12,6 +12,7 @@
 #include "checks/libraries/setting_excerpts.hpp"
 #include "checks/path/pci_config.hpp"
 #include "os/workers/worker.hpp"
+#include "sources/files/pci_library.hpp"
 #include "sources/live/files/counters.hpp"
 #include "sources/live/files/kernel_log.hpp"
 #include "sources/live/files/lookups.hpp"
@@ -36,7 +37,7 @@ class Machine {
       case Kind::account: return account();
       case Kind::pci_config: return pci_config(key);
       case Kind::symbols: return symbols(key);
-      case Kind::pci_name: return look_up_pci_name(key);
+      case Kind::pci_name: return pci_name(key);
       case Kind::module: return look_up_module(tree_, key);
       case Kind::library: return library(key);
       case Kind::settings:
@@ -103,6 +104,14 @@ class Machine {
   Answer account() {
     if (examination_.policy.user.empty()) return Gap::absent;
     return look_up_account(shows_a_process() ? nullptr : &tree_, examination_.policy.user);
+  }
+
+  // The id is "vvvv:dddd".
+  static Answer pci_name(std::string_view id) {
+    const auto half = [](std::string_view digits) { return static_cast<int>(parse_integer(digits, 16).value_or(0)); };
+    const auto [vendor, device] = cut(id, ':');
+    const std::string name = files::pci_device_name(half(vendor), half(device), /*asks_udev=*/true);
+    return name.empty() ? Answer(Gap::absent) : Answer(name);
   }
 
   Answer pci_config(const std::string& path) {
