@@ -1,5 +1,7 @@
 #include "checks/host/excerpts.hpp"
 
+#include <arpa/inet.h>
+
 #include "base/algorithms.hpp"
 
 namespace gdr {
@@ -47,6 +49,12 @@ std::string excerpt_file(std::string_view path, std::string_view text) {
     });
   }
   return std::string(text);
+}
+
+bool is_unused_gid(std::string_view text) {
+  in6_addr gid{};
+  const bool is_address = inet_pton(AF_INET6, std::string(trim(text)).c_str(), &gid) == 1;
+  return is_address && gid.s6_addr32[2] == 0 && gid.s6_addr32[3] == 0;
 }
 
 }  // namespace gdr

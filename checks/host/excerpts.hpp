@@ -9,4 +9,8 @@ namespace gdr {
 constexpr std::string_view nvswitch_management_mark = "SMDL=SW_MNG";
 
 std::string excerpt_file(std::string_view path, std::string_view text);
+
+// An entry of a GID table that holds no address. Old kernels show it as the bare link-local prefix.
+bool is_unused_gid(std::string_view text);
+
 }  // namespace gdr

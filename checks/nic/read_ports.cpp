@@ -3,6 +3,7 @@
 
 #include <cstdlib>
 
+#include "checks/host/excerpts.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {
@@ -21,11 +22,6 @@ std::optional<in6_addr> parse_gid(const std::string& text) {
   return address;
 }
 
-// Old kernels show an unused entry as the bare link-local prefix.
-bool gid_in_use(const in6_addr& gid) {
-  return std::any_of(std::begin(gid.s6_addr) + 8, std::end(gid.s6_addr), [](auto byte) { return byte != 0; });
-}
-
 Gid::Kind gid_kind(const in6_addr& gid) {
   if (IN6_IS_ADDR_V4MAPPED(&gid)) return Gid::Kind::ipv4;
   return IN6_IS_ADDR_LINKLOCAL(&gid) ? Gid::Kind::link_local : Gid::Kind::ipv6;
@@ -39,7 +35,7 @@ Observed<std::vector<Gid>> read_gids(const Reader& reader, const std::string& po
     const Answer text = reader.text(say("{}/gids/{}", port, index));
     const auto address = text.then(parse_gid);
     complete = complete && address.known();
-    if (address.known() && gid_in_use(*address)) {
+    if (address.known() && !is_unused_gid(*text)) {
       const std::string type = reader.text(say("{}/gid_attrs/types/{}", port, index)).value_or("");
       gids.push_back({.index = static_cast<int>(parse_integer(index).value_or(0)),
                       .version = contains(type, "v2") ? 2 : 1,

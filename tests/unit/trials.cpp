@@ -58,10 +58,9 @@ TEST_CASE("a GID table that an earlier release read only up to a gap counts as r
   recording.answers[{Kind::file, "/port/gids/0"}] = std::string("fe80:0000:0000:0000:0200:00ff:fe00:0001\n");
   migrate(recording);
   CHECK(split(*recording.ask(Kind::list, "/port/gids"), "\n").size() == 255);
-  for (int index = 1; index <= 8; ++index) {
-    recording.answers[{Kind::file, say("/port/gids/{}", index)}] =
-        std::string("0000:0000:0000:0000:0000:0000:0000:0000\n");
-  }
+  // The second is how a redacted capture has it.
+  const std::string unused = GENERATE("0000:0000:0000:0000:0000:0000:0000:0000\n", "::");
+  for (int index = 1; index <= 8; ++index) recording.answers[{Kind::file, say("/port/gids/{}", index)}] = unused;
   migrate(recording);
   CHECK(split(*recording.ask(Kind::list, "/port/gids"), "\n").size() == 9);
 }

@@ -2,6 +2,7 @@
 
 #include "base/fields.hpp"
 #include "base/numbers.hpp"
+#include "checks/host/excerpts.hpp"
 #include "commands/capture/address_stand_ins.hpp"
 #include "commands/capture/name_stand_ins.hpp"
 #include "core/report.hpp"
@@ -71,8 +72,7 @@ class Redactor {
   std::string gid(const std::string& text) {
     std::string bytes(sizeof(in6_addr), '\0');
     if (inet_pton(AF_INET6, text.c_str(), bytes.data()) != 1) return "malformed";
-    const bool unused = bytes.find_first_not_of('\0', 8) == bytes.npos;
-    return unused ? "::" : addresses_.in_text(text);
+    return is_unused_gid(text) ? "::" : addresses_.in_text(text);
   }
 
   static std::string account(const std::string& text) {

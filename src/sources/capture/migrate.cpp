@@ -1,6 +1,7 @@
 #include "sources/capture/migrate.hpp"
 
 #include "base/fields.hpp"
+#include "checks/host/excerpts.hpp"
 #include "checks/proof/trial_key.hpp"
 #include "checks/proof/trials.hpp"
 
@@ -46,9 +47,7 @@ void drop_unread_gids(const Recording& recording, const std::string& folder, Ans
     return entry(index).known() || entry(index).gap() != Gap::not_captured;
   };
   const Strings read = filter(split(*listing, "\n"), was_read);
-  const auto is_unused = [&](const std::string& index) {
-    return trim(entry(index).value_or("")).ends_with(":0000:0000:0000:0000");
-  };
+  const auto is_unused = [&](const std::string& index) { return is_unused_gid(entry(index).value_or("")); };
   if (std::ranges::count_if(read, is_unused) >= unused_run) listing = join(read, "\n");
 }
 

@@ -72,7 +72,7 @@ class Machine {
   Answer gids_in_use(const std::string& folder) {
     const auto is_worth_listing = [&](const std::string& index) {
       const Answer entry = tree_.read(say("{}/{}", folder, index));
-      return index == "0" || !trim(entry.value_or("")).ends_with(":0000:0000:0000:0000");
+      return index == "0" || !is_unused_gid(entry.value_or(""));
     };
     return tree_.list(folder).then([&](const std::string& indices) {
       return std::optional(join(filter(split(indices, "\n"), is_worth_listing), "\n"));
