@@ -30,8 +30,7 @@ std::string excerpt_setting(const std::string& line) {
 }
 
 std::string xml_attribute(std::string_view tag, std::string_view name) {
-  const auto at = tag.find(say("{}=\"", name));
-  return at == tag.npos ? "" : std::string(cut(tag.substr(at + name.size() + 2), '"').first);
+  return std::string(word_after(tag, say("{}=\"", name), "\""));
 }
 
 }  // namespace

@@ -11,12 +11,6 @@ namespace gdr::rules {
 constexpr std::size_t longest_name = 64;
 constexpr std::size_t most_rows = 256;
 
-// Empty where the text lacks the marker.
-inline std::string_view text_after(std::string_view text, std::string_view marker) {
-  const std::size_t at = text.find(marker);
-  return at == text.npos ? std::string_view() : text.substr(at + marker.size());
-}
-
 inline std::string_view name_before(std::string_view text, std::string_view ends) {
   return text.substr(0, std::min(text.find_first_of(ends), longest_name));
 }

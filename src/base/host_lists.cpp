@@ -23,7 +23,7 @@ class HostRange {
     const bool ansible = contains(text, ":");
     const auto [low, rest] = cut(text, ansible ? ':' : '-');
     const auto [high, stride] = cut(low.size() == text.size() ? low : rest, ':');
-    letters_ = ansible && is_letter(low) && is_letter(high);
+    letters_ = ansible && is_one_letter(low) && is_one_letter(high);
     width_ = low.size();
     first_ = letters_ ? low[0] : number(low);
     last_ = letters_ ? high[0] : number(high);
@@ -41,9 +41,7 @@ class HostRange {
  private:
   [[noreturn]] static void refuse() { throw std::invalid_argument("has a range that is not LOW-HIGH or LOW:HIGH"); }
 
-  static bool is_letter(std::string_view text) {
-    return text.size() == 1 && std::isalpha(static_cast<unsigned char>(text[0])) != 0;
-  }
+  static bool is_one_letter(std::string_view text) { return text.size() == 1 && is_letter(text[0]); }
 
   static std::int64_t number(std::string_view text) {
     const std::int64_t value = parse_integer(trim(text)).value_or(-1);
@@ -217,10 +215,7 @@ class HostListReader {
 }  // namespace
 
 bool is_host_name(std::string_view name) {
-  const auto allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '.' || c == '_';
-  };
-  return !name.empty() && name.size() <= longest_host_name && std::ranges::all_of(name, allowed);
+  return !name.empty() && name.size() <= longest_host_name && std::ranges::all_of(name, is_host_character);
 }
 
 std::vector<HostEntry> parse_host_entries(std::string_view text, std::size_t most) {

@@ -20,6 +20,7 @@ Strings parse_host_list(std::string_view text, std::size_t most = limits::hosts)
 // "gpu[001-017,042]", as Slurm writes and reads them. The result is safe to paste into a shell.
 std::string fold_hosts(Strings hosts);
 
+constexpr bool is_host_character(char c) { return is_letter_or_digit(c) || c == '-' || c == '.' || c == '_'; }
 bool is_host_name(std::string_view name);
 
 }  // namespace gdr

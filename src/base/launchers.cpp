@@ -9,13 +9,6 @@
 namespace gdr {
 namespace {
 
-// The text behind the first `mark`, or nothing.
-std::optional<std::string_view> behind(std::string_view text, std::string_view mark) {
-  const std::size_t at = text.find(mark);
-  if (at == text.npos) return std::nullopt;
-  return text.substr(at + mark.size());
-}
-
 // "n1 | CHANGED | rc=0 >>", "n1 | CHANGED | rc=0 | (stdout) ...", "n1 | FAILED! => {", "n1 | UNREACHABLE!: why"
 std::optional<LauncherLine> ansible_command_line(std::string_view line) {
   const auto [host, rest] = cut(line, ' ');
@@ -26,10 +19,10 @@ std::optional<LauncherLine> ansible_command_line(std::string_view line) {
   const std::string_view head = cut(result, '{').first;
   LauncherLine parsed{.hosts = host, .text = result};
   if (contains(head, "(stdout)")) {
-    parsed.text = *behind(result, "(stdout)");
+    parsed.text = text_after(result, "(stdout)");
     parsed.newlines_escaped = true;
   } else if (contains(head, "=>") || contains(head, ">>")) {
-    parsed.text = *behind(result, contains(head, "=>") ? "=>" : ">>");
+    parsed.text = text_after(result, contains(head, "=>") ? "=>" : ">>");
     parsed.output_follows = trim(parsed.text).empty();
   }
   return parsed;
@@ -41,8 +34,8 @@ std::optional<LauncherLine> ansible_playbook_line(std::string_view line) {
   if (!is_one_of(status, {"ok:", "changed:", "fatal:", "failed:", "skipping:"}) || !rest.starts_with('['))
     return std::nullopt;
   const std::string_view host = rest.substr(1, rest.find_first_of(" ]") - 1);
-  const auto result = behind(rest, "=>");
-  return LauncherLine{.hosts = host, .text = result.value_or(""), .output_follows = result && trim(*result).empty()};
+  const std::string_view result = text_after(rest, "=>");
+  return LauncherLine{.hosts = host, .text = result, .output_follows = contains(rest, "=>") && trim(result).empty()};
 }
 
 // "n1   : ok=1  changed=1 ..."
@@ -125,9 +118,7 @@ bool is_playbook_heading(std::string_view line) {
 }
 
 std::size_t label_length(std::string_view line) {
-  const auto in_label = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains("._-@/", {&c, 1});
-  };
+  const auto in_label = [](char c) { return is_letter_or_digit(c) || contains("._-@/", {&c, 1}); };
   const std::size_t start = std::min(line.find_first_not_of(' '), line.size());
   const bool bracketed = line.substr(start).starts_with('[');
   const std::size_t first = bracketed ? start + 1 : start;

@@ -124,9 +124,7 @@ std::string printable_ascii(std::string_view text) {
 }
 
 std::string shell_word(std::string_view text) {
-  const auto harmless = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) || contains("_-+=:,./@", {&c, 1});
-  };
+  const auto harmless = [](char c) { return is_letter_or_digit(c) || contains("_-+=:,./@", {&c, 1}); };
   if (!text.empty() && std::ranges::all_of(text, harmless)) return std::string(text);
   return "'" + replace_all(printable(text), "'", "'\\''") + "'";
 }

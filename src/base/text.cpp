@@ -15,7 +15,7 @@ std::string_view base_name(std::string_view path) { return path.substr(path.rfin
 
 std::string lower(std::string_view text) {
   std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : result) c = lower_letter(c);
   return result;
 }
 

@@ -71,14 +71,14 @@ TEST_CASE("hosts in prefixes") {
         "[1.2] [gpu7:42 :0] ib_md.c:1", "Mar  4 10:22:31 gpu7 kernel: x", "2026-03-04T10:22:31+0000 gpu7 sh[1]: x",
         "gpu7: x", "[pod/gpu7/main] x", "gpu7 | FAILED! => x", "[gpu7:04242] x",
         "2026-03-04_10:22:31 [INFO] gpu7:42:43 [0] x"}) {
-    CHECK(host_in(line) == "gpu7");
+    CHECK(origin_of(line).host == "gpu7");
   }
   for (const char* line :
        {"[rank2]: x", "modprobe: x", "mlx5_core: x", "3: x", "[E ProcessGroupNCCL.cpp:563] x", "ibgda.cpp:3626: x",
         "2026-03-04T10:22:31 ERROR worker: x", "[INFO:12345] x", "2026-03-04_10:22:31 [0] x", "[rank3:0:1] x",
         "python3: x", "nvidia-peermem: x", "AMD-Vi: x", "-bash: x"})
-    CHECK(host_in(line).empty());
-  CHECK(host_in("gpu-a: x") == "gpu-a");
+    CHECK(origin_of(line).host.empty());
+  CHECK(origin_of("gpu-a: x").host == "gpu-a");
 }
 
 TEST_CASE("colour, progress bars and junk") {

@@ -13,7 +13,7 @@ void NcclLogReader::read_line(std::string_view line) {
   // It has survived what it warned of so far.
   if (contains(line, "Init COMPLETE")) first_error_.clear();
 
-  const std::string_view error = trim(rules::text_after(line, "NCCL WARN "));
+  const std::string_view error = trim(text_after(line, "NCCL WARN "));
   if (error.empty()) return;
   const bool is_first_refusal = !registration_refused_ && message && registers_memory(message->rule->operation);
   if (first_error_.empty() || is_first_refusal) first_error_ = error.substr(0, longest_error);

@@ -121,7 +121,7 @@ class UcxRunJudge {
 // "| 8247..inf | zero-copy | rc_mlx5/mlx5_0:1 |".
 void LogReader::read_line(std::string_view line) {
   constexpr std::size_t longest_error = 400;
-  const std::string_view error = trim(rules::text_after(line, "UCX  ERROR "));
+  const std::string_view error = trim(text_after(line, "UCX  ERROR "));
   if (log_.first_error.empty()) log_.first_error = error.substr(0, longest_error);
   if (contains(line, " by ucp_")) in_table_of_writes_ = contains(line, "ucp_put") && contains(line, "from cuda");
   const Strings cells = split(cut(line, '|').second, "|");

@@ -22,7 +22,7 @@ std::size_t length_of_run(std::string_view text, std::string_view characters) {
   return std::min(text.find_first_not_of(characters), text.size());
 }
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '_'; }
+bool is_word_character(char c) { return is_letter_or_digit(c) || c == '.' || c == '_'; }
 
 std::string printed(int family, const std::string& bytes) {
   std::array<char, INET6_ADDRSTRLEN> text{};
@@ -45,8 +45,7 @@ std::size_t AddressStandIns::number_for(std::string_view original) {
 std::string AddressStandIns::in_names(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const bool after_name = result.size() > 1 && result.back() == 'x' &&
-                            std::isalpha(static_cast<unsigned char>(result[result.size() - 2]));
+    const bool after_name = result.size() > 1 && result.back() == 'x' && is_letter(result[result.size() - 2]);
     const std::size_t digits = after_name ? length_of_run(text, hex_digits) : 0;
     std::size_t taken = 1;
     if (starts_with_uuid(text)) {

@@ -6,13 +6,11 @@
 namespace gdr {
 namespace {
 
-bool is_letter_at(std::string_view text, std::size_t index) {
-  return index < text.size() && std::isalpha(static_cast<unsigned char>(text[index])) != 0;
-}
+bool is_letter_at(std::string_view text, std::size_t index) { return index < text.size() && is_letter(text[index]); }
 
 bool joins_words_at(std::string_view text, std::size_t index) {
   if (index >= text.size()) return false;
-  return std::isalnum(static_cast<unsigned char>(text[index])) != 0 || text[index] == '_' || text[index] == '-';
+  return is_letter_or_digit(text[index]) || text[index] == '_' || text[index] == '-';
 }
 
 // A short name or a plain word may be part of another by chance, as core is of mlx5_core, so it counts only alone.

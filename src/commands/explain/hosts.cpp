@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hosts.hpp"
 #include "base/launchers.hpp"
 #include "base/text.hpp"
 #include "checks/logs/line_parts.hpp"
@@ -9,18 +10,14 @@
 namespace gdr {
 namespace {
 
-bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_ascii_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-bool is_host_character(char c) { return is_decimal_digit(c) || is_ascii_letter(c) || c == '-' || c == '.' || c == '_'; }
-
 std::size_t leading_digits(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_decimal_digit) - text.begin());
+  return static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
 }
 
 // Takes ":4242" off the end of the text, if it is there.
 bool remove_last_number(std::string_view& text) {
   std::size_t end = text.size();
-  while (end > 0 && is_decimal_digit(text[end - 1])) --end;
+  while (end > 0 && is_digit(text[end - 1])) --end;
   if (end == 0 || end == text.size() || text[end - 1] != ':') return false;
   text = text.substr(0, end - 1);
   return true;
@@ -52,17 +49,10 @@ LineOrigin origin_from_brackets(std::string_view line) {
     const auto [host, rest] = cut(inside, ':');
     const std::size_t digits = leading_digits(rest);
     const bool has_pid = digits >= open_mpi_pid_digits || (digits > 0 && contains(rest, ":"));
-    if (has_pid && may_be_host(host) && is_ascii_letter(host[0]) && !is_logger_label(host))
+    if (has_pid && may_be_host(host) && is_letter(host[0]) && !is_logger_label(host))
       return {.host = host, .pid = rules::first_number(rest).value_or(0)};
   }
   return {};
-}
-
-std::string_view word_after(std::string_view line, std::string_view label, std::string_view ends) {
-  const auto at = line.find(label);
-  if (at == line.npos) return "";
-  const std::string_view rest = line.substr(at + label.size());
-  return rest.substr(0, rest.find_first_of(ends));
 }
 
 // "(Worker pid=4242, ip=192.0.2.1)"

@@ -14,7 +14,6 @@ struct LineOrigin {
   std::optional<int> gpu;  // by the process's own numbering
 };
 LineOrigin origin_of(std::string_view line);
-inline std::string_view host_in(std::string_view line) { return origin_of(line).host; }
 // The other end of a failed transfer, by name or address.
 std::string_view peer_in(std::string_view line);
 // The NIC on which a transfer failed, where the line names it; and the peer's, which only Mooncake names.

@@ -87,8 +87,7 @@ std::string nic_to_examine(const Match& match) {
   for (const std::string& word : split(match.first.text, " \t:,;'\"()[]=/")) {
     const auto starts_it = [&](std::string_view prefix) { return word.starts_with(prefix); };
     const bool is_plain = word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == word.npos;
-    const bool is_numbered = word.back() >= '0' && word.back() <= '9';
-    if (is_plain && is_numbered && std::ranges::any_of(prefixes, starts_it)) return word;
+    if (is_plain && is_digit(word.back()) && std::ranges::any_of(prefixes, starts_it)) return word;
   }
   return "";
 }

@@ -8,8 +8,6 @@
 
 namespace gdr {
 
-constexpr char lower_letter(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
 // Whether the text, in any case, starts with a phrase that is in lower case.
 inline bool starts_with_phrase(std::string_view text, std::string_view phrase) {
   if (text.size() < phrase.size()) return false;

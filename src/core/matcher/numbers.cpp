@@ -17,13 +17,11 @@ struct Wording {
   int number;
 };
 
-bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0; }
-
 bool has_words(std::string_view text, std::string_view words) {
   for (auto at = text.find(words); at != text.npos; at = text.find(words, at + 1)) {
     const std::size_t end = at + words.size();
-    const bool starts_word = at == 0 || !is_word_character(text[at - 1]);
-    if (starts_word && (end == text.size() || !is_word_character(text[end]))) return true;
+    const bool starts_word = at == 0 || !is_letter_or_digit(text[at - 1]);
+    if (starts_word && (end == text.size() || !is_letter_or_digit(text[end]))) return true;
   }
   return false;
 }
@@ -80,7 +78,7 @@ std::vector<Wording> status_wordings() {
 std::optional<int> leading_number(std::string_view text) {
   constexpr int highest = 999;
   text.remove_prefix(std::min(text.find_first_not_of(" =:-([#"), text.size()));
-  const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_word_character));
+  const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_letter_or_digit));
   const auto number = parse_integer(word, word.starts_with("0x") ? 16 : 10);
   if (!number || *number > highest) return std::nullopt;
   return static_cast<int>(*number);

@@ -41,9 +41,7 @@ const RuleBook& rule_book() {
   return book;
 }
 
-bool is_digit_at(std::string_view text, std::size_t at) {
-  return at < text.size() && text[at] >= '0' && text[at] <= '9';
-}
+bool is_digit_at(std::string_view text, std::size_t at) { return at < text.size() && is_digit(text[at]); }
 
 // Where the phrase first ends in the text. A phrase that ends in a digit does not fit the start of a longer number.
 std::size_t end_of_phrase(std::string_view text, std::string_view phrase) {

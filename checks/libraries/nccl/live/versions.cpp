@@ -26,8 +26,7 @@ bool must_read_plugin(const Node& node) {
 }
 
 std::string version_after(std::string_view bytes, std::string_view marker) {
-  const std::size_t at = bytes.find(marker);
-  const std::string_view rest = at == bytes.npos ? "" : bytes.substr(at + marker.size(), 16);
+  const std::string_view rest = text_after(bytes, marker).substr(0, 16);
   return std::string(rest.substr(0, rest.find_first_not_of("0123456789.")));
 }
 
