@@ -116,11 +116,6 @@ void share_numa_nodes(Shown& shown, const Folders& folders) {
 
 }  // namespace
 
-Stated derived(Stated from, std::string_view value) {
-  from.value = value;
-  return from;
-}
-
 void identify_functions(Shown& shown) {
   for (auto& [address, function] : shown.functions) {
     if (!function.vendor && function.name) take_ids_from_name(function);

@@ -24,7 +24,4 @@ bool is_nvidia_gpu(const ShownFunction& function);
 // In the order in which nvidia-smi numbers them.
 Strings nvidia_gpus(const Shown& shown);
 
-// A value that follows from another, and so has its place.
-Stated derived(Stated from, std::string_view value);
-
 }  // namespace gdr::files

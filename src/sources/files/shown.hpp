@@ -35,6 +35,12 @@ struct Stated {
   int hex() const;
 };
 
+// A value that follows from another, and so has its place.
+inline Stated derived(Stated from, std::string_view value) {
+  from.value = value;
+  return from;
+}
+
 // In a Stated, for a thing that is shown not to be there.
 inline const std::string none = "none";
 // The names of sysfs files are used where there is one.

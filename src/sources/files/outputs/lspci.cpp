@@ -105,11 +105,6 @@ class LspciParser final : public OutputParser {
   void update(Stated& known, const Stated& stated, std::string_view what) const {
     shown().update(known, stated, what, open_.address);
   }
-  static Stated reworded(Stated stated, const std::string& value) {
-    stated.value = value;
-    return stated;
-  }
-
   void open_function(const Title& title, const Line& line) {
     open_.has_ended = true;
     close_function();
@@ -153,7 +148,7 @@ class LspciParser final : public OutputParser {
   }
 
   void take_buses(std::int64_t first, std::int64_t last, const Stated& at) {
-    update(function().buses, reworded(at, say("{:02x}-{:02x}", first, last)), "the buses behind");
+    update(function().buses, derived(at, say("{:02x}-{:02x}", first, last)), "the buses behind");
   }
 
   void take_subsystem(std::string_view text, const Line& line) {
@@ -197,7 +192,7 @@ class LspciParser final : public OutputParser {
   // Links slow down when they are idle, so two files may differ on a speed.
   void take_link(bool is_ceiling, const Stated& speed, std::string_view width) {
     if (!consists_of(width, digits)) return;
-    const Stated lanes = reworded(speed, std::string(width));
+    const Stated lanes = derived(speed, width);
     if (is_ceiling) {
       function().max_link_speed = speed;
       function().max_link_width = lanes;
@@ -208,7 +203,7 @@ class LspciParser final : public OutputParser {
   }
 
   void take_acs_control(const std::string& control, const Stated& at) {
-    update(function().acs_control, reworded(at, control), "the ACS control of");
+    update(function().acs_control, derived(at, control), "the ACS control of");
   }
 
   // "Region 2: Memory at 21e000000000 (64-bit, prefetchable) [size=128G]". Those of SR-IOV come among the capabilities.
@@ -244,7 +239,7 @@ class LspciParser final : public OutputParser {
       shown().note("Hex dumps of PCI functions were left out, because libpci (libpci.so.3) is not installed.");
     if (config && config->all_ones) fill(function().all_ones, at);
     if (!config || config->all_ones) return;
-    const auto id = [&](int number) { return reworded(at, say("{:04x}", number)); };
+    const auto id = [&](int number) { return derived(at, say("{:04x}", number)); };
     if (config->vendor != virtual_function) {
       fill(function().vendor, id(config->vendor));
       fill(function().device, id(config->device));
@@ -255,11 +250,11 @@ class LspciParser final : public OutputParser {
     for (const bool is_ceiling : {true, false}) {
       const Link& link = is_ceiling ? config->max_link : config->link;
       if (link.width > 0)
-        take_link(is_ceiling, reworded(at, say("{:g}", link.speed / 10.0)), std::to_string(link.width));
+        take_link(is_ceiling, derived(at, say("{:g}", link.speed / 10.0)), std::to_string(link.width));
     }
     constexpr int bits_that_lspci_names = 0x7f;
     if (config->acs_control.known()) take_acs_control(say("{:#06x}", *config->acs_control & bits_that_lspci_names), at);
-    if (config->acs_control.absent()) fill(function().acs_control, reworded(at, none));
+    if (config->acs_control.absent()) fill(function().acs_control, derived(at, none));
   }
 
   // Without root, lspci sees no capability. Where the kernel offers only 256 bytes, it sees no extended one.
@@ -269,8 +264,8 @@ class LspciParser final : public OutputParser {
     if (open_.dump.size() >= rows_of_header) take_dump();
     if (!open_.has_ended || !open_.has_details) return;
     const bool saw_all = open_.is_express ? open_.has_extended_capabilities : open_.has_capabilities;
-    if (saw_all && !open_.has_acs) fill(function().acs_control, reworded(open_.title, none));
-    if (!open_.has_driver) without_driver_[open_.address] = reworded(open_.title, none);
+    if (saw_all && !open_.has_acs) fill(function().acs_control, derived(open_.title, none));
+    if (!open_.has_driver) without_driver_[open_.address] = derived(open_.title, none);
     if (open_.link_is_up && function().buses) live_ports_.insert(open_.address);
   }
 

@@ -97,9 +97,7 @@ void take_class(Shown& shown, const std::string& address, std::string_view text,
     return id.starts_with("03") ? "a GPU" : id == "0604" ? "a bridge" : "neither GPU nor bridge";
   };
   if (known && std::string_view(role(known.value)) != role(pci_class)) {
-    Stated first = known;
-    first.value = role(known.value);
-    shown.contradiction(first, {role(pci_class), line}, "what is at " + address);
+    shown.contradiction(derived(known, role(known.value)), {role(pci_class), line}, "what is at " + address);
   }
   fill(known, {pci_class, line});
 }
@@ -128,9 +126,7 @@ int vendor_named(std::string_view name) {
 
 void weigh_listing(Shown& shown, const std::set<std::string>& addresses, bool known_to_be_whole, const Stated& start) {
   if (!known_to_be_whole && !looks_like_whole_bus(shown, addresses)) return;
-  Stated listing = start;
-  listing.value = counted(addresses.size(), "function");
-  shown.update(shown.whole_bus, listing, "the size of the PCI bus");
+  shown.update(shown.whole_bus, derived(start, counted(addresses.size(), "function")), "the size of the PCI bus");
 }
 
 }  // namespace gdr::files

@@ -82,10 +82,8 @@ class ModuleParser final : public OutputParser {
     const bool is_whole = extent == Extent::whole || (extent == Extent::unknown && has_heading_);
     if (!is_whole || loaded_.empty()) return;
     fill(shown().whole_module_list, start_);
-    Stated missing = start_;
-    missing.value = "not loaded";
     for (const char* name : {"nvidia", "nvidia_peermem", "nv_peer_mem", "ib_uverbs", "mlx5_ib", "mlx_compat"}) {
-      if (!loaded_.contains(name)) state(name, missing);
+      if (!loaded_.contains(name)) state(name, derived(start_, "not loaded"));
     }
   }
 

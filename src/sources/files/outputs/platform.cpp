@@ -87,24 +87,20 @@ bool is_wanted_copy(std::string_view path) {
 
 void take_copy(Shown& shown, const std::string& path, const Stated& text, const Line& first_line) {
   if (trim(text.value).empty()) return;
-  Stated copy = text;
-  copy.value = excerpt_file(path, trim(text.value));
+  const Stated copy = derived(text, excerpt_file(path, trim(text.value)));
   entry_in(shown.copies, path, first_line) = copy;
   const Strings parts = words(copy.value);
-  const auto identify = [&](Stated& known, const std::string& value, std::string_view what) {
-    copy.value = value;
-    shown.identify(known, copy, what);
-  };
   if (parts.empty()) return;
   if (path == "/proc/sys/kernel/hostname")
-    identify(shown.host, std::string(cut(parts[0], '.').first), "the host's name");
-  if (path == "/proc/sys/kernel/osrelease") identify(shown.kernel, parts[0], "the kernel");
-  if (path == "/proc/version" && parts.size() > 2) identify(shown.kernel, parts[2], "the kernel");
+    shown.identify(shown.host, derived(copy, cut(parts[0], '.').first), "the host's name");
+  if (path == "/proc/sys/kernel/osrelease") shown.identify(shown.kernel, derived(copy, parts[0]), "the kernel");
+  if (path == "/proc/version" && parts.size() > 2) shown.identify(shown.kernel, derived(copy, parts[2]), "the kernel");
   if (path != driver_banner_path) return;
   const auto version = std::ranges::find_if(
       parts, [](const std::string& word) { return contains(word, ".") && consists_of(word, "0123456789."); });
-  copy.value = say("{} {}", version == parts.end() ? "" : *version, has(parts, "Open") ? "open" : "proprietary");
-  shown.update(shown.driver_version, copy, "the GPU driver");
+  const std::string driver =
+      say("{} {}", version == parts.end() ? "" : *version, has(parts, "Open") ? "open" : "proprietary");
+  shown.update(shown.driver_version, derived(copy, driver), "the GPU driver");
 }
 
 }  // namespace gdr::files

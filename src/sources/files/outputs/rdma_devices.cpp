@@ -81,32 +81,29 @@ class DeviceParser final : public OutputParser {
     return true;
   }
 
-  bool take_port_detail(const std::string& label, Stated stated) {
+  bool take_port_detail(const std::string& label, const Stated& stated) {
     const std::string word(cut(stated.value, ' ').first);
-    const auto as = [&](const std::string& value) {
-      stated.value = value;
-      return stated;
-    };
     if (label == "state") {
-      if (!port_state(word).empty()) shown().update(port_->state, as(port_state(word)), "the state of", name_);
+      if (!port_state(word).empty())
+        shown().update(port_->state, derived(stated, port_state(word)), "the state of", name_);
     } else if (label == "physical state" || label == "phys_state") {
-      port_->phys_state = as("0: " + replace_all(word, "_", ""));
+      port_->phys_state = derived(stated, "0: " + replace_all(word, "_", ""));
     } else if (label == "link layer" || label == "link_layer") {
-      fill(port_->link_layer, as(word == "IB" ? "InfiniBand" : word));
+      fill(port_->link_layer, derived(stated, word == "IB" ? "InfiniBand" : word));
     } else if (label == "rate") {
-      port_->rate = as(word);
+      port_->rate = derived(stated, word);
     } else if (label == "active_width") {
       lanes_ = std::strtod(replace_all(word, "X", "").c_str(), nullptr);
     } else if (label == "active_speed") {
-      fill(port_->rate, as(say("{:g}", lanes_ * std::strtod(word.c_str(), nullptr))));
+      fill(port_->rate, derived(stated, say("{:g}", lanes_ * std::strtod(word.c_str(), nullptr))));
     } else if (label == "sm lid" || label == "sm_lid") {
-      if (const auto lid = parse_integer(word)) port_->sm_lid = as(say("{:#x}", *lid));
+      if (const auto lid = parse_integer(word)) port_->sm_lid = derived(stated, say("{:#x}", *lid));
     } else if (label.starts_with("gid[")) {
       // "GID[  3]: ::ffff:10.0.0.1, RoCE v2"
       const auto index = parse_integer(value_after(label, "[", "]"));
       const auto [address, type] = cut(stated.value, ',');
       const std::string gid = say("{} {}", full_gid(address), trim(type));
-      if (index >= 0 && index < 256) port_->gids[static_cast<int>(*index)] = as(gid);
+      if (index >= 0 && index < 256) port_->gids[static_cast<int>(*index)] = derived(stated, gid);
     } else {
       return false;
     }
