@@ -133,7 +133,7 @@ bool is_setting(const Finding& finding) { return finding.code == Code::env_disab
 
 // A library's own findings are made even where a fault of the node keeps its check from running.
 Findings obstacles_to_library(const NodeView& view, const Consumer& library) {
-  if (library.uses_gdr != UsesGdr::no && library.uses_gdr != UsesGdr::partly) return {};
+  if (!library.lacks_gdr()) return {};
   Findings known = library.findings;
   for (const Finding& finding : view.findings) {
     const bool is_of_a_library = finding.check.starts_with("jobs.") && finding.check != "jobs.libfabric";

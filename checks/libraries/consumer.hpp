@@ -25,16 +25,21 @@ struct LibraryRun {
   std::string protocol;
 };
 
-// The answer for one library.
-struct Consumer {
+// A library's answer for one NIC or one GPU.
+struct GdrUse {
   UsesGdr uses_gdr = UsesGdr::unknown;
   std::string reason;
-  std::vector<Code> causes;       // the findings that explain `no` or `partly`
-  std::vector<Finding> findings;  // about this library's own settings
-  bool wanted = true;             // false for an option that is neither set up nor asked for
+  std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
+  std::vector<Finding> findings;  // those that the library's own check is to report
+  Strings nics;                   // its first choices
+  Strings way_round;              // steps that get it GDR without a change to the node
 
-  Strings nics;        // its first choices, as far as they are known
-  Strings way_round;   // steps that get it GDR without a change to the node
+  bool lacks_gdr() const { return uses_gdr == UsesGdr::no || uses_gdr == UsesGdr::partly; }
+};
+
+// The answer for one library on the whole node.
+struct Consumer : GdrUse {
+  bool wanted = true;  // false for an option that is neither set up nor asked for
   std::string plugin;  // the file of its network plugin, or "none"; empty where that does not apply
 
   // These are its descriptor's.

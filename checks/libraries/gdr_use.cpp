@@ -30,17 +30,8 @@ GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
   return result;
 }
 
-Consumer consumer_from(GdrUse use) {
-  return {.uses_gdr = use.uses_gdr,
-          .reason = std::move(use.reason),
-          .causes = std::move(use.causes),
-          .findings = std::move(use.findings),
-          .nics = std::move(use.nics),
-          .way_round = std::move(use.way_round)};
-}
-
 GdrUse in_doubt(GdrUse predicted, const std::string& why) {
-  if (predicted.uses_gdr == UsesGdr::no || predicted.uses_gdr == UsesGdr::partly) return predicted;
+  if (predicted.lacks_gdr()) return predicted;
   predicted.uses_gdr = UsesGdr::unknown;
   predicted.reason = why;
   return predicted;

@@ -4,23 +4,13 @@
 
 #include "gdr/check.hpp"
 
-// A library's answer for one NIC or one GPU, and how such answers add up.
+// How a library's answers for single NICs and GPUs are made, and how they add up.
 namespace gdr::checks {
-
-struct GdrUse {
-  UsesGdr uses_gdr = UsesGdr::unknown;
-  std::string reason;
-  std::vector<Code> causes;       // the codes of the findings that explain `no` or `partly`, whoever reports them
-  std::vector<Finding> findings;  // those that the library's own check is to report
-  Strings nics;                   // its first choices
-  Strings way_round;              // steps that get it GDR without a change to the node
-};
 
 // `no`, which this finding explains.
 GdrUse no_because(const std::string& reason, Finding finding);
 // One answer for several NICs or GPUs, which `noun` names.
 GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun);
-Consumer consumer_from(GdrUse use);
 
 // For a library that was to be loaded or run, and was not: `unknown`, unless a fault was predicted.
 GdrUse in_doubt(GdrUse predicted, const std::string& why);

@@ -3,13 +3,6 @@
 #include "base/phrases.hpp"
 
 namespace gdr::checks {
-namespace {
-
-bool foresees_a_fault(const GdrUse& predicted) {
-  return predicted.uses_gdr == UsesGdr::no || predicted.uses_gdr == UsesGdr::partly;
-}
-
-}  // namespace
 
 bool was_to_be_run(const Facts& facts, std::string_view library) {
   return facts.live() && has(facts.policy.proved, library) && !facts.plan.gpus.empty();
@@ -34,7 +27,7 @@ Consumer measure(const Facts& facts, std::string_view title, const std::vector<G
     append(findings, result.findings);
   }
 
-  Consumer consumer = consumer_from(combine(parts, "GPU"));
+  Consumer consumer{combine(parts, "GPU")};
   if (consumer.uses_gdr == UsesGdr::yes && runs.size() > 1)
     consumer.reason = say("{} moved the memory of {} with GDR", title, counted(runs.size(), "GPU"));
   if (!obstacles.empty()) {
@@ -64,7 +57,7 @@ GdrUse seen_without_gdr(const Facts& facts, const GdrUse& seen, const GdrUse& pr
                         std::vector<Finding>& findings) {
   if (facts.plan.usable.empty()) return {seen.uses_gdr, say("{}, since there is no usable RDMA NIC", seen.reason)};
   GdrUse result = seen;
-  if (foresees_a_fault(predicted)) {
+  if (predicted.lacks_gdr()) {
     result = predicted;
     result.uses_gdr = seen.uses_gdr;
     result.reason = say("{}; {}", seen.reason, predicted.reason);
@@ -79,7 +72,7 @@ GdrUse seen_without_gdr(const Facts& facts, const GdrUse& seen, const GdrUse& pr
 }
 
 GdrUse seen_unfinished(const std::string& reason, const GdrUse& predicted) {
-  if (!foresees_a_fault(predicted))
+  if (!predicted.lacks_gdr())
     return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
   GdrUse result = predicted;
   result.reason = say("{}; {}", reason, predicted.reason);

@@ -105,7 +105,7 @@ class MooncakeRules {
 
 Consumer assess_mooncake(const Facts& facts) {
   const MooncakeRules rules(facts);
-  Consumer consumer = consumer_from(rules.judge());
+  Consumer consumer{rules.judge()};
   consumer.wanted = rules.is_in_use() || has(facts.policy.required, "mooncake");
   if (!consumer.wanted) consumer.findings.clear();
   return consumer;

@@ -30,8 +30,6 @@ GdrUse nccl_without_run(const Facts& facts, const GdrUse& predicted) {
   return doubt ? in_doubt(predicted, *doubt) : predicted;
 }
 
-void check_nccl(const Facts& facts, CheckResult& out) { report_consumer(facts, "nccl", out); }
-
 // This holds against a run too, whose ranks meet over another interface than the job's.
 void fail_to_start(const Setting& interface, Consumer& consumer) {
   consumer.uses_gdr = UsesGdr::no;
@@ -50,7 +48,7 @@ Consumer assess_nccl(const Facts& facts) {
 
   const bool was_run = was_to_be_run(facts, "nccl");
   Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)
-                              : consumer_from(nccl_without_run(facts, settled.value_or(combine(predictions, "GPU"))));
+                              : Consumer{nccl_without_run(facts, settled.value_or(combine(predictions, "GPU")))};
   if (const auto interface = nccl_missing_interface(facts.node)) fail_to_start(*interface, consumer);
   append(consumer.findings, nccl_ignored_settings(facts.node, settings));
   if (!settled && !uses_efa(facts)) append(consumer.findings, nccl_network_findings(facts, settings));
@@ -66,7 +64,7 @@ const Check jobs_nccl{
     .needs = {"nic.support"},
     .codes = with_common_codes({Code::env_value_ignored, Code::roce_gid_missing, Code::link_layer_mismatch,
                                 Code::nccl_misses_peermem, Code::nccl_plugin_missing, Code::library_defect}),
-    .run = check_nccl,
+    .run = [](const Facts& facts, CheckResult& out) { report_consumer(facts, "nccl", out); },
 };
 
 // Jobs often bring their own NCCL, so an old version counts only where the site names it as theirs.

@@ -178,8 +178,6 @@ class NcclRunJudge {
   std::vector<Finding> findings_;
 };
 
-void check_nccl_run(const Facts& facts, CheckResult& out) { report_runs(facts, "nccl", out); }
-
 }  // namespace
 
 Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions) {
@@ -201,7 +199,7 @@ const Check jobs_nccl_run{
     .title = "The real NCCL used GDR",
     .needs = {"driver.loaded"},
     .codes = {Code::job_without_gdr, Code::data_corrupt},
-    .run = check_nccl_run,
+    .run = [](const Facts& facts, CheckResult& out) { report_runs(facts, "nccl", out); },
 };
 
 }  // namespace gdr::checks

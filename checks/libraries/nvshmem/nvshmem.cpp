@@ -152,14 +152,12 @@ std::string ibgda_provisos(const Facts& facts, const Consumer& consumer) {
   return provisos;
 }
 
-void check_ibgda(const Facts& facts, CheckResult& out) { report_consumer(facts, "ibgda", out); }
-
 Consumer assess_ibgda(const Facts& facts) {
   const auto enabled = nvshmem_setting(facts.node, "NVSHMEM_IB_ENABLE_IBGDA");
   const bool switched_off = enabled && nvshmem_reads_as_false(*enabled);
   const auto judge = [&](const Gpu&, const PairStates& usable) { return judge_ibgda(facts, usable); };
-  Consumer consumer = consumer_from(switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
-                                                 : judge_gpus(facts, judge));
+  Consumer consumer{switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
+                                 : judge_gpus(facts, judge)};
   const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, "ibgda");
   consumer.wanted = asked_for || consumer.uses_gdr == UsesGdr::yes;
   if (consumer.uses_gdr == UsesGdr::yes) consumer.reason += ibgda_provisos(facts, consumer);
@@ -174,7 +172,7 @@ const Check jobs_ibgda{
     .title = "NVSHMEM can use GPU-initiated RDMA",
     .needs = {"nic.support"},
     .codes = with_common_codes({Code::ibgda_not_enabled, Code::library_defect}),
-    .run = check_ibgda,
+    .run = [](const Facts& facts, CheckResult& out) { report_consumer(facts, "ibgda", out); },
 };
 
 bool has_roce_rail(const Facts& facts) {

@@ -8,7 +8,6 @@
 namespace gdr::ucx {
 namespace {
 
-using checks::GdrUse;
 using checks::RunResult;
 
 // One GPU's run, beside what was predicted for it.

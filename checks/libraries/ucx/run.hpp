@@ -36,7 +36,7 @@ class LogReader {
 // Writes GPU memory from one UCX worker to another, through one port, and compares it.
 [[noreturn]] void run_transfer(Channel& channel, const LibraryTask& task);
 
-Consumer measure_runs(const Facts& facts, const std::vector<checks::GdrUse>& predictions);
+Consumer measure_runs(const Facts& facts, const std::vector<GdrUse>& predictions);
 extern const Check run_check;
 
 }  // namespace gdr::ucx

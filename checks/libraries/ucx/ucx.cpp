@@ -167,8 +167,6 @@ GdrUse judge_ucx(const Facts& facts) {
                                 ucx::knows_short_names.since)};
 }
 
-void check_ucx(const Facts& facts, CheckResult& out) { report_consumer(facts, "ucx", out); }
-
 // The reason, if the copy that jobs use gave no sign of life.
 std::optional<std::string> why_ucx_is_in_doubt(const Facts& facts) {
   const std::string named = facts.policy.file_of("ucx");
@@ -184,7 +182,7 @@ Consumer assess_ucx(const Facts& facts) {
     return ucx::measure_runs(facts, collect(facts.plan.gpus, [&](const Gpu* gpu) { return rules.judge(*gpu); }));
   }
   const auto doubt = why_ucx_is_in_doubt(facts);
-  return consumer_from(doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts));
+  return Consumer{doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts)};
 }
 
 const Check jobs_ucx{
@@ -193,7 +191,7 @@ const Check jobs_ucx{
     .title = "UCX will use GDR",
     .needs = {"nic.support"},
     .codes = with_common_codes({}),
-    .run = check_ucx,
+    .run = [](const Facts& facts, CheckResult& out) { report_consumer(facts, "ucx", out); },
 };
 
 }  // namespace
