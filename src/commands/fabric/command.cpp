@@ -3,6 +3,7 @@
 #include "commands/check/progress_line.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/membership.hpp"
+#include "commands/fabric/presence.hpp"
 #include "commands/fabric/report_file.hpp"
 #include "commands/fabric/run_hosts.hpp"
 #include "commands/timed_run.hpp"
@@ -139,15 +140,17 @@ int take_part(const Options& options, const HostList& list) {
   const Rank rank = own_rank(options, list, own_check);
   if (is_surplus_task(options, list, rank)) return 0;
 
-  Presence presence(list, rank);
+  Fd listener = listen_as(list.hosts.at(rank));
   const Identity identity = identity_of(options, list, rank, whole);
   own_check.start = Clock::now();
   const Report own_report = diagnose(examine(own_check), own_check.policy);
-  Run records =
-      presence.take_part(identity, set_up_host(own_report, rank, wishes), wishes, whole, other_user_of(own_report));
+  HostSetup setup = set_up_host(own_report, rank, wishes);
+  Presence presence(whole, list, std::move(listener), std::move(setup.rails), other_user_of(own_report));
+  Participant& participant = presence.take_part(identity, std::move(setup.record), wishes);
+  Run records = participant.result();
   records.time = own_report.time;
   progress.reset();
-  return report_and_dismiss(options, run, presence.participant(), std::move(records), policy);
+  return report_and_dismiss(options, run, participant, std::move(records), policy);
 }
 
 int run_fabric(const Options& options) {

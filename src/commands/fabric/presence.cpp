@@ -1,8 +1,5 @@
 #include <sys/stat.h>
 
-#include "commands/fabric/crew.hpp"
-#include "commands/fabric/membership.hpp"
-#include "commands/fabric/network/resolver.hpp"
 #include "commands/fabric/presence.hpp"
 
 namespace gdr::fabric {
@@ -14,80 +11,43 @@ void identify_machine(HostRecord& host) {
   if (stat("/proc/self/ns/net", &status) == 0) host.network_space = std::to_string(status.st_ino);
 }
 
-// What exists only from the start of the tests. The supervisor's own deadline lies beyond the run's, since workers
-// that are idle when time runs out have not hung.
-struct Shift {
-  Shift(const Examination& whole, const HostList& list, std::vector<RailSetup> rails,
-        const std::optional<Account>& user)
-      : start(whole.start),
-        deadlines(Seconds(whole.policy.timeout)),
-        examination{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
-        supervisor(calls, examination),
-        resolver(supervisor, list),
-        munge(supervisor),
-        crew(supervisor, std::move(rails), deadlines, user) {}
-  Shift(const Shift&) = delete;
-  Shift& operator=(const Shift&) = delete;
-
-  ~Shift() {
-    try {
-      let_workers_clean_up();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
-    }
-  }
-
-  void let_workers_clean_up() {
-    resolver.stop();
-    munge.stop();
-    crew.send_home(std::min(deadlines.silence, deadlines.leave_by - elapsed()));
-    while (supervisor.has_workers()) supervisor.wait();
-  }
-
-  Seconds elapsed() const { return Clock::now() - start; }
-
-  Clock::time_point start;
-  Deadlines deadlines;
-  Recording calls;
-  Examination examination;
-  Supervisor supervisor;
-  Resolver resolver;
-  MungeOpener munge;
-  Crew crew;
-};
-
 }  // namespace
 
+// The supervisor's own deadline lies beyond the run's, since workers that are idle when time runs out have not hung.
+Presence::Presence(const Examination& whole, const HostList& list, Fd listener, std::vector<RailSetup> rails,
+                   const std::optional<Account>& user)
+    : whole_(whole),
+      deadlines_(Seconds(whole.policy.timeout)),
+      supervised_{.policy = {.timeout = whole.policy.timeout * 1.5}, .start = whole.start},
+      supervisor_(calls_, supervised_),
+      resolver_(supervisor_, list),
+      munge_(supervisor_),
+      crew_(supervisor_, std::move(rails), deadlines_, user),
+      network_(std::in_place, std::move(listener), list.hosts, resolver_) {}
+
 // The connections are closed before the workers are waited for, so that no other host waits with this one.
-struct Presence::Parts {
-  HostList list;
-  Fd listener;
-  std::optional<Shift> shift;
-  std::optional<TcpNetwork> network;
-  std::optional<Participant> participant;
-};
-
-Presence::Presence(HostList list, Rank rank) : parts_(std::make_unique<Parts>()) {
-  parts_->listener = listen_as(list.hosts.at(rank));
-  parts_->list = std::move(list);
-}
-
-Presence::~Presence() = default;
-
-Run Presence::take_part(const Identity& identity, HostSetup setup, Wishes wishes, const Examination& examination,
-                        const std::optional<Account>& user) {
-  identify_machine(setup.record);
-  Shift& shift = parts_->shift.emplace(examination, parts_->list, std::move(setup.rails), user);
-  TcpNetwork& network = parts_->network.emplace(std::move(parts_->listener), parts_->list.hosts, shift.resolver);
-  Participant& participant = parts_->participant.emplace(identity, std::move(setup.record), wishes, shift.deadlines,
-                                                         Surroundings{network, shift.crew, shift.munge});
-  for (participant.step(shift.elapsed()); !participant.over(); participant.step(shift.elapsed())) {
-    if (examination.progress) examination.progress(participant.progress());
-    std::vector<pollfd> sources = network.sources();
-    shift.supervisor.wait(sources);
+Presence::~Presence() {
+  participant_.reset();
+  network_.reset();
+  try {
+    resolver_.stop();
+    munge_.stop();
+    crew_.send_home(std::min(deadlines_.silence, deadlines_.leave_by - elapsed()));
+    while (supervisor_.has_workers()) supervisor_.wait();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
   }
-  return participant.result();
 }
 
-Participant& Presence::participant() { return *parts_->participant; }
+Participant& Presence::take_part(const Identity& identity, HostRecord host, Wishes wishes) {
+  identify_machine(host);
+  Participant& participant =
+      participant_.emplace(identity, std::move(host), wishes, deadlines_, Surroundings{*network_, crew_, munge_});
+  for (participant.step(elapsed()); !participant.over(); participant.step(elapsed())) {
+    if (whole_.progress) whole_.progress(participant.progress());
+    std::vector<pollfd> sources = network_->sources();
+    supervisor_.wait(sources);
+  }
+  return participant;
+}
 
 }  // namespace gdr::fabric

@@ -6,6 +6,8 @@
 
 #include "base/errors.hpp"
 #include "base/numbers.hpp"
+#include "commands/fabric/network/resolver.hpp"
+#include "commands/fabric/protocol/schedule.hpp"
 #include "commands/hosts_option.hpp"
 
 namespace gdr::fabric {

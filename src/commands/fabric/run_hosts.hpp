@@ -1,7 +1,7 @@
 #pragma once
 
 #include "commands/command.hpp"
-#include "commands/fabric/presence.hpp"
+#include "commands/fabric/network/addresses.hpp"
 
 // Who takes part in a `fabric` run, from the options and from what launchers put in the environment.
 // These throw a Refusal.

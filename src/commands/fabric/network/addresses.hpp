@@ -7,6 +7,16 @@
 
 namespace gdr::fabric {
 
+struct HostAddress {
+  std::string name;  // or an address
+  int port = 0;
+};
+
+struct HostList {
+  std::vector<HostAddress> hosts;  // by rank
+  bool from_slurm = false;         // a name that DNS does not know may be one that Slurm knows
+};
+
 struct SocketAddress {
   sockaddr_storage storage{};
   socklen_t size = 0;

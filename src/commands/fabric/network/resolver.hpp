@@ -1,16 +1,17 @@
 #pragma once
 
-#include "commands/fabric/network/sockets.hpp"
+#include "commands/fabric/network/addresses.hpp"
 #include "os/workers/supervisor.hpp"
 
 namespace gdr::fabric {
 
 // Looks names up in workers, since DNS can take any time.
-class Resolver final : public Directory {
+class Resolver {
  public:
   Resolver(Supervisor& supervisor, const HostList& list) : supervisor_(supervisor), asks_slurm_(list.from_slurm) {}
 
-  Strings addresses_of(const std::string& name) override;
+  // What is known so far; it never waits. Asking starts a look-up where the answer is lacking or old.
+  Strings addresses_of(const std::string& name);
   // Kills the look-ups that are still under way.
   void stop();
 
@@ -25,5 +26,9 @@ class Resolver final : public Directory {
   bool asks_slurm_;
   std::map<std::string, Entry> entries_;
 };
+
+// The first name in the list that stands for an address of this machine. It waits for names that do not resolve yet,
+// until the examination's timeout.
+std::optional<std::string> own_name_by_address(const HostList& list, const Examination& examination);
 
 }  // namespace gdr::fabric

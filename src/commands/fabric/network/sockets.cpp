@@ -114,14 +114,14 @@ class TcpStream final : public Stream {
   std::optional<std::string> ending_;
 };
 
-TcpNetwork::TcpNetwork(Fd listener, std::vector<HostAddress> hosts, Directory& directory)
-    : hosts_(std::move(hosts)), directory_(directory), listener_(std::move(listener)) {}
+TcpNetwork::TcpNetwork(Fd listener, std::vector<HostAddress> hosts, Resolver& resolver)
+    : hosts_(std::move(hosts)), resolver_(resolver), listener_(std::move(listener)) {}
 
 // Each attempt takes the host's next address.
 std::unique_ptr<Stream> TcpNetwork::dial(Rank rank) {
   const HostAddress& host = hosts_.at(rank);
   std::optional<SocketAddress> address = numeric_address(host.name, host.port);
-  const Strings resolved = address ? Strings{} : directory_.addresses_of(host.name);
+  const Strings resolved = address ? Strings{} : resolver_.addresses_of(host.name);
   if (!resolved.empty()) address = numeric_address(resolved[attempts_[rank]++ % resolved.size()], host.port);
   auto stream = std::make_unique<TcpStream>(address ? new_socket(*address) : Fd(), streams_);
   if (address) {

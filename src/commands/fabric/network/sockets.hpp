@@ -5,19 +5,11 @@
 #include <set>
 
 #include "commands/fabric/network/addresses.hpp"
-#include "commands/fabric/presence.hpp"
+#include "commands/fabric/network/resolver.hpp"
 #include "commands/fabric/protocol/surroundings.hpp"
 #include "os/handles.hpp"
 
 namespace gdr::fabric {
-
-// Finds the addresses of other hosts without ever waiting.
-class Directory {
- public:
-  virtual ~Directory() = default;
-  // What is known so far. Asking starts a look-up where the answer is lacking or old.
-  virtual Strings addresses_of(const std::string& name) = 0;
-};
 
 // Throws a Refusal where the port cannot be had.
 Fd listen_as(const HostAddress& own);
@@ -27,7 +19,7 @@ class TcpStream;
 // The listener and all connections of one host. It must outlive its streams.
 class TcpNetwork final : public Network {
  public:
-  TcpNetwork(Fd listener, std::vector<HostAddress> hosts, Directory& directory);
+  TcpNetwork(Fd listener, std::vector<HostAddress> hosts, Resolver& resolver);
 
   std::unique_ptr<Stream> dial(Rank rank) override;
   std::unique_ptr<Stream> accept() override;
@@ -36,7 +28,7 @@ class TcpNetwork final : public Network {
 
  private:
   std::vector<HostAddress> hosts_;
-  Directory& directory_;
+  Resolver& resolver_;
   Fd listener_;
   std::set<const TcpStream*> streams_;
   std::map<Rank, std::size_t> attempts_;
