@@ -89,8 +89,7 @@ class LinkJudge {
     if (diagnosis.cause != Cause::wrong_bytes && (has_vanished(record.from) || has_vanished(record.to)))
       return LinkStatus::untested;
     if (diagnosis.differing) diagnosis.at_fault = odd_ends_.odd_end(link, diagnosis.differing);
-    failed_.push_back({link, diagnosis.at_fault});
-    diagnoses_.push_back(diagnosis);
+    failed_.push_back({link, diagnosis});
     return LinkStatus::fails;
   }
 
@@ -99,20 +98,13 @@ class LinkJudge {
     if (failed_.empty()) return;
     SplitFinder splits(facts_);
     std::optional<Cause> reason;
-    std::vector<BadLink> other_links;
-    std::vector<Diagnosis> their_diagnoses;
-    for (std::size_t index = 0; index < failed_.size(); ++index) {
-      const Cause cause = diagnoses_[index].cause;
-      if (may_part_groups(cause) && splits.explains(failed_[index].link)) {
-        reason = std::min(reason.value_or(cause), cause);
-      } else {
-        other_links.push_back(failed_[index]);
-        their_diagnoses.push_back(diagnoses_[index]);
-      }
-    }
+    std::erase_if(failed_, [&](const BadLink& bad) {
+      const Cause cause = bad.diagnosis.cause;
+      if (!may_part_groups(cause) || !splits.explains(bad.link)) return false;
+      reason = std::min(reason.value_or(cause), cause);
+      return true;
+    });
     if (!reason) return;
-    failed_ = std::move(other_links);
-    diagnoses_ = std::move(their_diagnoses);
     Finding split = splits.finding();
     if (reason != Cause::no_answer) split.message += " Between them: " + finding_for(*reason).message;
     facts_.add(std::move(split));
@@ -123,13 +115,13 @@ class LinkJudge {
     const std::vector<BlamedEnd> blames = blame_ends(failed_, facts_.working_links());
     std::map<std::size_t, Cause> cause_of_end;
     for (const auto& [index, side] : blames) {
-      const Cause cause = diagnoses_[index].cause;
+      const Cause cause = failed_[index].diagnosis.cause;
       Cause& kept = cause_of_end.try_emplace(failed_[index].link.end_number(side), cause).first->second;
       kept = std::min(kept, cause);
     }
     for (const auto& [index, side] : blames) {
-      const TestedLink& link = failed_[index].link;
-      if (cause_of_end[link.end_number(side)] == diagnoses_[index].cause) accuse(link, side, diagnoses_[index]);
+      const auto& [link, diagnosis] = failed_[index];
+      if (cause_of_end[link.end_number(side)] == diagnosis.cause) accuse(link, side, diagnosis);
     }
   }
 
@@ -151,7 +143,6 @@ class LinkJudge {
   OddEndFinder odd_ends_;
   std::set<std::pair<Rank, std::uint8_t>> interrupted_;  // rank and rail
   std::vector<BadLink> failed_;
-  std::vector<Diagnosis> diagnoses_;  // one for each of failed_
   std::map<Cause, Finding> findings_;
 };
 

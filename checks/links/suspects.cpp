@@ -18,9 +18,9 @@ class Inquiry {
     blame_those_that_failed_more();
     std::vector<BlamedEnd> blames;
     for (std::size_t index = 0; index < bad_.size(); ++index) {
-      const auto& [link, at_fault] = bad_[index];
+      const auto& [link, diagnosis] = bad_[index];
       for (const LinkSide side : both_sides) {
-        if (at_fault.value_or(side) == side && suspects_.contains(link.end_number(side)))
+        if (diagnosis.at_fault.value_or(side) == side && suspects_.contains(link.end_number(side)))
           blames.push_back({index, side});
       }
     }
@@ -40,8 +40,8 @@ class Inquiry {
   }
 
   void blame_the_known() {
-    for (const auto& [link, at_fault] : bad_) {
-      if (at_fault) suspects_.insert(link.end_number(*at_fault));
+    for (const auto& [link, diagnosis] : bad_) {
+      if (diagnosis.at_fault) suspects_.insert(link.end_number(*diagnosis.at_fault));
     }
   }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "checks/links/tested_link.hpp"
+#include "checks/links/causes.hpp"
 
 namespace gdr::fabric {
 
 // A link that is bad in some respect: it fails, is slow, or joins unlike ends.
 struct BadLink {
   TestedLink link;
-  std::optional<LinkSide> at_fault;  // where that is known beforehand
+  Diagnosis diagnosis;  // it may name the end at fault beforehand
 };
 
 struct BlamedEnd {

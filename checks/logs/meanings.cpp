@@ -18,6 +18,12 @@ constexpr std::string_view refused_by_firmware =
 constexpr Causes unreachable_buffer{acs_redirect, iommu_translating, transfer_failed};
 constexpr Causes silent_peer{peer_unreachable,  roce_gid_missing, port_down,
                              roce_mtu_mismatch, port_errors,      pkey_not_default};
+constexpr Meaning refused_pair{{topology_refused},
+                               "The NVIDIA driver gives errno 524 when it refuses a GPU and a NIC as a pair."};
+constexpr Meaning unreachable_address{
+    {peer_unreachable, roce_gid_missing, port_down},
+    "The other NIC's address cannot be reached. A route may be missing, or the interface down. The GPU plays no part.",
+    Weight::peer_error};
 
 constexpr NumberMeaning failed_gpu(int number, Remedy remedy, std::string_view hint) {
   return {xid, number, {{gpu_error}, hint, Weight::error, remedy}};
@@ -45,9 +51,7 @@ constexpr auto all = std::to_array<NumberMeaning>({
       "The memory could not be pinned. The limit on locked memory is the usual cause, but a kernel can also refuse "
       "whatever the limit."}},
     {register_pointer, EPERM, {{memlock_low}, "The memory could not be pinned. The limit on locked memory may be 0."}},
-    {register_pointer,
-     kernel_enotsupp,
-     {{topology_refused}, "The NVIDIA driver gives errno 524 when it refuses a GPU and a NIC as a pair."}},
+    {register_pointer, kernel_enotsupp, refused_pair},
     {register_pointer,
      EINVAL,
      {{registration_failed, vmm_registration_failed},
@@ -71,9 +75,7 @@ constexpr auto all = std::to_array<NumberMeaning>({
     {register_dmabuf,
      EOPNOTSUPP,
      {{dmabuf_nic_unsupported, nic_unsupported}, "The NIC's driver, or its part of libibverbs, may lack dma-buf."}},
-    {register_dmabuf,
-     kernel_enotsupp,
-     {{topology_refused}, "The NVIDIA driver gives errno 524 when it refuses a GPU and a NIC as a pair."}},
+    {register_dmabuf, kernel_enotsupp, refused_pair},
     {register_dmabuf,
      ENOMEM,
      {{bar1_exhausted, bar1_small, topology_refused},
@@ -161,18 +163,8 @@ constexpr auto all = std::to_array<NumberMeaning>({
       "Nobody answered for the other NIC's address. The two may have no route between them, or the wrong GID may be in "
       "use. The GPU plays no part.",
       Weight::peer_error}},
-    {connect,
-     ENETUNREACH,
-     {{peer_unreachable, roce_gid_missing, port_down},
-      "The other NIC's address cannot be reached. A route may be missing, or the interface down. The GPU plays no "
-      "part.",
-      Weight::peer_error}},
-    {connect,
-     EHOSTUNREACH,
-     {{peer_unreachable, roce_gid_missing, port_down},
-      "The other NIC's address cannot be reached. A route may be missing, or the interface down. The GPU plays no "
-      "part.",
-      Weight::peer_error}},
+    {connect, ENETUNREACH, unreachable_address},
+    {connect, EHOSTUNREACH, unreachable_address},
     {connect,
      ENODEV,
      {{roce_gid_missing, port_down}, "The GID's network interface may be gone, or outside this container."}},

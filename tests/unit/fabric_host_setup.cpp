@@ -38,7 +38,8 @@ TEST_CASE_METHOD(OneHost, "fabric: NCCL's settings choose the GID, the service l
   set("NCCL_IB_TC", "106");
   const HostSetup chosen = setup();
   const RailSetup& rail = chosen.rails.at(0);
-  CHECK(std::tuple(rail.gid_index, rail.service_level, rail.traffic_class) == std::tuple(0, 3, 106));
+  CHECK(std::tuple(rail.choice.gid_index, rail.choice.service_level, rail.choice.traffic_class) ==
+        std::tuple(0, 3, 106));
   CHECK(chosen.record.rails.at(0).family == Family::link_local);
   CHECK(chosen.record.rails.at(0).roce_version == 1);
 }

@@ -129,13 +129,9 @@ class HostPlanner {
     record.most_megabits = static_cast<std::int32_t>(path_rate(facts_.node, nic) * 1000);
     RailSetup rail{.nic = nic};
     if (const Port* port = port_of(nic)) {
-      const PortChoice choice = jobs_port_choice(facts_.node, nic, *port);
-      describe_port(*port, choice, record);
+      rail.choice = jobs_port_choice(facts_.node, nic, *port);
+      describe_port(*port, rail.choice, record);
       rail.nic.ports = {*port};
-      rail.gid_index = choice.gid_index;
-      rail.partition_index = choice.partition_index;
-      rail.service_level = choice.service_level;
-      rail.traffic_class = choice.traffic_class;
     }
     if (nic.family == NicFamily::efa) record.medium = Medium::efa;
     if (record.usable && wishes_.gpu_memory) choose_gpu(nic, rail);

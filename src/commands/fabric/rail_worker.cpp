@@ -12,17 +12,17 @@ namespace {
 Path path_of(Adapter& adapter, const RailSetup& rail, Seconds patience) {
   const PortState state = adapter.port();
   Path path{.lid = state.lid,
-            .partition_index = rail.partition_index,
+            .partition_index = rail.choice.partition_index,
             .mtu = state.mtu,
-            .service_level = rail.service_level,
-            .traffic_class = rail.traffic_class,
+            .service_level = rail.choice.service_level,
+            .traffic_class = rail.choice.traffic_class,
             .retries = retries_within(patience),
             .busy_wait = Seconds(0)};
   if (!state.needs_gid) return path;
-  path.gid_index = rail.gid_index;
-  if (rail.gid_index < state.gid_count) path.gid = adapter.gid(rail.gid_index);
+  path.gid_index = rail.choice.gid_index;
+  if (rail.choice.gid_index < state.gid_count) path.gid = adapter.gid(rail.choice.gid_index);
   if (path.gid.empty())
-    throw CallFailed{{.call = say("GID index {}", rail.gid_index), .code = ENODATA, .domain = Domain::system}};
+    throw CallFailed{{.call = say("GID index {}", rail.choice.gid_index), .code = ENODATA, .domain = Domain::system}};
   return path;
 }
 

@@ -102,11 +102,7 @@ class Participant::Parts {
     return 2 * group > known || (2 * group == known && !knows_an_earlier_host);
   }
 
-  Ranks partners() const {
-    Ranks all = partners_called_by(rank(), exchange_.host_count());
-    append(all, partners_calling(rank(), exchange_.host_count()));
-    return all;
-  }
+  Ranks partners() const { return partners_of(rank(), exchange_.host_count()); }
 
   void begin() {
     exchange_.began = exchange_.now;

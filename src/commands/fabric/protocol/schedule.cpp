@@ -50,9 +50,14 @@ Ranks partners_calling(Rank rank, std::size_t host_count) {
   return partners;
 }
 
-Ranks spare_partners(Rank rank, std::size_t host_count) {
+Ranks partners_of(Rank rank, std::size_t host_count) {
   Ranks partners = partners_called_by(rank, host_count);
   append(partners, partners_calling(rank, host_count));
+  return partners;
+}
+
+Ranks spare_partners(Rank rank, std::size_t host_count) {
+  const Ranks partners = partners_of(rank, host_count);
   Ranks spares;
   for (std::size_t places = 1; places < host_count && spares.size() < spares_wanted; ++places) {
     const Rank candidate = ahead(rank, places, host_count);

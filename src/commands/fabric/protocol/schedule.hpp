@@ -14,6 +14,9 @@ using Ranks = std::vector<Rank>;
 // likely to hang on another switch. These are the partners that `rank` calls; the others call it.
 Ranks partners_called_by(Rank rank, std::size_t host_count);
 Ranks partners_calling(Rank rank, std::size_t host_count);
+// Both of these.
+Ranks partners_of(Rank rank, std::size_t host_count);
+
 // For the second round: the next two hosts in the list that were no partners in the first.
 Ranks spare_partners(Rank rank, std::size_t host_count);
 

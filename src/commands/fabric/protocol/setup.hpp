@@ -2,6 +2,7 @@
 
 #include "checks/links/records.hpp"
 #include "checks/routes/routes.hpp"
+#include "gdr/library.hpp"
 #include "gdr/node.hpp"
 
 namespace gdr::fabric {
@@ -9,11 +10,7 @@ namespace gdr::fabric {
 // What a worker needs to drive one rail. It points into a Node.
 struct RailSetup {
   Nic nic;  // with only the port that is to be used
-  int gid_index = 0;
-  int partition_index = 0;
-  int service_level = 0;
-  int traffic_class = 0;
-
+  PortChoice choice;
   const Gpu* gpu = nullptr;  // null where only host memory is tested
   std::string mig_instance;
   Route route = Route::dmabuf;

@@ -1,5 +1,6 @@
 #include "sources/live/proof/prover.hpp"
 
+#include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/data_direct_function.hpp"
 #include "os/drivers/surveys.hpp"
@@ -10,10 +11,6 @@ namespace {
 constexpr Seconds longest_transfer{3};
 constexpr std::size_t most_nics_without_gpu = 32;
 constexpr std::size_t most_controls = 3;
-
-Strings names_of_nics(const Nics& nics) {
-  return collect(nics, [](const Nic* nic) { return nic->name; });
-}
 
 // The plan shares out the rails that tie for a GPU. But with Data Direct a job uses the one that owns the function on
 // the GPU's switch, and only the driver knows which that is, so the GPU is tried with all of them.
@@ -35,7 +32,7 @@ Assignment pairs_to_prove(const Node& node, const Plan& plan, const Gpu& gpu) {
 }
 
 Assignment nics_to_try_alone(const Plan& plan) {
-  Strings names = names_of_nics(plan.probed);
+  Strings names = checks::nic_names(plan.probed);
   names.resize(std::min(names.size(), most_nics_without_gpu));
   return {.default_nics = names};
 }
