@@ -11,8 +11,6 @@ namespace {
 
 bool lacks_gdr(JobAnswer answer) { return answer == JobAnswer::no || answer == JobAnswer::partly; }
 
-Subject subject_of(const JobGpu& gpu) { return {gpu.pci.empty() ? gpu.label() : gpu.pci, gpu.host}; }
-
 void sort_and_answer_hosts(SeenJob& seen) {
   std::ranges::stable_sort(seen.gpus, [](const JobGpu& left, const JobGpu& right) {
     if (left.host != right.host) return natural_less(left.host, right.host);
@@ -57,7 +55,7 @@ Strings exceptions_among(const std::vector<JobGpu>& gpus) {
 std::optional<Finding> front_end_warning(const std::vector<JobGpu>& gpus) {
   std::set<Subject> nics;
   Strings names;
-  Finding finding{.code = Code::front_end_nic, .status = Status::warn, .scope = Scope::process, .check = job_check};
+  Finding finding{.code = Code::front_end_nic, .status = Status::warn, .scope = Scope::process};
   for (const JobGpu& gpu : gpus) {
     for (const JobNic& nic : gpu.nics) {
       if (!nic.is_front_end) continue;
@@ -79,10 +77,9 @@ Finding unexplained_lack(const SeenJob& seen) {
                   .scope = Scope::process,
                   .message = "The job does not use GDR for all its data, and nothing that was seen says why.",
                   .evidence = {{"the job", "its data does not go straight from GPU to NIC"}},
-                  .fix = {.steps = {"# Run this in the job's own container, with its settings:", "gdr-doctor"}},
-                  .check = job_check};
+                  .fix = {.steps = {"# Run this in the job's own container, with its settings:", "gdr-doctor"}}};
   for (const JobGpu& gpu : seen.gpus) {
-    if (lacks_gdr(gpu.uses_gdr)) finding.subjects.push_back(subject_of(gpu));
+    if (lacks_gdr(gpu.uses_gdr)) finding.subjects.push_back(gpu.subject());
   }
   return finding;
 }
@@ -97,7 +94,6 @@ Case case_of(SeenJob& seen, JobAnswer answer) {
              .exceptions = exceptions_among(seen.gpus),
              .name_subjects = [](const Finding& /*finding*/) { return Strings(); }};
   found.gap.message = "Nothing that was seen shows whether the job uses GDR.";
-  found.gap.check = job_check;
   if (const auto warning = front_end_warning(seen.gpus)) found.findings.push_back(*warning);
   if (!lacks_gdr(answer)) return found;
   if (std::ranges::count(found.findings, Status::fail, &Finding::status) == 0)
@@ -147,6 +143,15 @@ std::string JobGpu::label() const {
   return pci.empty() ? "a GPU" : "GPU " + pci;
 }
 
+Finding job_not_observed(std::string message, std::string headline, Strings steps) {
+  return {.code = Code::not_observed,
+          .status = Status::unknown,
+          .scope = Scope::process,
+          .message = std::move(message),
+          .fix = {.steps = std::move(steps)},
+          .headline = std::move(headline)};
+}
+
 bool user_can_fix(const Finding& finding) {
   const auto needs_root = [](const std::string& step) { return !is_comment(step) && contains(step, "sudo "); };
   return finding.scope == Scope::process && !finding.fix.reboot && std::ranges::none_of(finding.fix.steps, needs_root);
@@ -156,6 +161,9 @@ JobReport judge_job(SeenJob seen, const Policy& policy) {
   sort_and_answer_hosts(seen);
   JobAnswer answer = combined(collect(seen.hosts, [](const JobHost& host) { return host.uses_gdr; }));
   Ruling ruling = judge(case_of(seen, answer), policy);
+  for (Finding& finding : ruling.findings) {
+    if (finding.check.empty()) finding.check = job_check;
+  }
   if (ruling.verdict == Verdict::unknown && !lacks_gdr(answer)) answer = JobAnswer::unknown;
   JobReport report{.seen = std::move(seen),
                    .time = format_time(std::time(nullptr)),

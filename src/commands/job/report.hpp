@@ -36,6 +36,7 @@ struct JobGpu {
 
   // "GPU 1", or "GPU 0000:3c:00.0".
   std::string label() const;
+  Subject subject() const { return {pci.empty() ? label() : pci, host}; }
 };
 
 // It has no command line and no environment, since those may hold secrets.
@@ -75,6 +76,9 @@ struct JobReport {
   // For a job that gdr-doctor did not start.
   int exit_status() const { return exit_status_of(verdict_for(uses_gdr)); }
 };
+
+// Something keeps the job's use of GDR from being seen.
+Finding job_not_observed(std::string message, std::string headline, Strings steps);
 
 // Adds a warning for each front-end NIC, and `job-without-gdr` where no finding says why GDR is not used.
 JobReport judge_job(SeenJob seen, const Policy& policy = {});

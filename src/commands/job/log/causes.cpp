@@ -101,7 +101,7 @@ Finding copied_sends_note() {
 std::vector<Finding> causes_in_log(const std::vector<HostInLog>& hosts) {
   std::vector<Finding> findings;
   const auto add = [&](Finding finding, Status status, const JobGpu& gpu) {
-    const Subject subject(gpu.pci.empty() ? gpu.label() : gpu.pci, gpu.host);
+    const Subject subject = gpu.subject();
     auto known = std::ranges::find(findings, finding.message, &Finding::message);
     if (known == findings.end()) {
       finding.status = status;

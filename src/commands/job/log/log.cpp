@@ -13,17 +13,13 @@ Finding quiet_log(const Explanation& log) {
   const bool has_info = std::ranges::any_of(log.processes, [](const ProcessLog& process) {
     return !process.facts.network.empty() || process.facts.most_ranks > 0;
   });
-  Finding finding{
-      .code = Code::not_observed,
-      .status = Status::unknown,
-      .scope = Scope::process,
-      .message = "The log does not show how the job's GPUs reach other hosts.",
-      .evidence = {{"the log", "no channel of NCCL to another host, and no protocol table of UCX"}},
-      .fix = {.steps = {"# Run the job again with these. The first is for NCCL and RCCL, the second for UCX and NIXL.",
+  Finding finding =
+      job_not_observed("The log does not show how the job's GPUs reach other hosts.",
+                       "the log needs NCCL_DEBUG=INFO or UCX_PROTO_INFO=y",
+                       {"# Run the job again with these. The first is for NCCL and RCCL, the second for UCX and NIXL.",
                         "export NCCL_DEBUG=INFO", "export UCX_PROTO_INFO=y",
-                        "# NCCL_DEBUG_SUBSYS, if set, must have INIT or NET. With NCCL_DEBUG_FILE, read those files."}},
-      .headline = "the log needs NCCL_DEBUG=INFO or UCX_PROTO_INFO=y",
-      .check = job_check};
+                        "# NCCL_DEBUG_SUBSYS, if set, must have INIT or NET. With NCCL_DEBUG_FILE, read those files."});
+  finding.evidence = {{"the log", "no channel of NCCL to another host, and no protocol table of UCX"}};
   if (!has_info) return finding;
   finding.message += " From 2.22, NCCL connects only at the first collective, which the job may not have reached.";
   append(finding.fix.steps, {"# This makes NCCL connect at its start:", "export NCCL_RUNTIME_CONNECT=0"});
@@ -32,13 +28,9 @@ Finding quiet_log(const Explanation& log) {
 }
 
 Finding too_many_processes() {
-  return {.code = Code::not_observed,
-          .status = Status::unknown,
-          .scope = Scope::process,
-          .message = say("The log has more processes than the limit of {}. The rest were not read.", most_processes),
-          .fix = {.steps = {"# Read the log in parts, and add their reports up with gdr-doctor fleet."}},
-          .headline = "the log has too many processes",
-          .check = job_check};
+  return job_not_observed(
+      say("The log has more processes than the limit of {}. The rest were not read.", most_processes),
+      "the log has too many processes", {"# Read the log in parts, and add their reports up with gdr-doctor fleet."});
 }
 
 // An error is the root cause where it broke GDR or where nothing else is known. Beside an answer, it is a warning.

@@ -102,20 +102,11 @@ JobProcess listed_process(const ObservedProcess& process, const std::string& hos
 }
 
 Finding not_watched(const std::string& message, const std::string& headline, Vantage vantage) {
-  Finding finding{.code = Code::not_observed,
-                  .status = Status::unknown,
-                  .scope = Scope::process,
-                  .message = message,
-                  .headline = headline};
-  if (vantage == Vantage::from_outside) {
-    finding.fix.steps = {"# Run this as the job's user, with the id of its launcher or of one of its ranks."};
-  } else {
-    finding.fix.steps = {
-        "# Put gdr-doctor job -- right before the program: after srun, mpirun, sudo or env -i, and inside its "
-        "container.",
-        "# Or run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
-  }
-  return finding;
+  const Strings from_outside{"# Run this as the job's user, with the id of its launcher or of one of its ranks."};
+  const Strings watched{
+      "# Put gdr-doctor job -- right before the program: after srun, mpirun, sudo or env -i, and inside its container.",
+      "# Or run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
+  return job_not_observed(message, headline, vantage == Vantage::from_outside ? from_outside : watched);
 }
 
 Finding nothing_seen(const ObservedJob& job) {
@@ -163,9 +154,6 @@ SeenJob judge_on_node(const ObservedJob& job, const Node& node, const std::strin
   }
   seen.hosts[0].uses_gdr = combined(answers);
   seen.findings = std::move(found.findings);
-  for (Finding& finding : seen.findings) {
-    if (finding.check.empty()) finding.check = job_check;
-  }
   if (job.vantage == Vantage::watched_so_far) seen.caveats = {"so far"};
   return seen;
 }

@@ -84,12 +84,7 @@ class ProcessJudge {
     Strings steps{
         "# Run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
     if (!process_.open_nics.empty()) steps.emplace_back("# Or start it as: gdr-doctor job -- COMMAND");
-    return {.code = Code::not_observed,
-            .status = Status::unknown,
-            .scope = Scope::process,
-            .message = message,
-            .fix = {steps},
-            .headline = headline};
+    return job_not_observed(message, headline, steps);
   }
 
   // A fault of the node matters only to a job that is known to need the network.
