@@ -74,4 +74,7 @@ std::string pci_device_in(std::string_view line);
 std::optional<int> errno_named_in(std::string_view text);
 std::optional<int> status_named_in(std::string_view text);
 
+// The number that a line in lower case gives for the operation. The rule's keyword starts at `keyword_at`.
+std::optional<int> number_in(std::string_view line, std::size_t keyword_at, Operation operation);
+
 }  // namespace gdr

@@ -2,7 +2,6 @@
 
 #include "base/sizes.hpp"
 #include "catch.hpp"
-#include "commands/explain/findings.hpp"
 #include "commands/explain/hosts.hpp"
 #include "core/judge.hpp"
 

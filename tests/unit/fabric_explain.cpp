@@ -1,5 +1,5 @@
 #include "catch.hpp"
-#include "commands/explain/next_step.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

@@ -1,5 +1,5 @@
 // What a job's calls mean where only a real library or a large node would make them.
-#include "commands/job/own_node/observed_job.hpp"
+#include "commands/job/own_node/own_node.hpp"
 #include "healthy.hpp"
 
 using namespace gdr;

@@ -1,5 +1,5 @@
 // Mooncake, UCX's build and run, NVSHMEM's choice of NICs, and NCCL's network.
-#include "commands/explain/next_step.hpp"
+#include "commands/explain/explain.hpp"
 #include "four_rails.hpp"
 
 namespace gdr {

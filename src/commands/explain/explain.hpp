@@ -115,10 +115,34 @@ class LogScanner {
 };
 
 Explanation explain_logs(const Strings& paths);
+// What people type in place of a log's line. These two take text in lower case, and give nothing where it does not
+// apply.
+
+// "93", "efault", "bad address", "error 12", "status 4", "retry_exc_err", "xid 79", "cuda 802", "vendor err 81".
+std::optional<Explanation> explain_number(const std::string& text);
+// "peermem", "hang", "nccl slow".
+std::optional<Explanation> explain_topic(const std::string& text);
+
 // A finding code, a check's id, a number, or one word such as "hang". Empty where the words are none of these.
 std::optional<Explanation> explain_term(const Strings& arguments);
 // A term, or a pasted line.
 Explanation explain_words(const Strings& arguments);
+
+struct NextStep {
+  std::string advice;
+  std::string command;          // empty where no run of this tool would settle anything
+  bool may_be_the_job = false;  // the node may pass, and only watching the job then shows the cause
+};
+
+// What would tell the first match's causes apart. The explanation has a match or an unrelated error.
+NextStep next_step(const Explanation& explanation);
+
+// A message as a finding, which the one judge can then rule on. An error fails, and a notice is a note. The finding has
+// the likeliest cause, and is only suspected among several.
+Finding finding_of(const Match& match, const std::optional<CommonPeer>& common_peer = {});
+
+// " It can also be a, b or c.", or nothing.
+std::string other_causes(const Match& match);
 
 std::string explanation_text(const Explanation& explanation, const Style& style);
 std::string explanation_json(const Explanation& explanation, const Style& style);

@@ -1,6 +1,5 @@
-#include "commands/explain/findings.hpp"
 
-#include "commands/explain/next_step.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

@@ -1,12 +1,14 @@
 // Cuts a log into messages, and hands those that a rule fits to the tally.
+#include <algorithm>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/launchers.hpp"
 #include "base/sizes.hpp"
 #include "base/wrapped/container_records.hpp"
 #include "base/wrapped/plain_text.hpp"
 #include "commands/explain/hosts.hpp"
-#include "commands/explain/message_starts.hpp"
 #include "commands/explain/tally.hpp"
 
 namespace gdr {
@@ -16,6 +18,31 @@ namespace {
 constexpr std::size_t message_reach = 2 * KiB;
 constexpr std::size_t longest_pending_line = 128 * KiB;
 constexpr std::size_t longest_split_line = 4 * MiB;
+
+// The word before the last " [", as in "node01:42:43 [0] " from NCCL and "[1.5] [node01:42 :0] " from UCX. Where the
+// text has none, its end.
+std::size_t start_of_prefix(std::string_view text) {
+  const std::size_t bracket = text.rfind(" [");
+  if (bracket == text.npos || bracket == 0) return text.size();
+  return text.rfind(' ', bracket - 1) + 1;
+}
+
+// Where further messages start in a line whose newlines were lost, or that several processes wrote at once. In order.
+std::vector<std::size_t> later_message_starts(std::string_view line) {
+  constexpr std::string_view xid = "NVRM: Xid";
+  // Each of these stands once in a message.
+  std::vector<std::size_t> labels;
+  for (const std::string_view label : {std::string_view("NCCL INFO "), {"NCCL WARN "}, {"UCX  "}, xid}) {
+    for (auto at = line.find(label); at != line.npos; at = line.find(label, at + 1)) labels.push_back(at);
+  }
+  std::ranges::sort(labels);
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 1; i < labels.size(); ++i) {
+    const std::string_view between = line.substr(labels[i - 1], labels[i] - labels[i - 1]);
+    starts.push_back(line.substr(labels[i]).starts_with(xid) ? labels[i] : labels[i - 1] + start_of_prefix(between));
+  }
+  return starts;
+}
 
 }  // namespace
 

@@ -1,4 +1,4 @@
-#include "commands/explain/next_step.hpp"
+#include "commands/explain/explain.hpp"
 
 #include "base/hosts.hpp"
 #include "commands/explain/hosts.hpp"

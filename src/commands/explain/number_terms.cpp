@@ -2,7 +2,7 @@
 
 #include "base/errno_names.hpp"
 #include "base/numbers.hpp"
-#include "commands/explain/terms.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

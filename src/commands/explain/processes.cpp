@@ -1,4 +1,4 @@
-#include "commands/explain/processes.hpp"
+#include "commands/explain/tally.hpp"
 
 namespace gdr {
 namespace {

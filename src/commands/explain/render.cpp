@@ -1,6 +1,6 @@
 #include "base/phrases.hpp"
 #include "commands/check/json.hpp"
-#include "commands/explain/next_step.hpp"
+#include "commands/explain/explain.hpp"
 #include "core/pages/page.hpp"
 
 namespace gdr {

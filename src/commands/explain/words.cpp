@@ -1,4 +1,4 @@
-#include "commands/explain/terms.hpp"
+#include "commands/explain/explain.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr {

@@ -1,5 +1,4 @@
 // Finds an errno, a completion status, a CUDA result or an Xid in a line, however the program writes it.
-#include "core/matcher/numbers.hpp"
 
 #include <algorithm>
 #include <cerrno>

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "core/matcher/keyword_index.hpp"
-#include "core/matcher/numbers.hpp"
+#include "gdr/log_rule.hpp"
 
 namespace gdr {
 namespace {

@@ -1,6 +1,6 @@
-#include "commands/job/log/causes.hpp"
+#include "commands/job/log/log.hpp"
 
-#include "commands/explain/findings.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

@@ -1,5 +1,5 @@
 // Decides from a log's facts whether each GPU uses GDR.
-#include "commands/job/log/gpus.hpp"
+#include "commands/job/log/log.hpp"
 
 #include "base/numbers.hpp"
 

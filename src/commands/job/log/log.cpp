@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "base/phrases.hpp"
-#include "commands/explain/findings.hpp"
-#include "commands/job/log/causes.hpp"
+#include "commands/explain/explain.hpp"
 
 namespace gdr {
 namespace {

@@ -1,7 +1,7 @@
-#include "commands/job/own_node/logged_job.hpp"
+#include "commands/job/own_node/own_node.hpp"
 
 #include "checks/job/causes.hpp"
-#include "commands/explain/findings.hpp"
+#include "commands/explain/explain.hpp"
 #include "core/report.hpp"
 
 namespace gdr {

@@ -1,10 +1,9 @@
-#include "commands/job/own_node/observed_job.hpp"
+#include "commands/job/own_node/own_node.hpp"
 
 #include <cerrno>
 
 #include "base/fields.hpp"
 #include "checks/libraries/setting_excerpts.hpp"
-#include "commands/job/own_node/process_answer.hpp"
 #include "core/report.hpp"
 
 namespace gdr {

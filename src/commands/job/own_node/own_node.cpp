@@ -6,8 +6,6 @@
 
 #include "base/errors.hpp"
 #include "base/quoting.hpp"
-#include "commands/job/own_node/logged_job.hpp"
-#include "commands/job/own_node/observed_job.hpp"
 #include "os/handles.hpp"
 #include "sources/job/rdma_resources.hpp"
 #include "sources/job/running_process.hpp"

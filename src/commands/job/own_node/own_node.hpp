@@ -1,8 +1,10 @@
 #pragma once
 
+#include "checks/job/causes.hpp"
 #include "commands/command.hpp"
 #include "commands/explain/explain.hpp"
 #include "commands/job/report.hpp"
+#include "gdr/node.hpp"
 
 // The ways of `job` that judge a job together with the node that it runs on. The node's files are read, and no driver
 // is called.
@@ -16,5 +18,34 @@ SeenJob inspect_job(int pid);
 
 // Where the log is of this host, the node's facts replace the log's guesses at a cause.
 SeenJob with_own_node(SeenJob seen, const Explanation& log, const Environment& environment);
+
+// The parts of these, which do not touch the machine.
+
+// The log's name for this host, if a failure in the log is about it. Else empty.
+std::string failing_host_named(const SeenJob& seen, const std::string& own_name);
+
+// Replaces each guess at the cause on that host by what the node's facts show. This process is not the job, so its own
+// limits and variables are never the cause.
+void weigh_against_node(SeenJob& seen, const Explanation& log, const std::string& host, Node node);
+
+// Judges each process that was watched or seen from outside, together with the node's facts.
+SeenJob judge_on_node(const ObservedJob& job, const Node& node, const std::string& host);
+
+struct GpuAnswer {
+  std::string pci;  // empty where the calls do not show which GPU it is
+  JobAnswer uses_gdr = JobAnswer::unknown;
+  Strings nics;
+  Strings routes;
+};
+
+struct ProcessAnswer {
+  JobAnswer uses_gdr = JobAnswer::unknown;
+  std::vector<GpuAnswer> gpus;
+  std::vector<Finding> findings;
+};
+
+// Whether one process uses GDR, and if not, why. Only its own calls can make the answer `yes`.
+ProcessAnswer answer_for_process(const ObservedProcess& process, const Conduct& conduct, const checks::NodeView& view,
+                                 ObservedJob::Vantage vantage);
 
 }  // namespace gdr

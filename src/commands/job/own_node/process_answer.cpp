@@ -1,4 +1,4 @@
-#include "commands/job/own_node/process_answer.hpp"
+#include "commands/job/own_node/own_node.hpp"
 
 #include "base/phrases.hpp"
 
