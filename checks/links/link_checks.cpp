@@ -1,7 +1,6 @@
 // What the links show: failures and unlike MTUs.
 #include "checks/links/causes.hpp"
 #include "checks/links/run_facts.hpp"
-#include "checks/links/splits.hpp"
 #include "checks/links/suspects.hpp"
 
 namespace gdr::fabric {

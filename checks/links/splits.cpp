@@ -1,4 +1,4 @@
-#include "checks/links/splits.hpp"
+#include "checks/links/suspects.hpp"
 
 #include <numeric>
 

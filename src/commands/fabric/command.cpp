@@ -4,7 +4,6 @@
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/membership.hpp"
 #include "commands/fabric/presence.hpp"
-#include "commands/fabric/report_file.hpp"
 #include "commands/fabric/run_hosts.hpp"
 #include "commands/timed_run.hpp"
 

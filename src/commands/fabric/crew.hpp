@@ -1,8 +1,8 @@
 #pragma once
 
 #include "commands/fabric/protocol/schedule.hpp"
-#include "commands/fabric/protocol/setup.hpp"
 #include "commands/fabric/protocol/surroundings.hpp"
+#include "commands/fabric/rail_worker.hpp"
 #include "os/workers/gpu_lock.hpp"
 #include "os/workers/supervisor.hpp"
 

@@ -1,4 +1,4 @@
-#include "commands/fabric/grid.hpp"
+#include "commands/fabric/fabric.hpp"
 
 #include "base/hosts.hpp"
 #include "base/phrases.hpp"

@@ -1,5 +1,7 @@
 #include "commands/fabric/link_end.hpp"
 
+#include <deque>
+
 #include "base/sizes.hpp"
 #include "os/drivers/route_table.hpp"
 #include "sources/live/proof/transfer.hpp"
@@ -12,6 +14,38 @@ constexpr std::size_t timed_size = 1 * MiB;
 constexpr std::size_t timed_queue_pairs = 4;
 
 Opcode opcode_of(const Order& order) { return order.pull ? Opcode::read : Opcode::write; }
+
+// Keeps all endpoints busy with that transfer for so long, and replies with the mean rate or the first failure.
+// While one endpoint is awaited, the others have work. Batches double while they are short, so that a worker which
+// shares its core still fills the port, and a slow link ends in time.
+Reply drive(const Endpoints& endpoints, Transfer transfer, Seconds duration, Seconds patience) {
+  const Seconds short_batch = std::min(duration / 4, Seconds(0.25));
+  struct Batch {
+    Endpoint* endpoint;
+    unsigned repeats;
+    Clock::time_point posted;
+  };
+  std::deque<Batch> under_way;
+  const auto post = [&](Endpoint& endpoint, unsigned repeats) {
+    under_way.push_back({&endpoint, repeats, Clock::now()});
+    transfer.repeats = repeats;
+    endpoint.post(transfer);
+  };
+  const auto start = Clock::now();
+  for (const std::unique_ptr<Endpoint>& endpoint : endpoints) post(*endpoint, 1);
+  double megabits = 0;
+  for (; !under_way.empty(); under_way.pop_front()) {
+    const Batch batch = under_way.front();
+    const Attempt attempt = attempt_of(batch.endpoint->await(patience));
+    if (attempt.failed()) return {.attempt = attempt};
+    megabits += static_cast<double>(transfer.size) * batch.repeats * 8 / 1e6;
+    if (Clock::now() - start >= duration) continue;
+    const bool was_short = Clock::now() - batch.posted < short_batch;
+    post(*batch.endpoint, was_short ? std::min(2 * batch.repeats, Endpoint::depth) : batch.repeats);
+  }
+  const Seconds taken = Clock::now() - start;
+  return {.megabits = static_cast<std::int32_t>(std::clamp(megabits / taken.count(), 1.0, 2e9))};
+}
 
 }  // namespace
 

@@ -1,10 +1,14 @@
 #pragma once
 
-#include "commands/fabric/load.hpp"
+#include <memory>
+
 #include "commands/fabric/network/port_state.hpp"
+#include "commands/fabric/protocol/messages.hpp"
 #include "os/drivers/adapter.hpp"
 
 namespace gdr::fabric {
+
+using Endpoints = std::vector<std::unique_ptr<Endpoint>>;
 
 // Throws CallFailed.
 [[noreturn]] void refuse_order();

@@ -1,4 +1,4 @@
-#include "commands/fabric/load_text.hpp"
+#include "commands/fabric/fabric.hpp"
 
 #include "base/numbers.hpp"
 

@@ -1,4 +1,4 @@
-#include "commands/fabric/report_file.hpp"
+#include "commands/fabric/fabric.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,5 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
-#include "commands/fabric/grid.hpp"
-#include "commands/fabric/load_text.hpp"
+#include "commands/fabric/fabric.hpp"
 #include "core/pages/finding_text.hpp"
 
 namespace gdr::fabric {
