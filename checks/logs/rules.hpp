@@ -18,6 +18,7 @@ Family efa_family();
 Family framework_family();
 Family gdrcopy_family();
 Family kernel_family();
+Family mooncake_family();
 Family mpi_family();
 Family nccl_family();
 Family nvshmem_family();

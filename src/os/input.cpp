@@ -9,7 +9,6 @@
 #include "base/limits.hpp"
 #include "base/phrases.hpp"
 #include "os/handles.hpp"
-#include "os/input_files.hpp"
 #include "os/input_texts.hpp"
 #include "os/system.hpp"
 #include "os/unpacker.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <functional>
 #include <string>
 
@@ -31,5 +33,8 @@ class OverLimit : public Refusal {
 // Visits each text in a file, an archive or a folder; "-" is standard input. Links within the last two are left out.
 // Throws a Refusal that names the input.
 void visit_texts(const std::string& path, const TextVisitor& visitor);
+
+// This process has read the file as an input, under any name or as standard input.
+bool is_input_file(const struct stat& file);
 
 }  // namespace gdr

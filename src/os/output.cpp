@@ -13,7 +13,7 @@
 #include "base/errors.hpp"
 #include "base/limits.hpp"
 #include "os/handles.hpp"
-#include "os/input_files.hpp"
+#include "os/input_texts.hpp"
 #include "os/system.hpp"
 
 namespace gdr {

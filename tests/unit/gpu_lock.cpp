@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "os/workers/lock_wait.hpp"
+#include "os/workers/gpu_lock.hpp"
 #include "supervised.hpp"
 
 namespace gdr {

@@ -1,7 +1,7 @@
 #include "base/fields.hpp"
 #include "base/sizes.hpp"
 #include "healthy.hpp"
-#include "sources/capture/migrate.hpp"
+#include "sources/capture/capture.hpp"
 
 namespace gdr {
 

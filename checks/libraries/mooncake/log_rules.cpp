@@ -1,5 +1,4 @@
 // Mooncake's transfer engine.
-#include "checks/libraries/mooncake/mooncake.hpp"
 #include "checks/logs/rules.hpp"
 
 namespace gdr::rules {

@@ -1,5 +1,5 @@
 // Will Mooncake use GPUDirect RDMA? It has one route, never falls back, and registers each buffer on every NIC.
-#include "checks/libraries/mooncake/mooncake.hpp"
+#include "checks/logs/rules.hpp"
 
 #include "base/quoting.hpp"
 #include "checks/libraries/route_choice.hpp"

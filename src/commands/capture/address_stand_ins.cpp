@@ -1,4 +1,4 @@
-#include "commands/capture/address_stand_ins.hpp"
+#include "commands/capture/stand_ins.hpp"
 
 #include <arpa/inet.h>
 

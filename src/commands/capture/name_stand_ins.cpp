@@ -1,4 +1,4 @@
-#include "commands/capture/name_stand_ins.hpp"
+#include "commands/capture/stand_ins.hpp"
 
 #include "base/algorithms.hpp"
 #include "gdr/library.hpp"

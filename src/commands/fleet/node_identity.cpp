@@ -4,8 +4,7 @@
 #include <unordered_map>
 
 #include "base/numbers.hpp"
-#include "commands/capture/address_stand_ins.hpp"
-#include "commands/capture/name_stand_ins.hpp"
+#include "commands/capture/stand_ins.hpp"
 
 namespace gdr {
 namespace {

@@ -21,4 +21,8 @@ std::string save_capture(const Capture& capture, bool pretty);
 // Throws std::invalid_argument, which names the cause.
 Capture load_capture(std::string_view text);
 
+// Rewrites what earlier releases recorded in another form. No other code knows those forms. A recording of this release
+// stays as it is.
+void migrate(Recording& recording);
+
 }  // namespace gdr

@@ -5,7 +5,6 @@
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
 #include "sources/capture/capture.hpp"
-#include "sources/capture/migrate.hpp"
 #include "sources/files/ticket.hpp"
 #include "sources/sysroot/copied_tree.hpp"
 

@@ -1,4 +1,4 @@
-#include "sources/capture/migrate.hpp"
+#include "sources/capture/capture.hpp"
 
 #include "base/fields.hpp"
 #include "checks/host/excerpts.hpp"

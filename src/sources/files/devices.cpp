@@ -1,4 +1,4 @@
-#include "sources/files/devices.hpp"
+#include "sources/files/bus.hpp"
 
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"

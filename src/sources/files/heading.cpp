@@ -1,4 +1,4 @@
-#include "sources/files/heading.hpp"
+#include "sources/files/scanner.hpp"
 
 #include "base/algorithms.hpp"
 

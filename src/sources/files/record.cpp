@@ -8,7 +8,7 @@
 #include "checks/host/partial_sight.hpp"
 #include "checks/path/pci_config.hpp"
 #include "gdr/reader.hpp"
-#include "sources/files/devices.hpp"
+#include "sources/files/bus.hpp"
 #include "sources/files/outputs/output.hpp"
 #include "sources/files/ticket.hpp"
 

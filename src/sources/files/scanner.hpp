@@ -1,8 +1,20 @@
 #pragma once
 
-#include "sources/files/heading.hpp"
+#include "sources/files/outputs/output.hpp"
 
 namespace gdr::files {
+
+// A command, as it stands behind a shell's prompt or above a section of a bug report.
+struct TypedCommand {
+  std::string host;       // that it ran on, if the prompt tells
+  bool is_known = false;  // its output has a parser
+  Extent extent = Extent::unknown;
+  std::string copied_file;  // that it prints with cat
+};
+
+TypedCommand parse_command(std::string_view command);
+// "root@gpu001:~# lspci", "[admin@gpu001 ~]$ lsmod", "$ ibstat". Empty for any other line.
+std::optional<TypedCommand> parse_prompt(std::string_view line);
 
 // Reads one text in one pass: the output of one command, a paste of several, or nvidia-bug-report.log.
 class TextScanner {

@@ -2,7 +2,7 @@
 #include "checks/libraries/gdrcopy/gdrcopy.hpp"
 #include "os/drivers/cuda.hpp"
 #include "sources/live/libraries/libraries.hpp"
-#include "sources/live/proof/pattern.hpp"
+#include "sources/live/proof/transfer.hpp"
 
 namespace gdr {
 namespace {

@@ -7,7 +7,7 @@
 #include "os/drivers/cuda.hpp"
 #include "sources/live/libraries/libraries.hpp"
 #include "sources/live/libraries/log_catcher.hpp"
-#include "sources/live/proof/pattern.hpp"
+#include "sources/live/proof/transfer.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,4 @@
-#include "sources/live/files/kernel_log.hpp"
+#include "sources/live/files/lookups.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -16,4 +16,8 @@ Answer look_up_account(FileTree* sysroot, const std::string& user);
 // Of that process, or of this one for 0.
 Answer look_up_limits(int pid);
 
+// The key and the answer are a KernelLogExcerpt's. It never waits for a new line, and takes none away from other
+// readers.
+Answer look_up_kernel_log(FileTree& tree, const std::string& key);
+
 }  // namespace gdr

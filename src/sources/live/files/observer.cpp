@@ -2,19 +2,22 @@
 
 #include <endian.h>
 
+#include <atomic>
 #include <cstring>
+#include <mutex>
+#include <thread>
 
 #include "base/fields.hpp"
 #include "base/limits.hpp"
 #include "base/sizes.hpp"
+#include "base/text.hpp"
 #include "checks/host/excerpts.hpp"
 #include "checks/libraries/library_names.hpp"
 #include "checks/libraries/setting_excerpts.hpp"
 #include "checks/path/pci_config.hpp"
+#include "os/file_tree.hpp"
 #include "os/workers/worker.hpp"
 #include "sources/files/pci_library.hpp"
-#include "sources/live/files/counters.hpp"
-#include "sources/live/files/kernel_log.hpp"
 #include "sources/live/files/lookups.hpp"
 
 namespace gdr {
@@ -148,6 +151,29 @@ class Machine {
   const Examination& examination_;
   FileTree tree_;
 };
+
+// Reads the files side by side, and records each as soon as it is read. On mlx5 every read of a counter is a firmware
+// command, so one after another they would take longer than the proof, and one that hangs would lose the rest.
+void record_counters(Channel& channel, const std::string& sysroot, const std::vector<Recording::Question>& questions) {
+  constexpr std::size_t most_readers = 32;
+  const std::string activity = "reading the error counters";
+  std::atomic<std::size_t> next = 0;
+  std::mutex channel_in_use;
+  const auto read_until_done = [&] {
+    FileTree tree(sysroot);
+    for (std::size_t index = next++; index < questions.size(); index = next++) {
+      const auto& [kind, path] = questions[index];
+      const Answer text = tree.read(path);
+      const std::lock_guard guard(channel_in_use);
+      channel.record_later(kind, path, text);
+      channel.announce(activity);
+    }
+  };
+  channel.announce(activity);
+  // Where reads are quick, as in a copied tree, the first readers finish before many are started.
+  std::vector<std::jthread> readers;
+  while (readers.size() < most_readers && next < questions.size()) readers.emplace_back(read_until_done);
+}
 
 // No question depends on a counter's value, so they can all be gathered first and read together.
 void observe_counters(Channel& channel, const Examination& examination, Recording& known, Pass pass) {

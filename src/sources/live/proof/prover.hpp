@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checks/plan/plan.hpp"
-#include "os/workers/lock_wait.hpp"
+#include "os/workers/gpu_lock.hpp"
 #include "sources/live/libraries/libraries.hpp"
 #include "sources/live/proof/proof_worker.hpp"
 
