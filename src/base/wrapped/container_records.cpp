@@ -1,4 +1,4 @@
-#include "base/wrapped/container_records.hpp"
+#include "base/wrapped/printed_lines.hpp"
 
 #include "base/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "base/wrapped/plain_text.hpp"
+#include "base/wrapped/printed_lines.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,6 @@
 
 #include "base/launchers.hpp"
 #include "base/quoting.hpp"
-#include "base/wrapped/container_records.hpp"
 
 namespace gdr {
 namespace {

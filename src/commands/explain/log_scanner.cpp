@@ -6,8 +6,7 @@
 
 #include "base/launchers.hpp"
 #include "base/sizes.hpp"
-#include "base/wrapped/container_records.hpp"
-#include "base/wrapped/plain_text.hpp"
+#include "base/wrapped/printed_lines.hpp"
 #include "commands/explain/hosts.hpp"
 #include "commands/explain/tally.hpp"
 

@@ -7,7 +7,6 @@
 #include <span>
 
 #include "checks/proof/trials.hpp"
-#include "os/workers/child.hpp"
 #include "os/workers/worker.hpp"
 
 namespace gdr {

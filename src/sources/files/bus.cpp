@@ -3,7 +3,6 @@
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
 #include "checks/nic/rdma_cards.hpp"
-#include "sources/files/outputs/lspci_title.hpp"
 #include "sources/files/outputs/output.hpp"
 
 namespace gdr::files {

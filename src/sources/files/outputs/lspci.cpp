@@ -1,7 +1,6 @@
 // lspci's listing, with any of -v, -vv, -vvv, -n, -nn, -D, -k, -x, -xxx and -xxxx.
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
-#include "sources/files/outputs/lspci_title.hpp"
 #include "sources/files/outputs/output.hpp"
 #include "sources/files/pci_library.hpp"
 

@@ -1,5 +1,4 @@
 // What lspci's listing and its tree have in common.
-#include "sources/files/outputs/lspci_title.hpp"
 
 #include "base/algorithms.hpp"
 #include "base/phrases.hpp"

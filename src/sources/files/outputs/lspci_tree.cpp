@@ -1,6 +1,5 @@
 // lspci -t, with or without -v and -nn. Old bug reports show the bridges in no other way.
 #include "checks/path/pci.hpp"
-#include "sources/files/outputs/lspci_title.hpp"
 #include "sources/files/outputs/output.hpp"
 
 namespace gdr::files {
