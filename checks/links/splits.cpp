@@ -3,7 +3,6 @@
 #include <numeric>
 
 #include "base/hosts.hpp"
-#include "base/phrases.hpp"
 
 namespace gdr::fabric {
 

@@ -1,7 +1,6 @@
 // Sums up the log of a rank that `--prove nccl` ran, in the form that captures keep.
 #include "checks/libraries/nccl/log.hpp"
 
-#include "checks/logs/line_parts.hpp"
 #include "gdr/log_rule.hpp"
 
 namespace gdr {

@@ -3,7 +3,6 @@
 // Its choice of network and of GDR counts, and so does a refused registration. Two ranks on one port have not been
 // tried on a real NIC, so a failure to connect or to transfer gives `unknown` and is held against nothing.
 #include "base/fields.hpp"
-#include "checks/advice.hpp"
 #include "checks/libraries/measurement.hpp"
 #include "checks/libraries/nccl/log.hpp"
 #include "checks/libraries/nccl/nccl.hpp"

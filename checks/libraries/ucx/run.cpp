@@ -3,7 +3,6 @@
 
 #include "base/fields.hpp"
 #include "checks/libraries/measurement.hpp"
-#include "checks/logs/line_parts.hpp"
 
 namespace gdr::ucx {
 namespace {

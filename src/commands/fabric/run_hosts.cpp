@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <climits>
-
 #include "base/errors.hpp"
 #include "base/numbers.hpp"
 #include "commands/fabric/network/resolver.hpp"

@@ -5,8 +5,6 @@
 #include <rdma/rdma_netlink.h>
 #include <sys/socket.h>
 
-#include <cstring>
-
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
 #include "base/sizes.hpp"

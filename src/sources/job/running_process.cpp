@@ -1,8 +1,6 @@
 #include "sources/job/running_process.hpp"
 
-#include <fcntl.h>
 #include <linux/capability.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 

@@ -10,8 +10,6 @@
 #include <filesystem>
 
 #include "base/algorithms.hpp"
-#include "base/numbers.hpp"
-#include "base/sizes.hpp"
 #include "os/handles.hpp"
 #include "sources/job/watcher/table.hpp"
 

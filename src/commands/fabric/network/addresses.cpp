@@ -1,7 +1,6 @@
 #include "commands/fabric/network/addresses.hpp"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <sys/prctl.h>
@@ -13,7 +12,6 @@
 #include <memory>
 #include <span>
 
-#include "base/numbers.hpp"
 #include "base/sizes.hpp"
 #include "os/handles.hpp"
 

@@ -8,8 +8,6 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <cstring>
-
 #include "base/sizes.hpp"
 #include "checks/links/load_counters.hpp"
 #include "gdr/reader.hpp"

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "base/phrases.hpp"
 #include "commands/explain/explain.hpp"
 
 namespace gdr {
