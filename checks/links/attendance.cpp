@@ -68,12 +68,18 @@ Finding absence_finding(const RunFacts& facts) {
   return finding;
 }
 
+std::string headline_of_absences(const std::vector<Absence>& missing) {
+  const auto count = [&](Absence::Reason reason) { return std::ranges::count(missing, reason, &Absence::reason); };
+  if (count(Absence::Reason::other_key) == std::ssize(missing)) return "another key on HOSTS";
+  if (count(Absence::Reason::lost) == std::ssize(missing)) return "HOSTS left before the end";
+  return count(Absence::Reason::lost) == 0 ? "HOSTS did not join" : "HOSTS did not join, or left";
+}
+
 void report_missing(RunFacts& facts) {
   Finding finding = absence_finding(facts);
   finding.message = say("{} of {} did not join, or left before the end. The others were tested.",
                         counted(facts.missing.size(), "host"), facts.run.names.size());
-  const auto has_other_key = [](const Absence& absence) { return absence.reason == Absence::Reason::other_key; };
-  finding.headline = std::ranges::all_of(facts.missing, has_other_key) ? "another key on " : "missing ";
+  finding.headline = headline_of_absences(facts.missing);
   for (const Absence& absence : facts.missing) finding.subjects.push_back(facts.subject(absence.rank));
   facts.add(std::move(finding));
 }
@@ -84,7 +90,7 @@ void report_left_out(RunFacts& facts) {
   finding.message =
       "This host did not take part in a whole run. It came too late, was stopped or is unlike the others, or they "
       "never started.";
-  finding.headline = "no part in the run for ";
+  finding.headline = "HOSTS had no part in the run";
   finding.subjects = {facts.subject(facts.run.rank)};
   if (finding.evidence.empty()) finding.evidence = {{facts.run.names[facts.run.rank], "it lost touch with the others"}};
   facts.add(std::move(finding));

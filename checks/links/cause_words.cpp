@@ -83,7 +83,7 @@ Finding finding_for(Cause cause) {
       return proven_fault(transfer_failed,
                           "Host memory crosses the link and GPU memory does not, so the fault lies between a GPU and "
                           "its NIC.",
-                          "# Run gdr-doctor -v on the hosts named, and mend what it says of ACS and the IOMMU.");
+                          "# Run gdr-doctor -v on the hosts named, and fix what it says of ACS and the IOMMU.");
     case Cause::fails_under_load:
       return likely_fault(transfer_failed, "Single messages pass, and a stream of them fails: packets are being lost.",
                           "# On RoCE, check that NCCL_IB_TC names the traffic class that the switches keep lossless.\n"

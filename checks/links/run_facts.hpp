@@ -28,7 +28,8 @@ class RunFacts {
  public:
   RunFacts(Run recorded, Policy wanted);
 
-  // Adds a finding that has subjects, with those in the order of their ranks and each once.
+  // Adds a finding that has subjects, with those in the order of their ranks and each once. HOSTS in its headline
+  // stands for them.
   void add(Finding finding);
 
   Subject subject(Rank rank, const std::string& device = "") const { return {device, run.names[rank]}; }

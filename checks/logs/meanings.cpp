@@ -89,11 +89,12 @@ constexpr auto all = std::to_array<NumberMeaning>({
     {register_data_direct,
      kernel_enotsupp,
      {{data_direct_blocked, topology_refused},
-      "The NVIDIA driver refused Data Direct. The GPU and the NIC's DMA function may be in two IOMMU groups."}},
+      "The NVIDIA driver refused Data Direct. The GPU and the NIC's Data Direct function may be in two IOMMU groups."}},
     {register_data_direct,
      ENOMEM,
      {{data_direct_blocked, bar1_exhausted},
-      "The GPU driver could not map memory for Data Direct. Driver 570 says this of a GPU and a DMA function in two "
+      "The GPU driver could not map memory for Data Direct. Driver 570 says this of a GPU and a Data Direct function "
+      "in two "
       "IOMMU groups."}},
     {register_data_direct,
      EPROTONOSUPPORT,
@@ -103,7 +104,7 @@ constexpr auto all = std::to_array<NumberMeaning>({
     {register_data_direct,
      any_other,
      {{data_direct_blocked, registration_failed, dmabuf_nic_unsupported},
-      "Memory did not register through Data Direct. The NIC may have no DMA function bound."}},
+      "Memory did not register through Data Direct. The NIC may have no Data Direct function bound."}},
 
     {register_any,
      ENOMEM,

@@ -354,7 +354,8 @@ TEST_CASE_METHOD(EightHosts, "fabric: a host that has lost a card is matched slo
 TEST_CASE_METHOD(EightHosts, "fabric: a missing host leaves the verdict unknown, and a fault elsewhere still counts") {
   absent = {6};
   CHECK(answer() == "unknown not-observed gpu0006");
-  CHECK(judged().summary == "not-observed: missing gpu0006");
+  CHECK(judged().summary == "not-observed: gpu0006 did not join");
+  CHECK(contains(fabric_text(judged(), {}), "Why unknown: not-observed\n"));
   CHECK(advises("--timeout"));
   policy.ignored = {Code::not_observed};
   CHECK(judged().verdict == Verdict::unknown);

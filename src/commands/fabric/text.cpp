@@ -6,14 +6,7 @@ namespace gdr::fabric {
 namespace {
 
 void write_finding(Page& page, const RunReport& report, const Finding& finding) {
-  const std::string kind = &finding == report.root_cause() ? say("Root cause ({})", name_of(finding.confidence))
-                                                           : upper(name_of(finding.status));
-  print_finding(page, {.heading = say("{}: {}", kind, name_of(finding.code)),
-                       .tone = tone_of(finding.status),
-                       .message = finding.message,
-                       .subjects = join(folded_subjects(finding.subjects), "; "),
-                       .evidence = finding.evidence,
-                       .fix = finding.fix});
+  print_finding(page, plain_block(report, finding, join(folded_subjects(finding.subjects), "; ")));
 }
 
 std::string link_outcome(const TestedLink& link) {

@@ -125,15 +125,9 @@ std::string places_of(const Subjects& subjects, const Style& style) {
 }
 
 void print_job_finding(Page& page, const JobReport& report, const Finding& finding, const Style& style) {
-  const bool is_root = &finding == report.ruling.root_cause();
-  const std::string kind =
-      is_root ? say("Root cause ({})", name_of(finding.confidence)) : upper(name_of(finding.status));
-  print_finding(page, {.heading = say("{}: {}", kind, name_of(finding.code)),
-                       .tone = tone_of(finding.status),
-                       .message = finding.message,
-                       .subjects = places_of(finding.subjects, style),
-                       .evidence = finding.evidence,
-                       .fix = finding.status == Status::info ? std::nullopt : std::optional(finding.fix)});
+  FindingBlock block = plain_block(report.ruling, finding, places_of(finding.subjects, style));
+  if (finding.status == Status::info) block.fix.reset();
+  print_finding(page, block);
 }
 
 void print_job_findings(Page& page, const JobReport& report, const Style& style) {

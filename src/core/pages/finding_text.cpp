@@ -2,6 +2,18 @@
 
 namespace gdr {
 
+FindingBlock plain_block(const Ruling& ruling, const Finding& finding, std::string subjects) {
+  std::string kind = upper(name_of(finding.status));
+  if (&finding == ruling.root_cause())
+    kind = finding.status == Status::fail ? say("Root cause ({})", name_of(finding.confidence)) : "Why unknown";
+  return {.heading = say("{}: {}", kind, name_of(finding.code)),
+          .tone = tone_of(finding.status),
+          .message = finding.message,
+          .subjects = std::move(subjects),
+          .evidence = finding.evidence,
+          .fix = finding.fix};
+}
+
 void print_finding(Page& page, const FindingBlock& block) {
   page.gap();
   page.line(block.heading, block.tone);

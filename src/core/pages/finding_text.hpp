@@ -14,6 +14,9 @@ struct FindingBlock {
   std::optional<Fix> fix;
 };
 
+// With its status and code for a heading, and with its fix.
+FindingBlock plain_block(const Ruling& ruling, const Finding& finding, std::string subjects);
+
 void print_finding(Page& page, const FindingBlock& block);
 
 // The steps stand below their heading, and the alternative is all comments, so that the whole can be pasted and takes
