@@ -184,6 +184,23 @@ TEST_CASE("job log: a channel that chose GDR does not use it if the registration
         "yes: GDR on 2 of 2 GPUs; warn peer-unreachable");
 }
 
+TEST_CASE("job log: an error from a process that says nothing else counts no GPU twice") {
+  const std::string log = both_ways("n1", 0, "IB/0/GDRDMA") + both_ways("n1", 1, "IB/1/GDRDMA");
+  const auto refusal = [](std::string_view prefix) {
+    return say("{}Call to ibv_reg_mr failed with error Bad address\n", prefix);
+  };
+  const std::string one_of_two = "peermem-not-loaded: GDR on 1 of 2 GPUs; not n1 GPU 1";
+  CHECK(summary_for(log + refusal("n1:555:8 [1] NCCL WARN ")) == one_of_two);
+  for (const char* repeat : {"[rank1]: ", "n1: "})
+    CHECK(summary_for(log + refusal("n1:101:8 [1] NCCL WARN ") + refusal(repeat)) == one_of_two);
+  CHECK(summary_for(log + refusal("n1: ")) == "peermem-not-loaded: GDR on 0 of 2 GPUs");
+
+  // These are other GPUs.
+  CHECK(summary_for(log + refusal("n1:555:8 [2] NCCL WARN ")) ==
+        "peermem-not-loaded: GDR on 2 of 3 GPUs; not n1 GPU 2");
+  CHECK(job_of(refusal("n1:555:8 [0] NCCL WARN ") + refusal("n1:556:8 [0] NCCL WARN ")).seen.gpus.size() == 2);
+}
+
 TEST_CASE("job log: aws-ofi-nccl's lines count against GDR, and never for it") {
   const auto answer_after = [](const char* line) { return answer_to(spans("n1", 16, 2) + nccl_says("n1", 0, line)); };
   CHECK(answer_after("NET/OFI Selected provider is efa, fabric is efa (found 32 nics)") == "unknown");

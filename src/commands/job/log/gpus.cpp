@@ -86,15 +86,29 @@ void gather_gpus(HostInLog& host) {
     const bool all_failed = process->failed_gpus.contains(ProcessLog::any_gpu);
     for (const auto& [number, logged] : process->facts.gpus) {
       GpuInLog& gpu = gpu_for(host, *process, number, logged);
+      gpu.own_numbers.insert(number);
       if (all_failed || process->failed_gpus.contains(number)) gpu.failed = true;
       for (const LoggedConnection& connection : logged.connections) {
         if (has_collectives || !connection.is_collective) add_link(gpu, *process, connection);
       }
     }
+  }
+}
+
+// A process that logged only its error may have used a GPU that another process has logged. The error then counts
+// against each GPU that it may be about, and adds no further one.
+void place_lone_failures(HostInLog& host) {
+  for (const ProcessLog* process : host.processes) {
     for (const int number : process->failed_gpus) {
-      const bool has_row =
-          number == ProcessLog::any_gpu ? !process->facts.gpus.empty() : process->facts.gpus.contains(number);
-      if (!has_row) gpu_for(host, *process, number, {}).failed = true;
+      const bool is_any = number == ProcessLog::any_gpu;
+      if (is_any ? !process->facts.gpus.empty() : process->facts.gpus.contains(number)) continue;
+      bool is_placed = false;
+      for (GpuInLog& gpu : host.gpus) {
+        if (is_any ? gpu.own_numbers.empty() : !gpu.own_numbers.contains(number)) continue;
+        gpu.failed = true;
+        is_placed = true;
+      }
+      if (!is_placed) gpu_for(host, *process, number, {}).failed = true;
     }
   }
 }
@@ -168,6 +182,7 @@ void fill_row(GpuInLog& gpu, int best_gigabits) {
 
 void judge_gpus(HostInLog& host, bool is_only_host) {
   gather_gpus(host);
+  place_lone_failures(host);
   const auto any = [](const GpuLink& /*link*/) { return true; };
   if (!any_link(host, any)) {
     host.needs_no_network = stays_on_host(host, is_only_host);
@@ -189,12 +204,18 @@ void judge_gpus(HostInLog& host, bool is_only_host) {
 }  // namespace
 
 std::vector<HostInLog> hosts_in_log(const std::vector<ProcessLog>& processes) {
+  std::set<std::string> with_failed_process;
+  for (const ProcessLog& process : processes) {
+    if (process.pid > 0 && !process.failed_gpus.empty()) with_failed_process.insert({process.host, std::string()});
+  }
   std::vector<HostInLog> hosts;
   for (const ProcessLog& process : processes) {
+    // A framework repeats its library's error without the process's prefix, and often without its host.
+    const bool repeats_failure = process.pid == 0 && with_failed_process.contains(process.host);
     const LoggedProcess& facts = process.facts;
     const bool shows_something = !facts.gpus.empty() || !facts.network.empty() || facts.most_ranks > 0 ||
                                  facts.gave_up_gdr || facts.has_only_tcp || facts.has_table_for_this_host ||
-                                 facts.has_other_transport || !process.failed_gpus.empty();
+                                 facts.has_other_transport || (!process.failed_gpus.empty() && !repeats_failure);
     if (!shows_something) continue;
     if (hosts.empty() || hosts.back().name != process.host) hosts.push_back({.name = process.host});
     hosts.back().processes.push_back(&process);

@@ -21,7 +21,8 @@ struct GpuLink {
 struct GpuInLog {
   JobGpu row;
   std::vector<GpuLink> links;
-  bool failed = false;  // to register or to move its memory
+  std::set<int> own_numbers;  // by which the processes that logged it know it
+  bool failed = false;        // to register or to move its memory
 };
 
 struct HostInLog {
