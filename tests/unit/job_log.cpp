@@ -201,6 +201,16 @@ TEST_CASE("job log: an error from a process that says nothing else counts no GPU
   CHECK(job_of(refusal("n1:555:8 [0] NCCL WARN ") + refusal("n1:556:8 [0] NCCL WARN ")).seen.gpus.size() == 2);
 }
 
+TEST_CASE("job log: the root cause is the one that explain puts first, whether it lies in the job or in the node") {
+  const std::string of_job = "n1:100:8 [0] NCCL WARN Call to ibv_create_cq failed with error Cannot allocate memory\n";
+  const std::string of_node = "n1:100:8 [0] NCCL WARN Call to ibv_modify_qp failed with error No data available\n";
+  for (const auto& [log, cause] :
+       {std::pair{of_job + of_node, Code::memlock_low}, {of_node + of_job, Code::roce_gid_missing}}) {
+    CHECK(explain_words({log}).matches.at(0).candidates.at(0) == cause);
+    CHECK(job_of(log).ruling.root_cause()->code == cause);
+  }
+}
+
 TEST_CASE("job log: aws-ofi-nccl's lines count against GDR, and never for it") {
   const auto answer_after = [](const char* line) { return answer_to(spans("n1", 16, 2) + nccl_says("n1", 0, line)); };
   CHECK(answer_after("NET/OFI Selected provider is efa, fabric is efa (found 32 nics)") == "unknown");

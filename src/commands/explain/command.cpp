@@ -48,7 +48,6 @@ std::string with_answer_for_job(Explanation& log, const Options& options) {
 }
 
 int run_explain(const Options& options) {
-  constexpr int nothing_recognised = 2;
   if (options.flags.size() + (options.words.empty() ? 0 : 1) != 1)
     throw Refusal(Exit::usage, "explain takes either WORDS or --log FILE");
   if (options.has_flag("keywords")) {
@@ -61,7 +60,7 @@ int run_explain(const Options& options) {
   const bool asks_about_job = !logs.empty() && !has_errors(explanation);
   write_output(options.output,
                asks_about_job ? with_answer_for_job(explanation, options) : render(explanation, style_for(options)));
-  return explanation.matches.empty() ? nothing_recognised : 0;
+  return explanation.matches.empty() ? exit_status_of(Verdict::unknown) : 0;
 }
 
 }  // namespace

@@ -38,6 +38,9 @@ struct Match {
   std::vector<Code> candidates;    // likeliest first
   bool breaks_gdr = false;         // GPU memory could not be registered or reached
   bool shows_lack_of_gdr = false;  // a notice that does not matter to a job that needs no network
+
+  // It can be the root cause of a job's failure.
+  bool is_error() const { return weight <= Weight::peer_error; }
 };
 
 // Further processes of a log are not told apart.

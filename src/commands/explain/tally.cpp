@@ -80,7 +80,7 @@ void learn_from_notices(std::vector<Match>& matches) {
 
 // Whether the error that is not about GDR is the better reason for the failure.
 bool outranks(const Match& unrelated, const Match& best, std::string_view suspect) {
-  if (best.weight > Weight::peer_error) return true;
+  if (!best.is_error()) return true;
   const bool on_the_lost_host = !suspect.empty() && unrelated.first.host == suspect && best.first.host != suspect;
   return on_the_lost_host || unrelated.first.order < best.first.order;
 }

@@ -35,7 +35,7 @@ Finding too_many_processes() {
 std::vector<Finding> errors_beside(const Explanation& log, JobAnswer answer) {
   std::vector<Finding> findings;
   for (const Match& match : log.matches) {
-    const bool is_error = match.weight <= Weight::peer_error && (match.breaks_gdr || !log.unrelated_error);
+    const bool is_error = match.is_error() && (match.breaks_gdr || !log.unrelated_error);
     if (!is_error && answer != JobAnswer::unknown) continue;
     Finding& finding = findings.emplace_back(finding_of(match, log.common_peer));
     if (!is_error) {

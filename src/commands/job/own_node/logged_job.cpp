@@ -13,8 +13,7 @@ bool fails_on(const Finding& finding, const std::string& host) {
 
 const Match* error_behind(const Finding& finding, const Explanation& log, const std::string& host) {
   const auto found = std::ranges::find_if(log.matches, [&](const Match& match) {
-    const bool is_error = match.weight <= Weight::peer_error && !match.candidates.empty();
-    return is_error && match.candidates.front() == finding.code && has(match.hosts, host);
+    return match.is_error() && match.candidates.front() == finding.code && has(match.hosts, host);
   });
   return found == log.matches.end() ? nullptr : &*found;
 }
