@@ -4,13 +4,13 @@
 _gdr_doctor() {
   local current=$2 previous=$3 command=() word choices
   local commands
-  commands=$("$1" --help | sed -n '/^Subcommands/I,$s/^  \([a-z][a-z]*\)  .*/\1/p' | paste -sd ' ')
+  commands=$("$1" --help | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p' | paste -sd ' ')
   for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     [[ " $commands " != *" $word "* ]] || command=("$word")
   done
   case $previous in
-    -o | --output | --from | --config | --log | --hosts | --sysroot | --nccl-library | --ucx-library) return ;;
-    --format) choices=$("$1" "${command[@]}" --help | sed -n 's/^ *--format FORMAT *//p' | tr -d ,) ;;
+    -o | --output | --from | --like | --config | --log | --hosts | --sysroot | --nccl-library | --ucx-library) return ;;
+    --format) choices=$("$1" "${command[0]:-check}" --help | sed -n 's/^ *--format FORMAT *//p' | tr -d ,) ;;
     --color) choices='auto always never' ;;
     --scope) choices='all node' ;;
     --fail-on) choices='fail warn never' ;;
@@ -22,7 +22,7 @@ _gdr_doctor() {
     --nic) choices=$(ls /sys/class/infiniband 2>/dev/null) ;;
     *)
       if [[ $current == -* ]]; then
-        choices=$("$1" "${command[@]}" --help | grep -oE -- '--[a-z-]+')
+        choices=$("$1" "${command[0]:-check}" --help-all | grep -oE -- '--[a-z-]+')
       elif [[ $previous =~ ^(--ignore|--fail|explain)$ ]]; then
         choices=$("$1" list --format markdown | sed -n 's/^### //p')
       elif [[ ${#command[@]} == 0 ]]; then

@@ -11,9 +11,27 @@
 namespace gdr {
 namespace {
 
-constexpr const char* exit_statuses =
-    "Exit status: 0 ready or likely ready, 1 not ready, 2 unknown, 64 wrong usage,\n"
-    "65 bad input, 74 output not written. See also: gdr-doctor help COMMAND";
+constexpr const char* policy_group = "Policy (also in the config file)";
+
+// What `gdr-doctor --help` prints. It has to fit a screen of 24 lines.
+std::string first_help() {
+  std::string text =
+      "Tells whether GPUDirect RDMA works on this node and, if not, why and what to do.\n"
+      "\n"
+      "Check this node:  sudo gdr-doctor\n"
+      "My job is slow:   gdr-doctor job -- COMMAND\n"
+      "I have a file:    gdr-doctor FILE   (a job's log, a bug report, a sosreport)\n"
+      "\n"
+      "Usage: gdr-doctor [COMMAND] [OPTIONS]\n";
+  for (const Command& command : commands()) text += say("  {:9}{}\n", command.name, command.help);
+  return text +
+         "\n"
+         "Exit status: 0 ready or likely ready, 1 not ready, 2 unknown, 64 wrong usage,\n"
+         "65 bad input, 74 output not written.\n"
+         "\n"
+         "gdr-doctor COMMAND --help shows a command's options, such as --json.\n"
+         "gdr-doctor --help-all shows every option, with those for a site's policy.\n";
+}
 
 [[noreturn]] void refuse(const std::string& mistake) { throw Refusal(Exit::usage, mistake); }
 
@@ -26,7 +44,7 @@ Strings own_flag_names(const Command& command) {
 std::string advice_on_flag(const Command& command, const std::string& typed) {
   const std::string name = typed.substr(std::min(typed.find_first_not_of('-'), typed.size()));
   Strings known = own_flag_names(command);
-  append(known, {"json", "format", "output", "color", "verbose", "version", "help"});
+  append(known, {"json", "format", "output", "color", "verbose", "version", "help", "help-all"});
   for (const Command& other : commands()) {
     if (!has(known, name) && has(own_flag_names(other), name))
       return say("{} has no option {}; it belongs to gdr-doctor {}", command.name, typed, other.name);
@@ -48,16 +66,12 @@ class Parser {
  public:
   Parser() {
     app_.name("gdr-doctor");
-    app_.footer(exit_statuses);
+    app_.set_help_all_flag("--help-all")->group("");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(30);
     app_.set_version_flag("--version", say("gdr-doctor {}", tool_version()), "Print the version");
     add_options(app_, commands().front());
-    for (const Command& command : commands()) {
-      CLI::App& own = *app_.add_subcommand(command.name, command.help);
-      own.footer("");
-      add_options(own, command);
-    }
+    for (const Command& command : commands()) add_options(*app_.add_subcommand(command.name, command.help), command);
   }
 
   Options parse(Strings arguments) {
@@ -67,7 +81,9 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       return {.help = say("{}\n", version.what())};
     } catch (const CLI::CallForHelp&) {
-      return {.help = app_.help()};
+      return {.help = names_a_command() ? brief_help(chosen_command()) : first_help()};
+    } catch (const CLI::CallForAllHelp&) {
+      return {.help = names_a_command() ? full_help(chosen_command()) : help_on_everything()};
     } catch (const CLI::ExtrasError&) {
       refuse_extra(app_.remaining(/*recurse=*/true));
     } catch (const CLI::ParseError& error) {
@@ -82,6 +98,26 @@ class Parser {
   }
 
  private:
+  bool names_a_command() const { return !app_.get_subcommands().empty(); }
+
+  std::string full_help(const Command& command) const { return app_.get_subcommand(command.name)->help("gdr-doctor"); }
+
+  // A command that takes the whole policy only points to it.
+  std::string brief_help(const Command& command) {
+    if (command.policy.size() < policy_options().size()) return full_help(command);
+    for (const std::string& name : command.policy)
+      app_.get_subcommand(command.name)->get_option("--" + name)->group("");
+    return say("{}\n\n--help-all adds the options for a site's policy, such as --like.\n", trim(full_help(command)));
+  }
+
+  // The policy is listed once, under the default command.
+  std::string help_on_everything() {
+    std::string text = say("{}gdr-doctor --version prints the version.\n\n", first_help());
+    for (const Command& command : commands())
+      text += say("{}\n\n", trim(&command == &commands().front() ? full_help(command) : brief_help(command)));
+    return text;
+  }
+
   const Command& chosen_command() const {
     for (const Command& command : commands()) {
       if (app_.got_subcommand(command.name)) return command;
@@ -111,7 +147,7 @@ class Parser {
       app.add_option(command.words.name, options_.words, command.words.help)->type_name("");
     for (const Flag& flag : command.flags) add_own_flag(app, flag);
     for (const PolicyOption& option : policy_options()) {
-      if (has(command.policy, option.name)) add_policy_option(app, option)->group("Policy (also in the config file)");
+      if (has(command.policy, option.name)) add_policy_option(app, option)->group(policy_group);
     }
   }
 
@@ -195,7 +231,7 @@ class Parser {
     options_.flags["from"] = options_.words.front();
   }
 
-  CLI::App app_{"Tells whether GPUDirect RDMA works on this node and, if not, why and what to do."};
+  CLI::App app_;
   Options options_;
   Strings words_of_flags_;
   bool wants_json_ = false;

@@ -256,3 +256,15 @@ def test_gpus_by_range_and_label(scratch):
     (scratch / "conf").write_text("gpu = 1-3, GPU7\n")
     assert len(selected("--gpu", "1,2,3,7")) == 4
     assert selected("--gpu", "1-3,gpu7") == selected("--config", scratch / "conf") == selected("--gpu", "1,2,3,7")
+
+
+def test_the_first_help_fits_a_screen_and_the_policy_is_on_the_second_level():
+    first = run("--help").stdout.splitlines()
+    assert len(first) <= 24 and max(map(len, first)) <= 80
+    assert [line.partition(":")[0] for line in first[2:5]] == ["Check this node", "My job is slow", "I have a file"]
+    assert "--expect-rails" not in run("check", "--help").stdout
+    assert (
+        run("check", "--help-all").stdout.count("--expect-rails")
+        == run("--help-all").stdout.count("--expect-rails")
+        == 1
+    )
