@@ -87,7 +87,7 @@ std::vector<Check> checks_in_order() {
   for (const Library* library : libraries()) {
     for (const Check* check : library->checks) all.push_back(*check);
   }
-  append(all, {GDR_CHECK(gpu_log), GDR_CHECK(nic_log)});
+  append(all, {GDR_CHECK(gpu_log), GDR_CHECK(nic_log), GDR_CHECK(site_like)});
   append(all, {GDR_CHECK(fabric_hosts), GDR_CHECK(fabric_attendance), GDR_CHECK(fabric_links), GDR_CHECK(fabric_mtu),
                GDR_CHECK(fabric_bandwidth), GDR_CHECK(fabric_settings), GDR_CHECK(fabric_coverage)});
   return all;

@@ -12,6 +12,7 @@ std::span<const CodeEntry> proof_codes();
 std::span<const CodeEntry> path_codes();
 std::span<const CodeEntry> library_codes();
 std::span<const CodeEntry> fabric_codes();
+std::span<const CodeEntry> baseline_codes();
 std::span<const CodeEntry> log_codes();
 std::span<const CodeEntry> worker_codes();
 

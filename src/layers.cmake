@@ -61,7 +61,7 @@ endmacro()
 
 gdr_unit(watch "^src/(sources/job/|os/job_runner|commands/job/own_node/)|^checks/job/")
 gdr_unit(fabric "^src/commands/fabric/|^checks/links/")
-gdr_unit(fleet "^src/commands/(fleet|diff)/")
+gdr_unit(fleet "^src/commands/(fleet|diff|like)/")
 gdr_unit(job "^src/commands/(job|explain)/")
 gdr_unit(options "^src/commands/[^/]*$")
 gdr_unit(commands "^src/commands/")

@@ -101,6 +101,7 @@ enum class Code {
   kernel_log_errors,
   shm_too_small,
   front_end_nic,
+  differs_from_baseline,
 
   probe_timeout,
   probe_crashed,

@@ -23,6 +23,8 @@ struct Policy {
   Strings required;                                               // routes and libraries, by name
   Strings proved;                                                 // the libraries to run
   std::map<std::string, std::string, std::less<>> library_files;  // by library: the copy that jobs use
+  std::string like;                                               // the file of a good node's report
+  std::string like_report;                                        // the report in it
   std::optional<std::size_t> expect_gpus;
   std::optional<std::size_t> expect_nics;
   std::optional<std::size_t> expect_rails;
@@ -42,6 +44,8 @@ struct Policy {
 
 // Option name -> value as typed. Flags, config files and captures all give their policy in this form.
 using PolicyOptions = std::map<std::string, std::string>;
+// Nobody types this one. It holds the report that --like names, so that a capture can be judged without that file.
+constexpr const char* like_report_option = "like-report";
 
 // Repeating an option that takes a list adds to the list.
 enum class Takes { nothing, value, list };

@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/limits.hpp"
+#include "commands/like/good_node.hpp"
 #include "commands/site_policy.hpp"
 
 namespace gdr {
@@ -16,6 +19,7 @@ PolicyOptions TimedRun::site_policy() {
   if (!config && judges_this_machine && access(machines_config, F_OK) == 0) config = machines_config;
 
   PolicyOptions site = config ? read(*config, limits::config_file, parse_config) : PolicyOptions();
+  if (config && site.contains("like")) site["like"] = std::filesystem::path(*config).parent_path() / site["like"];
   PolicyOptions policy = options_.policy;
   // An expected bandwidth turns the timing on, which must not undo the flag that turns it off.
   if (policy.contains("bandwidth") && policy.at("bandwidth") == "false") site.erase("expect-bandwidth");
@@ -23,6 +27,10 @@ PolicyOptions TimedRun::site_policy() {
   if (judges_this_machine && geteuid() != 0) site.erase("user");
   policy.merge(site);
   timeout_ = Seconds(parse_policy(policy).timeout);
+  if (policy.contains("like")) {
+    const Watchdog watchdog = watch_reading(policy["like"]);
+    policy.merge(options_like(read_good_report(policy["like"]), policy));
+  }
   return policy;
 }
 

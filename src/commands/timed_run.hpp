@@ -11,7 +11,7 @@ class TimedRun {
   explicit TimedRun(const Options& options);
 
   // The flags, and under them the config file: that of --config, else the machine's own where the machine is judged.
-  // The config file's timeout counts from then on.
+  // Under both lies what follows from the good node of --like. The config file's timeout counts from then on.
   PolicyOptions site_policy();
 
   // What `parse` throws as std::invalid_argument becomes a Refusal that names the file.

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "checks/kernel_log/weigh.hpp"
+#include "core/shortfalls.hpp"
 #include "core/steps.hpp"
 
 namespace gdr {
@@ -67,6 +68,13 @@ void close_consumers(Report& report, Code blocker) {
   }
 }
 
+void report_shortfalls(Report& report, const std::vector<Finding>& shortfalls) {
+  add_shortfalls(report.findings, shortfalls);
+  const Check& check = *std::ranges::find(registry(), like_check, &Check::id);
+  const std::string summary = shortfalls.empty() ? say("all is as in {}", report.facts->policy.like) : "";
+  report.checks.push_back({&check, Status::pass, summary});
+}
+
 std::string line_of(const Finding& finding) {
   return say("{}: {}{}", name_of(finding.code), finding.title(), finding.ignored() ? " (ignored)" : "");
 }
@@ -91,7 +99,7 @@ void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
 
 }  // namespace
 
-Report diagnose(Node node, Trials trials, Policy policy) {
+Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& shortfalls) {
   Report report;
   report.source = node.source->name;
   report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
@@ -99,6 +107,7 @@ Report diagnose(Node node, Trials trials, Policy policy) {
   if (!blocker) blocker = fault_that_leaves_no_link(report);
   if (blocker) close_consumers(report, *blocker);
   weigh_kernel_log(*report.facts, report.findings);
+  if (shortfalls) report_shortfalls(report, *shortfalls);
   apply_requirements(report);
   judge_node(report);
   complete_fixes(report);
@@ -106,8 +115,8 @@ Report diagnose(Node node, Trials trials, Policy policy) {
   return report;
 }
 
-Report diagnose(const Recording& recording, Policy policy) {
-  Report report = diagnose(read_node(recording), read_trials(recording), std::move(policy));
+Report diagnose(const Recording& recording, Policy policy, const Shortfalls& shortfalls) {
+  Report report = diagnose(read_node(recording), read_trials(recording), std::move(policy), shortfalls);
   report.time = recording.time;
   return report;
 }

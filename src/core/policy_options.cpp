@@ -174,6 +174,8 @@ std::vector<PolicyOption> options_of_the_run() {
 
 std::vector<PolicyOption> options_of_the_verdict() {
   return {
+      {"like", Takes::value, "FILE", "Fail where this node has less than the good node of this report",
+       [](Policy& policy, Value value) { policy.like = file_name(value); }},
       {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
        [](Policy& policy, Value value) { policy.user = user(value); }},
       {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
@@ -224,6 +226,10 @@ Strings policy_option_names() {
 Policy parse_policy(const PolicyOptions& options) {
   Policy policy;
   for (const auto& [name, value] : options) {
+    if (name == like_report_option) {
+      policy.like_report = value;
+      continue;
+    }
     const auto option = std::ranges::find(policy_options(), name, &PolicyOption::name);
     if (option == policy_options().end()) throw std::invalid_argument(say("'{}' is not a policy option", name));
     try {

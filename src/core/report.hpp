@@ -27,7 +27,10 @@ struct Report : Ruling {
   Strings ask_for;
 };
 
-Report diagnose(Node node, Trials trials, Policy policy);
-Report diagnose(const Recording& recording, Policy policy);
+// What a comparison with a good node found. None where there was no comparison.
+using Shortfalls = std::optional<std::vector<Finding>>;
+
+Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& shortfalls = {});
+Report diagnose(const Recording& recording, Policy policy, const Shortfalls& shortfalls = {});
 
 }  // namespace gdr

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import time
 
 import pytest
@@ -30,7 +31,7 @@ def test_folders(reports):
 
 def test_silent_stale_and_bad_are_listed_and_stop_nothing(reports):
     (reports / "empty").touch()
-    (reports / "capture").write_text((CAPTURES / "ready/staged-roce.json").read_text())
+    (reports / "capture").write_text('{"schema": "gdr-doctor.capture/1"}')
     os.mkfifo(reports / "fifo")
     words = ("fleet", reports, reports / "gone", "--hosts", "-", "--max-age", "7d")
     result = run(*words, "--json", input="n[1-3]\r\n")
@@ -60,6 +61,13 @@ def test_its_own_summary_in_the_folder(reports, form):
         assert run(*words, stdout=file).returncode == 0
     assert (reports / "redirected").read_text() == expected
     assert run("fleet", reports / "summary").returncode == 2
+
+
+def test_captures_count_and_redacted_ones_take_their_files_names(scratch):
+    (scratch / "n1.json").write_text((CAPTURES / "ready/staged-roce.json").read_text())
+    (scratch / "n2.json").write_text((CAPTURES / "not-ready/no-rdma-nic.real-h200.json").read_text())
+    groups = valid("fleet", run("fleet", scratch, "--json").stdout)["groups"]
+    assert [(group["hosts"], group["root_cause"]) for group in groups] == [(["n2"], "no-rdma-nic"), (["n1"], None)]
 
 
 def test_reports_of_the_first_release_stay_two_nodes():
@@ -125,6 +133,6 @@ def test_accepting_a_rack(tree, link_layer):
         if device and device.startswith("mlx5"):
             assert {subject for name, subject in named if name == host and "mlx5" in str(subject)} == {device}
 
-    lines = run(*words, input=stream).stdout.splitlines()
+    entries = re.split(r"\n(?!   )", run(*words, input=stream).stdout)
     for host, (_, device) in faulty.items():
-        assert any(host in line and (device or "driver") in line for line in lines)
+        assert [(device or "driver") in entry for entry in entries if host in entry] == [True], entries

@@ -235,14 +235,36 @@ TEST_CASE_METHOD(Reports, "outliers are sought among like hardware, even where a
   CHECK(summary.outliers[0].hosts == Strings{"a3"});
   CHECK(summary.outliers[0].fact == "nvidia_peermem");
   CHECK(summary.exit_status() == 0);
+  CHECK(summary.exit_status(FailOn::warn) == 1);
+  CHECK(
+      fleet_text(summary, {}).starts_with("Less than like hardware\n  a3  nvidia_peermem not loaded (most: loaded)\n"));
+}
+
+TEST_CASE_METHOD(Reports, "fleet: a node that has more than its peers, or only other versions, fails nothing") {
+  nic().ports[0].gigabits = 200;
+  const std::string usual = json("n1") + json("n2");
+  nic().ports[0].gigabits = 400;
+  nic().firmware = "1.1";
+  const FleetSummary summary = read(usual + json("n3"));
+  CHECK_FALSE(summary.outliers.empty());
+  CHECK(summary.exit_status(FailOn::warn) == 0);
+}
+
+TEST_CASE_METHOD(Reports, "fleet: the list of hosts to drain has only names of single nodes") {
+  const std::string ready = json("n1");
+  fail_transfers();
+  const std::string broken =
+      json("n2") + json("n3") + json("ALL") + json("localhost") + json("$(reboot)") + json("a,b");
+  CHECK(fleet_hosts(read(ready + broken)) == "n[2-3]\n");
 }
 
 TEST_CASE_METHOD(Reports, "the broken come first, with their fix") {
-  const std::string ready = json("n1") + json("n2");
+  const std::string ready = json("n1") + json("n2") + json("n5");
   nic().ports[0].state = std::string("INIT");
-  const FleetSummary summary = read(ready + json("n3"));
+  const FleetSummary summary = read(ready + json("n3") + json("n4"));
   CHECK(summary.groups.at(0).root_cause == "port-down");
-  CHECK(contains(fleet_text(summary, {}), "  n3  mlx5_0\n"));
+  CHECK(fleet_text(summary, {}) == "Not ready\n  n[3-4]  port-down: mlx5_0 is down\n\n5 nodes: 3 ready, 2 not-ready\n");
+  CHECK(contains(fleet_text(summary, {.verbose = true}), "  On: n[3-4]\n  Usual fix"));
   CHECK(summary.groups.at(0).fix.steps == usual_fix(Code::port_down));
   CHECK(summary.exit_status() == 1);
   CHECK(summary.exit_status(FailOn::never) == 0);
@@ -253,8 +275,9 @@ TEST_CASE_METHOD(Reports, "fleet: a report does not decide which fix is printed"
   Report made = report();
   made.time = "2026-12-25T12:00:00Z";
   made.findings.at(made.root_index.value()).fix = {.steps = {"sudo update-grub"}, .reboot = true};
+  made.summary += "; run sudo update-grub";
   const FleetSummary summary = read(report_json(made, {}));
-  CHECK_FALSE(contains(fleet_text(summary, {}) + fleet_json(summary, {}), "sudo update-grub"));
+  CHECK_FALSE(contains(fleet_text(summary, {.verbose = true}) + fleet_json(summary, {}), "sudo update-grub"));
   CHECK(summary.groups.at(0).fix.steps == usual_fix(made.root_cause()->code));
   CHECK(summary.groups.at(0).needs_reboot);
   CHECK(summary.groups.at(0).fixes_differ);

@@ -4,6 +4,7 @@
 #include "base/numbers.hpp"
 #include "checks/host/excerpts.hpp"
 #include "commands/capture/stand_ins.hpp"
+#include "commands/like/good_node.hpp"
 #include "core/report.hpp"
 #include "gdr/node.hpp"
 #include "sources/capture/capture.hpp"
@@ -45,6 +46,8 @@ class Redactor {
   }
 
   std::string option(const std::string& name, const std::string& text) {
+    if (name == like_report_option) return anonymous_good_report(text);
+    if (name == "like") return "good.json";
     if (name == "user") return parse_integer(text) ? text : user_stand_in;
     return addresses_.in_names(name == "gpu" ? with_whole_uuids(text) : setting_value(text));
   }

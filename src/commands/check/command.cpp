@@ -9,6 +9,7 @@
 #include "base/quoting.hpp"
 #include "commands/check/progress_line.hpp"
 #include "commands/check/ticket_report.hpp"
+#include "commands/like/good_node.hpp"
 #include "commands/timed_run.hpp"
 #include "sources/capture/capture.hpp"
 #include "sources/sysroot/copied_tree.hpp"
@@ -139,7 +140,7 @@ int judge_and_print(const Options& typed, const Source& usual_source, std::span<
   if (is_job_log) return pass_to_job(typed);
   auto watchdog = watch_replay(run, options);
   const Policy policy = parse_policy(capture.policy);
-  Report report = ticket ? judge_ticket(*ticket, policy) : diagnose(capture.recording, policy);
+  Report report = ticket ? judge_ticket(*ticket, policy) : diagnose_like_good_node(capture.recording, policy);
   if (options.has_flag("from") && !ticket) report.source = "capture";
   const std::string text = render_as(formats, options.format, report, style_for(options));
   watchdog.reset();

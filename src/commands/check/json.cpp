@@ -81,7 +81,8 @@ Json policy_json(const Policy& policy) {
   for (const Library* library : libraries()) {
     if (library->has_file_option) json[say("{}_library", library->name)] = or_null(policy.file_of(library->name));
   }
-  json.update({{"expect_gpus", or_null(policy.expect_gpus)},
+  json.update({{"like", or_null(policy.like)},
+               {"expect_gpus", or_null(policy.expect_gpus)},
                {"expect_nics", or_null(policy.expect_nics)},
                {"expect_rails", or_null(policy.expect_rails)},
                {"expect_rate", or_null(policy.expect_rate)},

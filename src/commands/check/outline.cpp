@@ -185,6 +185,8 @@ void conclude(Outline& outline, const Report& report, const Extent& extent) {
 
 Outline brief_outline(const Report& report) {
   Outline outline{.rows = area_rows(report)};
+  // The page of a node's acceptance is kept as a record, so it says which node it is of.
+  if (!report.facts->policy.like.empty()) outline.heading = heading_of(report);
   const Finding* root = report.root_cause();
   // On a node without a GPU, nothing else is worth reading.
   const bool lacks_gpus = root && root->code == Code::no_gpu;

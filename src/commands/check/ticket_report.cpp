@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/timestamps.hpp"
-#include "core/pages/render.hpp"
+#include "commands/like/good_node.hpp"
 #include "os/input_texts.hpp"
 
 namespace gdr {
@@ -23,7 +23,7 @@ void word_gap_for_ticket(Finding& finding, const Strings& commands) {
 }  // namespace
 
 Report judge_ticket(const Ticket& ticket, const Policy& policy) {
-  Report report = diagnose(ticket.recording, policy);
+  Report report = diagnose_like_good_node(ticket.recording, policy);
   cite_files(ticket, report.facts->node, report.findings);
   report.notes = ticket.notes;
   report.ask_for = commands_to_ask_for(ticket, *report.facts, report.root_cause());

@@ -1,27 +1,60 @@
-#include "commands/command.hpp"
-#include "base/errors.hpp"
-#include "base/limits.hpp"
-#include "commands/check/ticket_report.hpp"
+#include <cstdio>
+
+#include "base/quoting.hpp"
 #include "commands/diff/diff.hpp"
+#include "commands/fleet/coverage.hpp"
+#include "commands/fleet/report_files.hpp"
+#include "commands/like/good_node.hpp"
+#include "commands/timed_run.hpp"
 
 namespace gdr {
 namespace {
 
-DiffInput read_side(const std::string& path) {
-  const auto of_ticket = report_on_ticket_file(path);
-  return {path, of_ticket ? *of_ticket : read_input(path, limits::capture)};
+// This node is examined as the old one was, so that the two can be compared. The old report may come from anyone, so
+// it chooses no library to load and no user, and disturbs no busy GPU.
+DiffInput examine_this_node(Options options, const DiffInput& before) {
+  const SavedJson old_report = report_in(before);
+  options.policy =
+      options_in(old_report, {"nic", "all-pairs", "bandwidth", "scope", "require", "expect-gpus", "expect-nics",
+                              "expect-rails", "expect-rate", "expect-bandwidth", "ignore", "fail"});
+  const Policy policy = parse_policy(TimedRun(options).site_policy());
+  const bool is_live = coverage_of(old_report).depth == Coverage::Depth::live && !options.has_flag("passive");
+  const Recording recording = examine({.source = is_live ? &live_node : &passive_node,
+                                       .process = {options.environment},
+                                       .policy = policy,
+                                       .start = Clock::now()});
+  return {"this node", report_json(diagnose_like_good_node(recording, policy), {})};
+}
+
+Diff compare_two_folders(const std::string& before, const std::string& after) {
+  std::vector<ReadProblem> problems;
+  Diff diff = compare_folders(before, after, problems);
+  for (const ReadProblem& problem : problems) {
+    const std::string text = printable(say("{}: {}", problem.source, problem.reason));
+    (void)std::fprintf(stderr, "gdr-doctor: left out: %s\n", text.c_str());
+  }
+  return diff;
+}
+
+Diff compare_as_typed(const Options& options) {
+  const Strings& paths = options.words;
+  const auto folders = std::ranges::count_if(paths, is_folder_of_reports);
+  if (folders == 2) return compare_two_folders(paths[0], paths[1]);
+  if (folders == 1) throw Refusal(Exit::usage, "a folder of reports can be compared only with another folder");
+  const DiffInput before{paths[0], read_report_text(paths[0])};
+  if (paths.size() == 1) return compare_reports(before, examine_this_node(options, before));
+  return compare_reports(before, {paths[1], read_report_text(paths[1])});
 }
 
 int run_diff(const Options& options) {
-  if (options.words.size() != 2)
-    throw Refusal(Exit::usage, "diff takes two reports or captures: gdr-doctor diff OLD NEW");
-  const std::string& old_path = options.words[0];
-  const std::string& new_path = options.words[1];
-  if (old_path == "-" && new_path == "-") throw Refusal(Exit::usage, "only one of OLD and NEW can be standard input");
+  const Strings& paths = options.words;
+  if (paths.empty() || paths.size() > 2)
+    throw Refusal(Exit::usage, "diff takes one report to compare with this node, or two: gdr-doctor diff OLD [NEW]");
+  if (paths == Strings{"-", "-"}) throw Refusal(Exit::usage, "only one of OLD and NEW can be standard input");
+  if (paths.size() == 2 && options.has_flag("passive"))
+    throw Refusal(Exit::usage, "--passive is for a comparison with this node, without NEW");
   try {
-    const DiffInput before = read_side(old_path);
-    const DiffInput after = read_side(new_path);
-    const Diff diff = compare_reports(before, after);
+    const Diff diff = compare_as_typed(options);
     write_output(options.output, render_as(diff_formats, options.format, diff, style_for(options)));
     return exit_status_of(diff.changes.empty() ? Verdict::ready : Verdict::not_ready);
   } catch (const std::invalid_argument& error) {
@@ -33,9 +66,10 @@ int run_diff(const Options& options) {
 
 Command diff_command() {
   return {.name = "diff",
-          .help = "Show what differs between two reports or captures",
+          .help = "Show what has changed since a report, and what got worse",
           .formats = format_names(diff_formats),
-          .words = {.name = "FILES", .help = "OLD and NEW: reports, captures or bug reports; - is standard input"},
+          .words = {.name = "FILES", .help = "OLD, then NEW (default: this node): reports, captures or folders"},
+          .flags = {{"passive", "", "Examine this node by its files only"}},
           .run = run_diff};
 }
 

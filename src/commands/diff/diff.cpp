@@ -1,11 +1,11 @@
 #include "commands/diff/diff.hpp"
 
+#include <cmath>
 #include <set>
 
 #include "commands/diff/diff_fabric.hpp"
 #include "commands/diff/diff_findings.hpp"
 #include "commands/fleet/inventory.hpp"
-#include "sources/capture/capture.hpp"
 
 namespace gdr {
 namespace {
@@ -13,46 +13,12 @@ namespace {
 using Change = Diff::Change;
 using ChangeKind = Change::Kind;
 
-// A capture is judged by this release, under the policy that it was made with.
-std::string report_text_of(const DiffInput& input) {
-  if (!contains(input.text, "\"gdr-doctor.capture/")) return input.text;
-  const Capture capture = load_capture(input.text);
-  return report_json(diagnose(capture.recording, parse_policy(capture.policy)), {});
-}
-
-SavedJson only_report_in(const DiffInput& input) {
-  const std::string text = report_text_of(input);
-  std::optional<SavedJson> only;
-  bool several = false;
-  const auto pieces = [&](const auto& take) { take(text); };
-  const auto problems = read_reports(input.source, pieces, Detail::full, [&](const SavedReport& report) {
-    if (only && *only != report.json) several = true;
-    only = report.json;
-  });
-  if (several) throw std::invalid_argument("holds more than one report; gdr-doctor fleet compares many");
-  if (!only) throw std::invalid_argument(problems.at(0).reason);
-  return std::move(*only);
-}
-
 // What is compared of one report.
 struct Snapshot {
-  SavedJson json;
-  Inventory inventory;
-  Coverage coverage;
-  std::vector<double> bandwidths;
-
-  explicit Snapshot(const DiffInput& input) {
-    try {
-      json = only_report_in(input);
-    } catch (const std::invalid_argument& error) {
-      throw std::invalid_argument(say("{}: {}", input.source, error.what()));
-    }
-    inventory = inventory_of(json, Detail::full);
-    coverage = coverage_of(json);
-    bandwidths = bandwidths_of(json, inventory.nics);
-  }
-
-  Diff::Side side() const { return {text_of(json, "host"), text_of(json, "time"), text_of(json, "tool_version")}; }
+  const SavedJson& json;
+  Inventory inventory = inventory_of(json, Detail::full);
+  Coverage coverage = coverage_of(json);
+  std::vector<double> bandwidths = bandwidths_of(json, inventory.nics);
 
   // Its list of devices may be empty only because the tree lacks the listing.
   bool saw_too_little() const { return text_of(json, "root_cause") == "not-observed"; }
@@ -102,11 +68,36 @@ std::string setting_text(const SavedJson& settings, const std::string& name) {
   return value.empty() ? "empty" : value;
 }
 
+// A fact whose values are listed from the worst to the best.
+Fact ranked_fact(std::string name, const std::string& value, std::initializer_list<std::string_view> ranks) {
+  const auto rank = std::ranges::find(ranks, value);
+  return {.name = std::move(name),
+          .value = value,
+          .merit = rank == ranks.end() ? std::nullopt : std::optional(rank - ranks.begin())};
+}
+
+Fact verdict_fact(const SavedJson& report) {
+  return ranked_fact("verdict", text_of(report, "verdict"), {"not-ready", "unknown", "likely-ready", "ready"});
+}
+
+Fact gdr_use_fact(const std::string& library, const std::string& answer) {
+  return ranked_fact(library + " uses GDR", answer, {"no", "partly", "yes"});
+}
+
+Fact route_fact(const std::string& route, const std::string& status) {
+  return ranked_fact(route + " route", status, {"fails", "registers", "works"});
+}
+
+Fact bandwidth_fact(double rate) {
+  return {"bandwidth", gigabits_text(rate), Code::bandwidth_low, std::llround(rate * 1000)};
+}
+
 class Comparison {
  public:
   Comparison(const Snapshot& before, const Snapshot& after)
       : before_(before),
         after_(after),
+        old_rails_(active_rails_in(before.json)),
         old_routes_(tried_routes_by_nic(before.json)),
         new_routes_(tried_routes_by_nic(after.json)) {}
 
@@ -128,23 +119,33 @@ class Comparison {
     return old.depth == now.depth && old.has_devices_of(now) && now.has_devices_of(old);
   }
 
-  void add(ChangeKind kind, const std::string& fact, const Device* device, std::string from, std::string to) {
-    if (from == to) return;
-    Change change{.kind = kind, .fact = fact, .from = std::move(from), .to = std::move(to)};
+  void add(ChangeKind kind, const Device* device, const Fact& old, const Fact& now) {
+    if (old.value == now.value) return;
+    Change change{.kind = kind,
+                  .fact = now.name,
+                  .from = old.value,
+                  .to = now.value,
+                  .worse = now.is_less_than(old),
+                  .code = now.code};
     if (device) {
       change.subject = device->subject();
       change.label = device->label();
+      change.pci = device->pci;
+      change.used_by_jobs = device->is_gpu || rails_.contains(device);
     }
     changes_.push_back(std::move(change));
   }
 
+  // For values of which neither is better.
+  void add(ChangeKind kind, const std::string& fact, const Device* device, std::string from, std::string to) {
+    add(kind, device, {fact, std::move(from)}, {fact, std::move(to)});
+  }
+
   // A fact that only one side knows is no change: an earlier release or a passive run did not look at it.
   void compare_facts(const std::vector<Fact>& old_facts, const std::vector<Fact>& new_facts, const Device* device) {
-    std::map<std::string_view, std::string_view> old_values;
-    for (const Fact& fact : old_facts) old_values.emplace(fact.name, fact.value);
     for (const Fact& fact : new_facts) {
-      const auto old = old_values.find(fact.name);
-      if (old != old_values.end()) add(ChangeKind::fact, fact.name, device, std::string(old->second), fact.value);
+      const auto old = std::ranges::find(old_facts, fact.name, &Fact::name);
+      if (old != old_facts.end()) add(ChangeKind::fact, device, *old, fact);
     }
   }
 
@@ -176,7 +177,7 @@ class Comparison {
       const std::string from = text_of(old, "uses_gdr");
       const std::string to = text_of(now, "uses_gdr");
       if (same_basis && !is_one_of(from, {"", "unknown"}) && !is_one_of(to, {"", "unknown"}))
-        add(ChangeKind::fact, consumer.key() + " uses GDR", nullptr, from, to);
+        add(ChangeKind::fact, nullptr, gdr_use_fact(consumer.key(), from), gdr_use_fact(consumer.key(), to));
     }
   }
 
@@ -194,8 +195,9 @@ class Comparison {
     for (std::size_t slot = 0; slot < old_devices.size(); ++slot) {
       const Device& old = old_devices[slot];
       const std::optional<std::size_t> match = matches[slot];
+      if (old_rails_.contains(old.name)) rails_.insert(match ? &new_devices[*match] : &old);
       if (!match) {
-        add(ChangeKind::fact, presence_fact(old), &old, "present", "absent");
+        add(ChangeKind::fact, &old, presence_fact(old, true), presence_fact(old, false));
         continue;
       }
       const Device& now = new_devices[*match];
@@ -211,7 +213,8 @@ class Comparison {
       compare_rates(slot, *match);
     }
     for (std::size_t i = 0; i < new_devices.size(); ++i) {
-      if (!was_there[i]) add(ChangeKind::fact, presence_fact(new_devices[i]), &new_devices[i], "absent", "present");
+      const Device& added = new_devices[i];
+      if (!was_there[i]) add(ChangeKind::fact, &added, presence_fact(added, false), presence_fact(added, true));
     }
   }
 
@@ -234,7 +237,7 @@ class Comparison {
       const auto found = now.find({route, successors_.contains(gpu) ? successors_[gpu] : gpu});
       if (found == now.end() || (from != "fails" && found->second != "fails")) continue;
       if (seen.insert({route, from, found->second}).second)
-        add(ChangeKind::fact, route + " route", &nic, from, found->second);
+        add(ChangeKind::fact, &nic, route_fact(route, from), route_fact(route, found->second));
     }
   }
 
@@ -248,7 +251,7 @@ class Comparison {
     const double new_rate = after_.bandwidths[new_index];
     const auto [lower_rate, higher_rate] = std::minmax(old_rate, new_rate);
     if (lower_rate > 0 && is_much_slower(lower_rate, higher_rate))
-      add(ChangeKind::fact, "bandwidth", &nic, gigabits_text(old_rate), gigabits_text(new_rate));
+      add(ChangeKind::fact, &nic, bandwidth_fact(old_rate), bandwidth_fact(new_rate));
   }
 
   void compare_judgements() {
@@ -258,7 +261,7 @@ class Comparison {
       changes_.push_back(std::move(change));
     }
     if (!outcomes_are_comparable(findings)) return;
-    add(ChangeKind::outcome, "verdict", nullptr, text_of(before_.json, "verdict"), text_of(after_.json, "verdict"));
+    add(ChangeKind::outcome, nullptr, verdict_fact(before_.json), verdict_fact(after_.json));
     add(ChangeKind::outcome, "root cause", nullptr, text_of(before_.json, "root_cause"),
         text_of(after_.json, "root_cause"));
   }
@@ -274,6 +277,8 @@ class Comparison {
 
   const Snapshot& before_;
   const Snapshot& after_;
+  std::set<std::string> old_rails_;
+  std::set<const Device*> rails_;  // those, and the new NICs in their slots
   std::map<std::string, TriedRoutes> old_routes_;
   std::map<std::string, TriedRoutes> new_routes_;
   std::map<std::string, std::string> successors_;  // an old name or address -> the new one in that slot
@@ -283,11 +288,27 @@ class Comparison {
 
 }  // namespace
 
+SavedJson report_in(const DiffInput& input) {
+  try {
+    return only_report_in(input.source, input.text);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(say("{}: {}", input.source, error.what()));
+  }
+}
+
 Diff compare_reports(const DiffInput& before, const DiffInput& after) {
   if (std::optional<Diff> diff = compare_fabric_reports(before, after)) return std::move(*diff);
-  const Snapshot old_side(before);
-  const Snapshot new_side(after);
-  return {old_side.side(), new_side.side(), Comparison(old_side, new_side).changes()};
+  const SavedJson old_report = report_in(before);
+  const SavedJson new_report = report_in(after);
+  return {side_of(old_report), side_of(new_report), compare_node_reports(old_report, new_report)};
+}
+
+std::vector<Diff::Change> compare_node_reports(const SavedJson& before, const SavedJson& after) {
+  return Comparison(Snapshot{before}, Snapshot{after}).changes();
+}
+
+Diff::Side side_of(const SavedJson& report) {
+  return {text_of(report, "host"), text_of(report, "time"), text_of(report, "tool_version")};
 }
 
 }  // namespace gdr

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pages/render.hpp"
+#include "commands/fleet/saved_report.hpp"
 
 namespace gdr {
 
@@ -15,6 +15,7 @@ struct Diff {
     std::string host;
     std::string time;
     std::string tool_version;
+    std::string folder;  // where folders are compared; the rest is then of the latest report
   };
   struct Change {
     enum class Kind { outcome, finding, fact, counter };
@@ -25,6 +26,11 @@ struct Diff {
     std::string label;    // the subject, as messages name it
     std::string from;     // empty where there was none
     std::string to;
+    bool worse = false;
+    std::optional<Code> code;   // the finding's own, or that of the finding that a fact's loss leads to
+    std::string pci;            // of the subject
+    bool used_by_jobs = false;  // the subject is a GPU, or was a rail
+    std::string host;           // only where two folders are compared
   };
 
   Side before;
@@ -35,8 +41,26 @@ constexpr auto names_of(Diff::Change::Kind /*unused*/) {
   return std::to_array<std::string_view>({"outcome", "finding", "fact", "counter"});
 }
 
-// Throws std::invalid_argument, which names the file and the cause.
+Diff::Side side_of(const SavedJson& report);
+
+// These two throw std::invalid_argument, which names the file and the cause.
+SavedJson report_in(const DiffInput& input);
 Diff compare_reports(const DiffInput& before, const DiffInput& after);
+
+std::vector<Diff::Change> compare_node_reports(const SavedJson& before, const SavedJson& after);
+// Host by host. What cannot be read is left out, and added to `problems`.
+Diff compare_folders(const std::string& before, const std::string& after, std::vector<ReadProblem>& problems);
+
+// Changes that differ only in their device.
+struct ChangeLine {
+  const Diff::Change* first = nullptr;
+  Strings labels;
+  Strings subjects;
+
+  // "firmware on mlx5_0, mlx5_1 and 6 more"
+  std::string what(std::size_t most_devices) const;
+};
+std::vector<ChangeLine> change_lines(const std::vector<Diff::Change>& changes);
 
 std::string diff_text(const Diff& diff, const Style& style);
 std::string diff_json(const Diff& diff, const Style& style);

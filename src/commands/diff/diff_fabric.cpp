@@ -85,6 +85,12 @@ class FabricFacts {
   }
 };
 
+// Of a verdict, or the status of a finding or a link. Any other value has none.
+int badness(std::string_view value) {
+  if (is_one_of(value, {"not-ready", "fail", "fails"})) return 2;
+  return is_one_of(value, {"unknown", "warn"}) ? 1 : 0;
+}
+
 // What only one side looked at is no difference.
 class FabricComparison {
  public:
@@ -100,7 +106,10 @@ class FabricComparison {
 
  private:
   void add(ChangeKind kind, const std::pair<std::string, std::string>& key, std::string from, std::string to) {
-    if (from != to) changes_.push_back({kind, key.first, key.second, key.second, std::move(from), std::move(to)});
+    const bool went_missing = key.first == "missing" && from.empty();
+    const bool worse = went_missing || badness(to) > badness(from);
+    if (from != to)
+      changes_.push_back({kind, key.first, key.second, key.second, std::move(from), std::move(to), worse});
   }
 
   void compare_shared(ChangeKind kind, const FabricFacts::Values& before, const FabricFacts::Values& after) {
@@ -126,8 +135,14 @@ class FabricComparison {
     for (const auto& [link, old_rate] : before_.rates) {
       if (!after_.rates.contains(link)) continue;
       const double new_rate = after_.rates.at(link);
-      if (std::min(old_rate, new_rate) < within_jitter * std::max(old_rate, new_rate))
-        add(ChangeKind::fact, {"rate", link}, say("{:.3g} Gb/s", old_rate), say("{:.3g} Gb/s", new_rate));
+      if (std::min(old_rate, new_rate) >= within_jitter * std::max(old_rate, new_rate)) continue;
+      const Diff::Change change{.fact = "rate",
+                                .subject = link,
+                                .label = link,
+                                .from = say("{:.3g} Gb/s", old_rate),
+                                .to = say("{:.3g} Gb/s", new_rate),
+                                .worse = new_rate < old_rate};
+      changes_.push_back(change);
     }
   }
 
@@ -135,10 +150,6 @@ class FabricComparison {
   FabricFacts after_;
   std::vector<Diff::Change> changes_;
 };
-
-Diff::Side fabric_side(const SavedJson& report) {
-  return {text_of(report, "host"), text_of(report, "time"), text_of(report, "tool_version")};
-}
 
 }  // namespace
 
@@ -150,7 +161,7 @@ std::optional<Diff> compare_fabric_reports(const DiffInput& before, const DiffIn
     throw std::invalid_argument(
         say("{} is a report of fabric, and can be compared only with another", (old_report ? before : after).source));
   }
-  return Diff{fabric_side(*old_report), fabric_side(*new_report), FabricComparison(*old_report, *new_report).changes()};
+  return Diff{side_of(*old_report), side_of(*new_report), FabricComparison(*old_report, *new_report).changes()};
 }
 
 }  // namespace gdr

@@ -130,11 +130,23 @@ SavedFinding find_or_none(const SavedFindings& findings, const SavedFindings::ke
   return found == findings.end() ? SavedFinding() : found->second;
 }
 
+bool closes_an_open_route(const std::string& code, const SavedFindings& old_findings) {
+  const std::optional<Route> route = route_closed_by(code);
+  const auto closed_it = [&](const auto& old) { return route_closed_by(old.first.first) == route; };
+  return route && std::ranges::none_of(old_findings, closed_it);
+}
+
 std::string status_text(const SavedFinding& saved) {
   return saved.status == Status::skip ? "" : std::string(name_of(saved.status));
 }
 
 }  // namespace
+
+std::optional<Route> route_closed_by(std::string_view code) {
+  if (code.starts_with("peermem-") && code != name_of(Code::peermem_legacy)) return Route::peermem;
+  if (code.starts_with("dmabuf-") || code == name_of(Code::driver_proprietary)) return Route::dmabuf;
+  return std::nullopt;
+}
 
 FindingDifferences compare_findings(const SavedJson& before, const SavedJson& after, const Renaming& successors) {
   Renaming predecessors;
@@ -160,11 +172,14 @@ FindingDifferences compare_findings(const SavedJson& before, const SavedJson& af
       differences.set_aside.insert(code);
       continue;
     }
+    const bool is_alarm = now.status > old.status && now.status >= Status::unknown;
     differences.changes.push_back({.kind = Diff::Change::Kind::finding,
                                    .fact = code,
                                    .subject = subject,
                                    .from = status_text(old),
-                                   .to = status_text(now)});
+                                   .to = status_text(now),
+                                   .worse = is_alarm || closes_an_open_route(code, old_findings),
+                                   .code = find_code(code)});
   }
   return differences;
 }

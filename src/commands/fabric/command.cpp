@@ -5,6 +5,7 @@
 #include "commands/fabric/membership.hpp"
 #include "commands/fabric/presence.hpp"
 #include "commands/fabric/run_hosts.hpp"
+#include "commands/like/good_node.hpp"
 #include "commands/timed_run.hpp"
 
 namespace gdr::fabric {
@@ -142,7 +143,7 @@ int take_part(const Options& options, const HostList& list) {
   Fd listener = listen_as(list.hosts.at(rank));
   const Identity identity = identity_of(options, list, rank, whole);
   own_check.start = Clock::now();
-  const Report own_report = diagnose(examine(own_check), own_check.policy);
+  const Report own_report = diagnose_like_good_node(examine(own_check), own_check.policy);
   HostSetup setup = set_up_host(own_report, rank, wishes);
   Presence presence(whole, list, std::move(listener), std::move(setup.rails), other_user_of(own_report));
   Participant& participant = presence.take_part(identity, std::move(setup.record), wishes);

@@ -22,7 +22,7 @@ std::set<std::string> options_that_ask_more(const SavedJson& policy) {
     const std::string flag = "--" + replace_all(option.key(), "_", "-");
     if (is_one_of(flag, {"--prove", "--require"})) {
       for (const std::string& item : texts_of(option.value())) options.insert(say("{} {}", flag, item));
-    } else if (is_one_of(flag, {"--all-pairs", "--bandwidth", "--user"}) || flag.starts_with("--expect-")) {
+    } else if (is_one_of(flag, {"--all-pairs", "--bandwidth", "--like", "--user"}) || flag.starts_with("--expect-")) {
       if (!is_one_of(text_of(option.value()), {"", "no"})) options.insert(flag);
     }
   }

@@ -7,6 +7,7 @@
 #include "commands/fleet/node_history.hpp"
 #include "commands/fleet/node_identity.hpp"
 #include "commands/fleet/own_summary.hpp"
+#include "commands/like/good_node.hpp"
 
 namespace gdr {
 namespace {
@@ -40,6 +41,22 @@ NodeOutcome outcome_of(const SavedReport& report) {
     }
   }
   return outcome;
+}
+
+// A node that fails by itself keeps its own root cause.
+void hold_to_good_node(const GoodNode& good, const SavedJson& report, NodeOutcome& outcome) {
+  const Ruling ruling = good.judge_again(report);
+  for (const Finding& finding : ruling.findings) {
+    if (finding.code != Code::differs_from_baseline || finding.status != Status::warn) continue;
+    outcome.warnings[std::string(name_of(finding.code))] = finding.subjects.texts();
+    outcome.unlike_good_node = finding.headline;
+  }
+  if (ruling.verdict != Verdict::not_ready || outcome.verdict == Verdict::not_ready) return;
+  outcome.verdict = ruling.verdict;
+  outcome.root_cause = name_of(ruling.root_cause()->code);
+  outcome.subjects = ruling.root_cause()->subjects.texts();
+  outcome.summary = ruling.summary;
+  outcome.warnings.erase(outcome.root_cause);
 }
 
 void add_host(FleetSummary::Affected& affected, const std::string& host, const Strings& subjects) {
@@ -142,6 +159,7 @@ const Value* shared_copy(std::set<Value>& known, Value value) {
 }  // namespace
 
 struct Fleet::State {
+  std::shared_ptr<const GoodNode> good;
   std::set<NodeOutcome> outcomes;
   std::set<Device> devices;
   std::set<Profile> profiles;
@@ -161,7 +179,9 @@ struct Fleet::State {
     node.coverage = shared_copy(coverages, coverage_of(report.json));
     node.time = report.time;
     if (report.json.contains("job")) node.job_gpus = node.coverage->gpus.size();
-    node.outcome = shared_copy(outcomes, outcome_of(report));
+    NodeOutcome outcome = outcome_of(report);
+    if (good && !outcome.uses_gdr) hold_to_good_node(*good, report.json, outcome);
+    node.outcome = shared_copy(outcomes, std::move(outcome));
     node.bandwidths = bandwidths_of(report.json, inventory.nics);
     node.timed_all_pairs = text_of(member(report.json, "selection"), "all_pairs") == "yes";
     Profile profile{.hardware = std::move(inventory.hardware), .facts = std::move(inventory.facts)};
@@ -207,7 +227,9 @@ struct Fleet::State {
   }
 };
 
-Fleet::Fleet() : state_(std::make_unique<State>()) {}
+Fleet::Fleet(std::shared_ptr<const GoodNode> good) : state_(std::make_unique<State>()) {
+  state_->good = std::move(good);
+}
 Fleet::~Fleet() = default;
 
 void Fleet::note_unreadable(const std::string& source, const std::string& reason) {
@@ -226,7 +248,8 @@ Fleet::Content Fleet::read(const std::string& source, const ReadPieces& pieces) 
     });
   };
   const auto add = [&](const SavedReport& report) { state_->add(report, kept_source); };
-  const std::vector<ReadProblem> problems = read_reports(source, keeping_start, Detail::fleet, add);
+  const Detail detail = state_->good ? Detail::full : Detail::fleet;
+  const std::vector<ReadProblem> problems = read_reports(source, keeping_start, detail, add);
   if (state_->reports.size() == reports_before && starts_as_fleet_summary(start)) return Content::earlier_summary;
   append(state_->unreadable, problems);
   return Content::reports;
@@ -260,8 +283,9 @@ int FleetSummary::exit_status(FailOn fail_on) const {
   const bool is_incomplete = !missing.empty() || !stale.empty() || !unreadable.empty();
   Verdict worst = is_incomplete ? Verdict::unknown : Verdict::ready;
   for (const Group& group : groups) worst = std::ranges::max(worst, group.verdict, {}, severity);
-  // Of many nodes, one that warns is known to be at fault even while others are unknown.
-  if (fail_on == FailOn::warn && !warnings.empty()) worst = Verdict::not_ready;
+  // Of many nodes, one that warns or has less is known to be at fault even while others are unknown.
+  const bool one_falls_short = !warnings.empty() || std::ranges::any_of(outliers, &Outlier::is_less);
+  if (fail_on == FailOn::warn && one_falls_short) worst = Verdict::not_ready;
   return exit_status_of(worst, /*warned=*/false, fail_on);
 }
 

@@ -28,6 +28,7 @@ struct NodeOutcome {
   bool has_own_fix = false;  // its report has other steps than the usual ones for the code
   bool fix_needs_reboot = false;
   std::map<std::string, Strings> warnings;  // code -> subjects
+  std::string unlike_good_node;             // under --like, the versions and settings that differ
   bool partial = false;                     // not all of its devices were in scope
   std::optional<JobAnswer> uses_gdr;        // where the report is about a job
   Strings gpus_without_gdr;
@@ -65,6 +66,8 @@ struct FleetSummary {
     std::string fact;
     std::string value;
     std::string majority;
+    std::optional<Code> code;        // of the finding that would say the same
+    bool is_less = false;            // the majority's value is the better one
     std::vector<std::size_t> nodes;  // their places in the list of nodes
   };
 
@@ -83,9 +86,12 @@ struct FleetSummary {
   int exit_status(FailOn fail_on = FailOn::fail) const;
 };
 
+class GoodNode;
+
 class Fleet {
  public:
-  Fleet();
+  // With a good node, each report is held to it, as by --like on the node itself.
+  explicit Fleet(std::shared_ptr<const GoodNode> good = nullptr);
   ~Fleet();
   Fleet(const Fleet&) = delete;
   Fleet& operator=(const Fleet&) = delete;
@@ -107,9 +113,11 @@ class Fleet {
 std::string fleet_text(const FleetSummary& summary, const Style& style);
 std::string fleet_json(const FleetSummary& summary, const Style& style);
 std::string fleet_csv(const FleetSummary& summary, const Style& style = {});
+// The hosts that are not ready, as one list for scontrol or pdsh.
+std::string fleet_hosts(const FleetSummary& summary, const Style& style = {});
 
-inline constexpr std::array fleet_formats{Format<FleetSummary>{"text", fleet_text},
-                                          Format<FleetSummary>{"json", fleet_json},
-                                          Format<FleetSummary>{"csv", fleet_csv}};
+inline constexpr std::array fleet_formats{
+    Format<FleetSummary>{"text", fleet_text}, Format<FleetSummary>{"json", fleet_json},
+    Format<FleetSummary>{"csv", fleet_csv}, Format<FleetSummary>{"hosts", fleet_hosts}};
 
 }  // namespace gdr

@@ -24,11 +24,8 @@ Json group_json(const FleetSummary::Group& group) {
 }
 
 Json outlier_json(const FleetSummary::Outlier& outlier) {
-  return {{"hosts", outlier.hosts},
-          {"fact", outlier.fact},
-          {"subject", or_null(outlier.subject)},
-          {"value", outlier.value},
-          {"majority", outlier.majority}};
+  return {{"hosts", outlier.hosts}, {"fact", outlier.fact},         {"subject", or_null(outlier.subject)},
+          {"value", outlier.value}, {"majority", outlier.majority}, {"less", outlier.is_less}};
 }
 
 Json namesake_json(const FleetSummary::Member& node) {

@@ -1,48 +1,36 @@
 #include "base/phrases.hpp"
-#include "commands/fleet/fleet.hpp"
+#include "commands/fleet/host_lines.hpp"
 #include "core/pages/finding_text.hpp"
 
 namespace gdr {
 namespace {
 
-// Outliers that differ only in their device, so that new firmware on twelve NICs takes one line.
-struct OutlierLine {
-  const FleetSummary::Outlier* outlier;
-  Strings devices;
+struct Section {
+  Standing standing;
+  std::string_view heading;
+  Tone tone;
 };
 
-std::vector<OutlierLine> outlier_lines(const std::vector<FleetSummary::Outlier>& outliers) {
-  std::vector<OutlierLine> lines;
-  std::map<Strings, std::size_t> places;
-  for (const FleetSummary::Outlier& outlier : outliers) {
-    const Strings key{outlier.fact, outlier.value, outlier.majority, join(outlier.hosts, ",")};
-    const auto [place, is_new] = places.try_emplace(key, lines.size());
-    if (is_new) lines.push_back({.outlier = &outlier});
-    if (!outlier.label.empty()) lines[place->second].devices.push_back(outlier.label);
-  }
-  return lines;
-}
-
-// The code and its title. A report of a later release may have a code that this one lacks.
-std::string code_with_title(const std::string& name) {
-  const auto code = find_code(name);
-  return code ? say("{}: {}", name, entry(*code).title) : name;
-}
+constexpr std::array sections{
+    Section{Standing::not_ready, "Not ready", Tone::bad},
+    Section{Standing::job_without_gdr, "Where the job does not use GDR throughout", Tone::bad},
+    Section{Standing::unknown, "Unknown", Tone::caution},
+    Section{Standing::warned, "Warnings", Tone::caution},
+    Section{Standing::less, "Less than like hardware", Tone::caution},
+    Section{Standing::different, "Differs from like hardware", Tone::strong},
+    Section{Standing::likely_ready, "Likely ready", Tone::good},
+    Section{Standing::ready, "Ready", Tone::good},
+};
 
 class FleetText {
  public:
   FleetText(const FleetSummary& summary, const Style& style)
-      : summary_(summary), verbose_(style.verbose), page_(style) {}
+      : summary_(summary), verbose_(style.verbose), lines_(host_lines(summary, style.verbose)), page_(style) {}
 
   std::string render() {
-    list(summary_.groups, [&](const FleetSummary::Group& group) { show_group(group); });
-    if (!summary_.warnings.empty()) heading("Warnings");
-    list(summary_.warnings, [&](const auto& warning) {
-      page_.line("  " + code_with_title(warning.first), Tone::caution);
-      show_affected("    ", warning.second);
-    });
-    if (!summary_.outliers.empty()) heading("Differs from like hardware");
-    list(outlier_lines(summary_.outliers), [&](const OutlierLine& line) { show_outlier(line); });
+    for (const Section& section : sections)
+      show_section(section, filter(lines_, [&](const HostLine& line) { return line.standing == section.standing; }));
+    if (verbose_) show_fixes();
     if (!summary_.namesakes.empty()) heading("Different nodes with one name");
     list(summary_.namesakes, [&](const FleetSummary::Member& node) {
       page_.line(say("  {}  {}  {}, line {}", fold_hosts({node.host}), name_of(node.outcome->verdict), node.source,
@@ -87,40 +75,36 @@ class FleetText {
     return folded.size() <= longest || verbose_ ? folded : say("{} (-v lists them)", counted(hosts.size(), "node"));
   }
 
-  std::string device_list(const Strings& devices) const {
-    constexpr std::size_t most = 4;
-    return some_of(devices, verbose_ ? devices.size() : most);
-  }
-
   void show_hosts(const std::string& lead, const Strings& hosts) {
     if (!hosts.empty()) page_.line(lead + host_list(hosts));
   }
 
-  void show_affected(const std::string& margin, const FleetSummary::Affected& affected) {
-    list(affected.hosts_by_subjects, [&](const auto& entry) {
-      const auto& [subjects, hosts] = entry;
-      page_.line(say("{}{}  {}", margin, host_list(hosts), device_list(subjects)));
+  void show_section(const Section& section, const std::vector<HostLine>& lines) {
+    constexpr std::size_t longest_lead = 30;
+    if (!lines.empty()) page_.line(section.heading, section.tone);
+    list(lines, [&](const HostLine& line) {
+      const std::string hosts = "  " + host_list(line.hosts);
+      const bool fits_beside = hosts.size() <= longest_lead && !line.text.empty();
+      if (!fits_beside) page_.line(hosts);
+      if (!line.text.empty()) page_.paragraph(fits_beside ? hosts + "  " : "    ", line.text);
     });
   }
 
-  void show_group(const FleetSummary::Group& group) {
-    if (group.root_cause.empty() && !verbose_) return;
-    page_.gap();
-    const std::string state = group.uses_gdr ? say("where the job uses GDR: {}", name_of(*group.uses_gdr))
-                                             : std::string(name_of(group.verdict));
-    page_.line(say("{} {}", counted(group.hosts.size(), "node"), state), tone_of(group.verdict),
-               "  " + code_with_title(group.root_cause));
-    if (group.hosts_by_subjects.size() > 1) show_hosts("  all: ", group.hosts);
-    show_affected("  ", group);
-    print_fix(page_, group.fix,
-              group.fixes_differ ? "Usual fix (gdr-doctor on the node gives the exact steps)" : "Fix");
+  void show_fixes() {
+    for (const FleetSummary::Group& group : summary_.groups) {
+      if (group.fix.steps.empty()) continue;
+      heading(code_with_title(group.root_cause));
+      show_hosts("  On: ", group.hosts);
+      print_fix(page_, group.fix,
+                group.fixes_differ ? "Usual fix (gdr-doctor on the node gives the exact steps)" : "Fix");
+    }
   }
 
-  void show_outlier(const OutlierLine& line) {
-    const FleetSummary::Outlier& outlier = *line.outlier;
-    const std::string devices = line.devices.empty() ? "" : device_list(line.devices) + " ";
-    page_.line(say("  {}  {}{}: {} (most: {})", host_list(outlier.hosts), devices, outlier.fact, outlier.value,
-                   outlier.majority));
+  // Of those that neither fail nor warn.
+  std::size_t count_nodes_with_less() const {
+    std::size_t count = 0;
+    for (const HostLine& line : lines_) count += line.standing == Standing::less ? line.hosts.size() : 0;
+    return count;
   }
 
   void show_totals() {
@@ -134,6 +118,7 @@ class FleetText {
     if (summary_.job_gpus > 0)
       text += say("; GDR on {} of {}", summary_.job_gpus_with_gdr, counted(summary_.job_gpus, "GPU"));
     if (warned > 0) text += say("; {} with warnings", warned);
+    if (const std::size_t less = count_nodes_with_less(); less > 0) text += say("; {} with less", less);
     if (!summary_.stale.empty()) text += say("; {} stale", summary_.stale.size());
     if (!summary_.missing.empty())
       text += say("{}{} without a report", parts.empty() ? "" : "; ", summary_.missing.size());
@@ -143,6 +128,7 @@ class FleetText {
 
   const FleetSummary& summary_;
   bool verbose_;
+  std::vector<HostLine> lines_;
   Page page_;
 };
 

@@ -1,18 +1,30 @@
 #include "commands/fleet/inventory.hpp"
 
-#include <set>
+#include <cmath>
+
+#include "base/numbers.hpp"
 
 namespace gdr {
 namespace {
 
 class FactList {
  public:
-  void add(std::string name, std::string value) {
-    if (!value.empty() && value != "unknown") facts_.push_back({std::move(name), std::move(value)});
+  void add(Fact fact) {
+    if (!fact.value.empty() && fact.value != "unknown") facts_.push_back(std::move(fact));
   }
-  void add(std::string name, const SavedJson& object, std::string_view key, std::string_view unit = "") {
-    std::string value = text_of(object, key);
-    if (!value.empty()) add(std::move(name), value.append(unit));
+  void add(std::string name, const SavedJson& object, std::string_view key, std::optional<Code> code = {}) {
+    add({std::move(name), text_of(object, key), code});
+  }
+  // A number of which more is better.
+  void add_amount(std::string name, const SavedJson& number, std::optional<Code> code, std::string_view unit = "") {
+    constexpr double tenths = 10;
+    if (!number.is_number()) return;
+    add({std::move(name), text_of(number).append(unit), code, std::llround(number.get<double>() * tenths)});
+  }
+  // A state, of which one is better than all others.
+  void add_state(std::string name, std::string state, std::string_view best, std::optional<Code> code = {}) {
+    const int merit = state == best ? 1 : 0;
+    add({std::move(name), std::move(state), code, merit});
   }
   std::vector<Fact> take() { return std::move(facts_); }
 
@@ -27,8 +39,14 @@ void add_modules(FactList& facts, const SavedJson& modules, Detail detail) {
     const bool optional = is_one_of(at.key(), {"nvidia_peermem", "nv_peer_mem", "efa_nv_peermem", "gdrdrv"});
     const bool wanted = detail == Detail::fleet ? optional : at.key() != "nvidia_uvm";
     const std::string state = text_of(*at);
-    if (wanted && state != "unknown")
-      facts.add(at.key(), is_one_of(state, {"loaded", "built-in"}) ? "loaded" : "not loaded");
+    if (!wanted || state == "unknown") continue;
+    const std::string value = is_one_of(state, {"loaded", "built-in"}) ? "loaded" : "not loaded";
+    // A node is better off without the legacy module, and needs no driver for a card that it lacks.
+    if (optional && at.key() != "nv_peer_mem") {
+      facts.add_state(at.key(), value, "loaded");
+    } else {
+      facts.add({at.key(), value});
+    }
   }
 }
 
@@ -42,11 +60,11 @@ void add_software_details(FactList& facts, const SavedJson& report) {
   facts.add("peer-memory API", member(report, "rdma"), "peer_memory_api");
   facts.add("dma-buf import", member(report, "rdma"), "dmabuf_import");
   for (const auto& library : member(report, "libraries").items())
-    facts.add(library.key() + " library", text_of(library.value()));
+    facts.add({library.key() + " library", text_of(library.value())});
   const SavedJson& arguments = member(node, "kernel_arguments");
   Strings sorted_arguments = texts_of(arguments);
   std::ranges::sort(sorted_arguments);
-  if (arguments.is_array()) facts.add("kernel arguments", arguments.empty() ? "none" : join(sorted_arguments, " "));
+  if (arguments.is_array()) facts.add({"kernel arguments", arguments.empty() ? "none" : join(sorted_arguments, " ")});
 }
 
 std::size_t count_active_ports(const SavedJson& nics) {
@@ -64,35 +82,45 @@ std::vector<Fact> node_facts(const SavedJson& report, Detail detail) {
   FactList facts;
   facts.add("kernel", member(report, "node"), "kernel");
   facts.add("driver", member(report, "driver"), "version");
-  facts.add("driver flavour", member(report, "driver"), "flavour");
-  facts.add("rdma stack", std::string(trim(say("{} {}", text_of(rdma, "stack"), text_of(rdma, "ofed_version")))));
+  facts.add_state("driver flavour", text_of(member(report, "driver"), "flavour"), "open", Code::driver_proprietary);
+  facts.add({"rdma stack", std::string(trim(say("{} {}", text_of(rdma, "stack"), text_of(rdma, "ofed_version"))))});
   add_modules(facts, member(report, "modules"), detail);
   if (detail == Detail::full) {
     add_software_details(facts, report);
   } else {
-    facts.add("gpus", std::to_string(member(report, "gpus").size()));
-    facts.add("nics", std::to_string(member(report, "nics").size()));
-    facts.add("active ports", std::to_string(count_active_ports(member(report, "nics"))));
+    facts.add_amount("gpus", member(report, "gpus").size(), Code::device_count_low);
+    facts.add_amount("nics", member(report, "nics").size(), Code::device_count_low);
+    facts.add_amount("active ports", count_active_ports(member(report, "nics")), Code::port_down);
   }
   return facts.take();
 }
 
 void add_place(FactList& facts, const SavedJson& device) {
   facts.add("kernel driver", device, "driver");
-  facts.add("PCIe width", member(device, "link"), "width");
-  facts.add("iommu", text_of(device, "has_iommu") == "no" ? "off" : text_of(device, "iommu"));
+  facts.add_amount("PCIe width", member(member(device, "link"), "width"), Code::link_degraded);
+  facts.add(
+      {"iommu", text_of(device, "has_iommu") == "no" ? "off" : text_of(device, "iommu"), Code::iommu_translating});
   facts.add("NUMA node", device, "numa_node");
 }
 
-// One figure of each link above the device's own, from the CPU down. It is no fact unless all are known.
-void add_uplinks(FactList& facts, std::string name, const SavedJson& device, const char* key, const char* unit) {
-  Strings figures;
-  for (const SavedJson& uplink : member(device, "uplinks")) {
-    const std::string figure = text_of(member(uplink, "link"), key);
-    if (is_one_of(figure, {"", "0"})) return;
-    figures.push_back(figure + unit);
-  }
-  facts.add(std::move(name), join(figures, ", "));
+// One figure of each link above the device's own, from the CPU down. Empty unless all are known.
+Strings uplink_figures(const SavedJson& device, const char* key) {
+  const auto figure_of = [&](const SavedJson& uplink) { return text_of(member(uplink, "link"), key); };
+  const Strings figures = collect(member(device, "uplinks"), figure_of);
+  return has(figures, "") || has(figures, "0") ? Strings() : figures;
+}
+
+void add_uplink_widths(FactList& facts, const SavedJson& device) {
+  const Strings widths = uplink_figures(device, "width");
+  if (widths.empty()) return;
+  const auto narrowest = std::ranges::min(collect(widths, [](const std::string& text) { return parse_integer(text); }));
+  facts.add({"switch uplink width", join(widths, ", "), Code::link_degraded, narrowest});
+}
+
+// Some switches slow an idle uplink, so a lower speed is no loss.
+void add_uplink_speeds(FactList& facts, const SavedJson& device) {
+  const Strings speeds = uplink_figures(device, "speed_gts");
+  if (!speeds.empty()) facts.add({"switch uplink speed", join(speeds, " GT/s, ") + " GT/s"});
 }
 
 // A GPU slows its link down while it is idle, so its speed is no fact.
@@ -100,25 +128,26 @@ Device read_gpu(const SavedJson& gpu, Detail detail) {
   FactList facts;
   facts.add("model", gpu, "name");
   facts.add("VBIOS", gpu, "vbios");
-  facts.add("bar1 bytes", gpu, "bar1_bytes");
-  facts.add("Data Direct refused", member(gpu, "data_direct"), "refused");
+  facts.add_amount("bar1 bytes", member(gpu, "bar1_bytes"), std::nullopt);
+  facts.add("Data Direct refused", member(gpu, "data_direct"), "refused", Code::data_direct_blocked);
   add_place(facts, gpu);
-  if (detail == Detail::full) add_uplinks(facts, "switch uplink width", gpu, "width", "");
+  if (detail == Detail::full) add_uplink_widths(facts, gpu);
   return {.pci = text_of(gpu, "pci"), .name = "GPU" + text_of(gpu, "index"), .is_gpu = true, .facts = facts.take()};
 }
 
 void add_port(FactList& facts, const SavedJson& port) {
   const std::string number = text_of(port, "number");
   const std::string prefix = number == "1" ? "port " : say("port {} ", number);
-  facts.add(prefix + "state", port, "state");
-  facts.add(prefix + "link layer", port, "link_layer");
+  facts.add_state(prefix + "state", text_of(port, "state"), "ACTIVE", Code::port_down);
+  facts.add(prefix + "link layer", port, "link_layer", Code::link_layer_mismatch);
   // The rest only follows from the state while a port is down.
   if (text_of(port, "state") != "ACTIVE") return;
-  facts.add(prefix + "rate", port, "rate_gbps", " Gb/s");
-  facts.add(prefix + "MTU", port, "mtu");
+  facts.add_amount(prefix + "rate", member(port, "rate_gbps"), Code::port_slow, " Gb/s");
+  facts.add_amount(prefix + "MTU", member(port, "mtu"), Code::roce_mtu_mismatch);
   const SavedJson& gid_kinds = member(port, "gid_kinds");
-  if (gid_kinds.is_array()) facts.add(prefix + "GID kinds", gid_kinds.empty() ? "none" : text_of(gid_kinds));
-  facts.add(prefix + "partition", port, "partition");
+  if (gid_kinds.is_array())
+    facts.add({prefix + "GID kinds", gid_kinds.empty() ? "none" : text_of(gid_kinds), Code::roce_gid_missing});
+  facts.add(prefix + "partition", port, "partition", Code::pkey_not_default);
   facts.add(prefix + "subnet manager", port, "subnet_manager_lid");
 }
 
@@ -127,12 +156,12 @@ Device read_nic(const SavedJson& nic, Detail detail) {
   facts.add("model", nic, "model");
   facts.add("board id", nic, "board_id");
   facts.add("firmware", nic, "firmware");
-  facts.add("PCIe speed", member(nic, "link"), "speed_gts", " GT/s");
+  facts.add_amount("PCIe speed", member(member(nic, "link"), "speed_gts"), Code::link_degraded, " GT/s");
   add_place(facts, nic);
   for (const SavedJson& port : member(nic, "ports")) add_port(facts, port);
   if (detail == Detail::full) {
-    add_uplinks(facts, "switch uplink width", nic, "width", "");
-    add_uplinks(facts, "switch uplink speed", nic, "speed_gts", " GT/s");
+    add_uplink_widths(facts, nic);
+    add_uplink_speeds(facts, nic);
     facts.add("name", nic, "name");
     facts.add("interfaces", nic, "interfaces");
   }
@@ -210,8 +239,28 @@ std::vector<double> bandwidths_of(const SavedJson& report, const std::vector<Dev
 std::string gigabits_text(double rate) { return say("{:.4g} Gb/s", rate); }
 
 // The name of an absent NIC may have passed to the next one, so the fact says where it sat.
-std::string presence_fact(const Device& device) {
-  return device.is_gpu || device.pci.empty() ? "device" : "device at " + device.pci;
+Fact presence_fact(const Device& device, bool is_present) {
+  return {.name = device.is_gpu || device.pci.empty() ? "device" : "device at " + device.pci,
+          .value = is_present ? "present" : "absent",
+          .code = Code::device_count_low,
+          .merit = is_present ? 1 : 0};
+}
+
+// The first release did not mark the rails, but it paired each GPU with one.
+std::set<std::string> active_rails_in(const SavedJson& report) {
+  std::set<std::string> paired;
+  for (const SavedJson& pair : member(report, "pairs")) {
+    if (text_of(pair, "selected") == "yes") paired.insert(text_of(pair, "nic"));
+  }
+  const auto is_active = [](const SavedJson& port) { return text_of(port, "state") == "ACTIVE"; };
+  std::set<std::string> rails;
+  for (const SavedJson& nic : member(report, "nics")) {
+    const std::string name = text_of(nic, "name");
+    const SavedJson& ports = member(nic, "ports");
+    const bool is_rail = nic.contains("rail") ? text_of(nic, "rail") == "yes" : paired.contains(name);
+    if (is_rail && std::any_of(ports.begin(), ports.end(), is_active)) rails.insert(name);
+  }
+  return rails;
 }
 
 // A missing card shifts the names of those behind it, and other firmware or another VM shifts the addresses.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "commands/fleet/saved_report.hpp"
 
 // The facts of a report that `fleet` and `diff` compare, in the words that both print.
@@ -9,7 +11,10 @@ namespace gdr {
 struct Fact {
   std::string name;
   std::string value;
+  std::optional<Code> code;           // of the finding that a bad value leads to
+  std::optional<std::int64_t> merit;  // where one value is better than another, the better has more
 
+  bool is_less_than(const Fact& other) const { return merit && other.merit && *merit < *other.merit; }
   auto operator<=>(const Fact&) const = default;
 };
 
@@ -43,8 +48,10 @@ std::vector<double> bandwidths_of(const SavedJson& report, const std::vector<Dev
 inline bool is_much_slower(double rate, double usual) { return rate < 0.75 * usual; }
 std::string gigabits_text(double rate);
 
-// The name of the fact that says whether a device is present.
-std::string presence_fact(const Device& device);
+Fact presence_fact(const Device& device, bool is_present);
+
+// The names of the NICs that jobs use and whose link is up.
+std::set<std::string> active_rails_in(const SavedJson& report);
 
 // For each device of `reference`, the index of the device of `other` that sits in the same slot.
 std::vector<std::optional<std::size_t>> match_slots(const Devices& reference, const Devices& other);

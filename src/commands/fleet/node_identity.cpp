@@ -11,11 +11,6 @@ namespace {
 
 using ReportPlaces = std::vector<std::size_t>;
 
-// Any node may have such a name.
-bool is_placeholder_name(const std::string& host) {
-  return is_one_of(short_host_name(host), {"localhost", "(none)", host_stand_in});
-}
-
 // Where all slots that both know hold other GPUs, or a launcher reached them under different names.
 bool are_different_nodes(const NodeIdentity& one, const NodeIdentity& other) {
   const bool both_labelled = !one.label.empty() && !other.label.empty();
@@ -70,6 +65,10 @@ std::vector<ReportPlaces> split_namesakes(const std::vector<NodeIdentity>& repor
 std::string short_host_name(std::string_view host) {
   const std::string_view first = cut(host, '.').first;
   return lower(parse_integer(first) ? host : first);
+}
+
+bool is_placeholder_name(const std::string& host) {
+  return is_one_of(short_host_name(host), {"localhost", "(none)", host_stand_in});
 }
 
 NodeIdentity identity_of(const SavedReport& report) {

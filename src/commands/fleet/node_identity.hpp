@@ -24,5 +24,7 @@ std::vector<std::vector<std::size_t>> group_by_node(const std::vector<NodeIdenti
 
 // A host's name in lower case, without its domain. An address stays whole.
 std::string short_host_name(std::string_view host);
+// Any node may have such a name.
+bool is_placeholder_name(const std::string& host);
 
 }  // namespace gdr

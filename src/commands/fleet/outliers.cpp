@@ -21,22 +21,21 @@ Outlier outlier_about(const Device* device) {
 class Ballot {
  public:
   void cast(const Fact& fact, const Device* device, const Cohort& cohort) {
-    votes_[fact.name].cast(fact.value, cohort.nodes.size());
-    voters_[fact.name][fact.value].push_back({device, &cohort});
+    votes_[fact.name].cast(fact, cohort.nodes.size());
+    voters_[fact].push_back({device, &cohort});
   }
 
   void add_minorities(std::vector<Outlier>& outliers) const {
-    for (const auto& [fact, values] : voters_) {
-      const auto& vote = votes_.at(fact);
-      const std::string& majority = vote.winner();
-      for (const auto& [value, voters] : values) {
-        if (vote.count(value) == vote.count(majority)) continue;
-        for (Outlier& outlier : by_subject(voters)) {
-          outlier.fact = fact;
-          outlier.value = value;
-          outlier.majority = majority;
-          outliers.push_back(std::move(outlier));
-        }
+    for (const auto& [fact, voters] : voters_) {
+      const auto& vote = votes_.at(fact.name);
+      if (!vote.is_minority(fact)) continue;
+      for (Outlier& outlier : by_subject(voters)) {
+        outlier.fact = fact.name;
+        outlier.value = fact.value;
+        outlier.majority = vote.winner().value;
+        outlier.code = fact.code;
+        outlier.is_less = fact.is_less_than(vote.winner());
+        outliers.push_back(std::move(outlier));
       }
     }
   }
@@ -61,8 +60,8 @@ class Ballot {
     return collect(outliers, [](const auto& entry) { return entry.second; });
   }
 
-  std::map<std::string, Vote<std::string, std::greater<>>> votes_;           // by fact
-  std::map<std::string, std::map<std::string, std::vector<Voter>>> voters_;  // by fact and value
+  std::map<std::string, Vote<Fact, std::greater<>>> votes_;  // by the fact's name
+  std::map<Fact, std::vector<Voter>> voters_;
 };
 
 // The devices of a node that has as many as most nodes do.
@@ -92,7 +91,7 @@ void compare_devices(const std::vector<Cohort>& cohorts, Devices Profile::* kind
     const auto matches = match_slots(usual, devices);
     for (std::size_t slot = 0; slot < usual.size(); ++slot) {
       const std::optional<std::size_t> match = matches[slot];
-      slots[slot].cast({presence_fact(*usual[slot]), match ? "present" : "absent"}, usual[slot], cohort);
+      slots[slot].cast(presence_fact(*usual[slot], match.has_value()), usual[slot], cohort);
       if (!match) continue;
       for (const Fact& fact : devices[*match]->facts) slots[slot].cast(fact, devices[*match], cohort);
     }
@@ -119,6 +118,8 @@ void add_slow_nics(std::vector<RailRate>& timings, std::vector<Outlier>& outlier
     outlier.fact = "bandwidth";
     outlier.value = gigabits_text(timing.rate);
     outlier.majority = gigabits_text(median);
+    outlier.code = Code::bandwidth_low;
+    outlier.is_less = true;
   }
 }
 

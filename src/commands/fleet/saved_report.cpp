@@ -6,8 +6,12 @@
 #include "base/phrases.hpp"
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
+#include "commands/check/ticket_report.hpp"
 #include "commands/fleet/job_reports.hpp"
 #include "commands/fleet/own_summary.hpp"
+#include "commands/like/good_node.hpp"
+#include "os/system.hpp"
+#include "sources/capture/capture.hpp"
 
 namespace gdr {
 namespace {
@@ -21,8 +25,6 @@ bool has_our_schema(const SavedJson& value) { return text_of(value, "schema").st
 // Throws std::invalid_argument, which says what the object is instead.
 SavedReport as_report(const SavedJson& json) {
   const std::string schema = text_of(json, "schema");
-  if (schema.starts_with("gdr-doctor.capture/"))
-    throw std::invalid_argument("is a capture; gdr-doctor --from FILE --json makes a report of it");
   if (!schema.starts_with("gdr-doctor.report/")) throw std::invalid_argument("is not a node's report");
   if (schema != "gdr-doctor.report/1") throw std::invalid_argument("has a later format; update gdr-doctor");
   const auto time = parse_time(text_of(json, "time"));
@@ -30,6 +32,16 @@ SavedReport as_report(const SavedJson& json) {
   const auto verdict = from_name<Verdict>(text_of(json, "verdict"));
   if (!verdict) throw std::invalid_argument("has no verdict");
   return {json, text_of(json, "host"), *time, *verdict};
+}
+
+// A capture is judged by this release, under the policy that it was made with.
+SavedJson report_on_capture(std::string_view text) {
+  const Capture capture = load_capture(text);
+  const Report report = diagnose_like_good_node(capture.recording, parse_policy(capture.policy));
+  SavedJson json = SavedJson::parse(report_json(report, {}));
+  // All redacted captures have one name, so the launcher's or the file's serves better.
+  if (capture.redacted) json["host"] = nullptr;
+  return json;
 }
 
 // The host comes early in a report, so most broken ones still have it.
@@ -193,8 +205,11 @@ class SourceReader final : public ReportFinder::Listener {
 
   void accept(const SavedJson& json, const Origin& origin) {
     try {
-      if (detail_ == Detail::fleet && text_of(json, "schema").starts_with("gdr-doctor.job/")) {
+      const std::string schema = text_of(json, "schema");
+      if (schema.starts_with("gdr-doctor.job/")) {
         for (const SavedJson& report : reports_of_hosts(json)) hand_over(report, origin);
+      } else if (schema.starts_with("gdr-doctor.capture/")) {
+        hand_over(report_on_capture(json.dump()), origin);
       } else {
         hand_over(json, origin);
       }
@@ -284,6 +299,36 @@ std::vector<ReadProblem> read_reports(const std::string& source, const ReadPiece
   pieces([&](std::string_view piece) { finder.feed(piece); });
   finder.finish();
   return reader.finish();
+}
+
+SavedJson only_report_in(const std::string& source, const std::string& text) {
+  // A capture may be larger than a report.
+  if (contains(text, "\"gdr-doctor.capture/")) return report_on_capture(text);
+  std::optional<SavedJson> only;
+  bool several = false;
+  const auto pieces = [&](const auto& take) { take(text); };
+  const auto problems = read_reports(source, pieces, Detail::full, [&](const SavedReport& report) {
+    if (only && *only != report.json) several = true;
+    only = report.json;
+  });
+  if (!only) throw std::invalid_argument(problems.empty() ? "is not a node's report" : problems[0].reason);
+  if (only->contains("job")) throw std::invalid_argument("is about a job, and not a node's report");
+  if (several) throw std::invalid_argument("holds more than one report; gdr-doctor fleet compares many");
+  return std::move(*only);
+}
+
+std::string read_report_text(const std::string& path) {
+  const auto of_ticket = report_on_ticket_file(path);
+  return of_ticket ? *of_ticket : read_input(path, limits::capture);
+}
+
+PolicyOptions options_in(const SavedJson& report, std::initializer_list<std::string_view> names) {
+  PolicyOptions options;
+  for (const std::string_view name : names) {
+    const std::string value = text_of(member(report, "policy"), replace_all(std::string(name), "-", "_"));
+    if (!is_one_of(value, {"", "no"})) options.emplace(name, value);
+  }
+  return options;
 }
 
 }  // namespace gdr

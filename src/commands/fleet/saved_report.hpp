@@ -31,4 +31,12 @@ struct SavedReport {
 std::vector<ReadProblem> read_reports(const std::string& source, const ReadPieces& pieces, Detail detail,
                                       const std::function<void(const SavedReport&)>& take);
 
+// The one report in a text, or the report on a capture. Throws std::invalid_argument, which names the cause.
+SavedJson only_report_in(const std::string& source, const std::string& text);
+// The text of a file, or of the report on it where it is a ticket's. Throws a Refusal.
+std::string read_report_text(const std::string& path);
+
+// Those of these options that the report's run had.
+PolicyOptions options_in(const SavedJson& report, std::initializer_list<std::string_view> names);
+
 }  // namespace gdr
