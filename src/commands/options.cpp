@@ -66,7 +66,6 @@ class Parser {
  public:
   Parser() {
     app_.name("gdr-doctor");
-    app_.set_help_all_flag("--help-all")->group("");
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(30);
     app_.set_version_flag("--version", say("gdr-doctor {}", tool_version()), "Print the version");
@@ -142,6 +141,7 @@ class Parser {
   }
 
   void add_options(CLI::App& app, const Command& command) {
+    app.set_help_all_flag("--help-all", "")->group("");
     add_output_options(app, command);
     if (!command.words.name.empty())
       app.add_option(command.words.name, options_.words, command.words.help)->type_name("");
