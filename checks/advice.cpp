@@ -74,7 +74,7 @@ Strings add_kernel_argument(const Node& node, const std::string& argument) {
 }
 
 Strings find_inactive_nic_steps() {
-  return {"rdma link", "# For a port that is down, check the cable, the transceiver and the switch port.",
+  return {"rdma link", "# For a port that is down, reseat or replace the cable and its transceiver.",
           "# A card that is not listed needs a power cycle; if it stays away, reseat or replace it."};
 }
 

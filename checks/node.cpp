@@ -19,8 +19,8 @@ Node read_node(const Source& source, const Ask& raw) {
   const Ask ask = [&](Kind kind, const std::string& key) { return source.answer(raw, kind, key); };
   const Reader reader(ask);
   Node node{.source = &source};
-  for (const auto part :
-       {read_process, read_platform, read_bus, read_gpus, read_nics, read_counters, read_modules, read_libraries}) {
+  for (const auto part : {read_process, read_platform, read_bus, read_gpus, read_nics, read_slots, read_counters,
+                          read_modules, read_libraries}) {
     part(reader, node);
   }
   node.kernel_log = read_kernel_log(reader);

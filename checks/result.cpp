@@ -28,7 +28,10 @@ void merge_finding(Finding& kept, const Finding& more) {
   merge_steps(kept.fix.alternative, more.fix.alternative);
   kept.fix.reboot = kept.fix.reboot || more.fix.reboot;
   kept.secondary = kept.secondary && more.secondary;
-  if (kept.headline != more.headline) kept.headline.clear();
+  for (const Location& location : more.locations) add_once(kept.locations, location);
+  if (kept.headline == more.headline) return;
+  kept.headline.clear();
+  kept.headline_names_subjects = false;
 }
 
 }  // namespace

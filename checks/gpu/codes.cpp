@@ -8,7 +8,8 @@ std::span<const CodeEntry> gpu_codes() {
       {no_gpu, "no-gpu", "fail", "no GPU on the PCI bus",
        "No NVIDIA GPU is on the PCI bus. Management VGA chips and NVSwitches do not count.",
        "lspci -d 10de: lists no 3D or VGA controller.",
-       "# If this node should have GPUs, check their power and seating (in a VM: the pass-through).\n"
+       "# If this node should have GPUs, reseat them and their power cables. In a VM, ask the host's admin to pass "
+       "them through.\n"
        "lspci -nn -d 10de:"},
       {gpu_vendor_unsupported, "gpu-vendor-unsupported", "unknown", "only GPUs of another vendor",
        "The node's GPUs are not NVIDIA's, so no GPU memory is moved. For AMD's, the NICs and the PCIe paths to them "
@@ -20,7 +21,7 @@ std::span<const CodeEntry> gpu_codes() {
        "--expect-rails or --expect-nics ask for.",
        "Compare lspci and rdma link with a healthy node of the same kind.",
        "# For a device that has left the bus, drain the node and turn its power off and on.\n"
-       "# For a port that is down, check the cable and the switch."},
+       "# For a port that is down, reseat or replace the cable."},
       {device_missing, "device-missing", "fail", "a named device is not there",
        "--gpu or --nic names a device that this process does not see.", "The message lists the devices that are there.",
        "gdr-doctor topo\n"
@@ -48,7 +49,7 @@ std::span<const CodeEntry> gpu_codes() {
       {driver_disk_mismatch, "driver-disk-mismatch", "warn", "a reboot will change the driver",
        "The nvidia module on disk is not the loaded one, so the next reload or reboot changes the driver.",
        "modinfo nvidia and /proc/driver/nvidia/version disagree.",
-       "# Before you reboot, see that the driver on disk is the one that you want:\n"
+       "# Before you reboot, reinstall the driver that you want, unless it is the one on disk:\n"
        "modinfo nvidia | grep -E '^(version|license):'"},
       {cuda_library_missing, "cuda-library-missing", "fail", "libcuda.so.1 cannot be loaded",
        "The CUDA driver library cannot be loaded. It comes with the driver, not with the CUDA Toolkit. A container "
@@ -100,7 +101,7 @@ std::span<const CodeEntry> gpu_codes() {
       {vgpu_rdma_off, "vgpu-rdma-off", "fail", "the host has not enabled GDR for this vGPU",
        "The GPU is a vGPU whose host does not let NICs reach its memory. Only some vGPU types support that.",
        "The model name ends in a profile such as -8C, and CUDA attribute 116 is 0.",
-       "# Nothing in the guest can mend this. Ask the hypervisor's admin for a vGPU type with GPUDirect RDMA and "
+       "# Nothing in the guest can fix this. Ask the hypervisor's admin for a vGPU type with GPUDirect RDMA and "
        "peer-to-peer enabled for this VM, or for the whole GPU by pass-through."},
       {bar1_small, "bar1-small", "warn", "BAR1 is too small for large buffers",
        "BAR1, the window through which NICs reach GPU memory, is under 1 GiB. Every registered buffer must fit in "

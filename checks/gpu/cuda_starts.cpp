@@ -86,8 +86,8 @@ void word_system_not_ready(const Node& node, const Gpu& gpu, Finding& finding) {
     finding.message = "CUDA says that the system is not ready: this GPU has not joined the rack's NVLink fabric.";
     finding.headline = "a GPU has not joined the NVLink fabric";
     finding.fix.steps = {
-        "# Fabric Manager runs on the rack's switch trays, not on this node. Check it there, and that a "
-        "partition includes this GPU. The GPU's side shows here:",
+        "# Fabric Manager runs on the rack's switch trays, not on this node. Ask the rack's admin to start it "
+        "there, with a partition that includes this GPU. The GPU's side shows here:",
         "nvidia-smi -q | grep -A4 Fabric"};
   } else if (node.platform.confidential) {
     finding.message =
@@ -101,8 +101,10 @@ void word_system_not_ready(const Node& node, const Gpu& gpu, Finding& finding) {
         "CUDA says that the system is not ready. On a node with NVSwitches, that means that Fabric Manager "
         "is not running.";
     if (!driver_runs_in_container(node)) return;
-    finding.fix.steps = {"# The GPU Operator's driver container runs Fabric Manager. Its log says why that failed:",
-                         "kubectl logs -n gpu-operator daemonset/nvidia-driver-daemonset --all-containers"};
+    finding.fix.steps = {
+        "# The GPU Operator's driver container runs Fabric Manager. Ask the cluster's admin to restart it. Its log "
+        "says why it failed:",
+        "kubectl logs -n gpu-operator daemonset/nvidia-driver-daemonset --all-containers"};
   }
 }
 

@@ -7,8 +7,8 @@ namespace gdr::checks {
 namespace {
 
 Fix see_to_driver_pod() {
-  return {.steps = {"# The GPU Operator runs the driver here, so install nothing on the host. See why its pod has not "
-                    "loaded it:",
+  return {.steps = {"# The GPU Operator runs the driver here, so install nothing on the host. Ask the cluster's admin "
+                    "why its pod has not loaded it:",
                     "kubectl get pods -n gpu-operator -l app=nvidia-driver-daemonset -o wide"}};
 }
 
@@ -26,8 +26,8 @@ Fix take_from_other_driver(const Gpu& gpu, const std::string& holder) {
 
 Fix load_driver(const Node& node) {
   if (node.module("nvidia").loaded()) {
-    return {.steps = {"# The driver refused this GPU. It may be too old for the model, or of a flavour that does not "
-                      "support it: Blackwell needs the open modules, and GPUs before Turing the proprietary ones."}};
+    return {.steps = {"# Install a current driver of the kind that supports this GPU. "
+                      "Blackwell needs the open modules, and GPUs before Turing the proprietary ones."}};
   }
   if (driver_runs_in_container(node)) return see_to_driver_pod();
   Strings steps = load_module(node, "nvidia");

@@ -19,7 +19,9 @@ Fix keep_open_module(const Node& node) {
 
 // It does not ask for the reboot: whether GPUDirect RDMA survives one is another check's question.
 Fix prepare_for_new_driver(const Node& node) {
-  Strings steps{"# If the change is intended, nothing is broken. Run gdr-doctor again after the next boot."};
+  Strings steps{
+      say("# Reinstall driver {}, unless the change is intended. If it is, run gdr-doctor again after the next boot.",
+          node.driver.version)};
   if (may_run_fabric_manager(node)) {
     steps.emplace_back(
         "# Before that boot, see that Fabric Manager, if installed, has the new driver's exact version.");

@@ -44,6 +44,7 @@ std::span<const CodeEntry> library_codes() {
        "A variable or a config file makes a library such as NCCL or UCX leave GPUDirect RDMA unused, or names a NIC, "
        "an address or a partition that is not there.",
        "gdr-doctor, run inside the job, names the setting.",
+       "# Remove or correct the setting where the job gets it. This lists the candidates:\n"
        "env | grep -E '^(NCCL|UCX|FI|OFI_NCCL|NVSHMEM|MC)_'; cat /etc/nccl.conf ~/.nccl.conf"},
       {env_value_ignored, "env-value-ignored", "warn", "a setting is silently ignored",
        "A setting has a value or a spelling that its library silently ignores, such as NCCL_NET_GDR_LEVEL=NODE or sys.",
@@ -65,7 +66,7 @@ std::span<const CodeEntry> library_codes() {
        "A library does not use GPUDirect RDMA, for a reason of its own that no other code covers. It fails under "
        "--require, and is a warning where --prove saw it.",
        "The library's line in the report, or its own message, gives the reason.",
-       "# Run this where the job runs, with its variables. It gives each library's reason:\n"
+       "# Ask the job's owner to run this where the job runs, with its variables. It gives each library's reason:\n"
        "gdr-doctor -v\n"
        "env | grep -E '^(NCCL|UCX|NVSHMEM|MC|FI)_'"},
       {nccl_plugin_missing, "nccl-plugin-missing", "info", "NCCL finds no plugin for EFA",
@@ -77,7 +78,7 @@ std::span<const CodeEntry> library_codes() {
       {gdrcopy_failed, "gdrcopy-failed", "warn", "GDRCopy does not work",
        "Under --prove gdrcopy, libgdrapi could not open its driver, pin or map GPU memory, or copied wrong bytes.",
        "GDRCopy's own gdrcopy_sanity fails alike. With GDRCOPY_ENABLE_LOGGING=1 the library prints why.",
-       "# Check that gdrdrv was built for the NVIDIA driver that is loaded, and that it and libgdrapi are 2.0 or "
+       "# Rebuild gdrdrv for the NVIDIA driver that is loaded, and update it and libgdrapi to 2.0 or "
        "later."},
       {library_defect, "library-defect", "warn", "this version of a library has a known fault",
        "The node may be healthy: some versions of a library have a fault of their own that fits.",

@@ -72,8 +72,12 @@ std::vector<Consumer> assess_libraries(const Facts& facts) {
 }
 
 std::string Consumer::summary() const {
-  if (!wanted) return "optional, and not set up";
+  if (!wanted)
+    return uses_gdr == UsesGdr::no ? say("optional, and not set up: {}", reason) : "optional, and not set up";
   const char* how = basis == Basis::measured ? " (measured)" : "";
+  if (uses_gdr == UsesGdr::no)
+    return say("{} not use GDR{}: {}", basis == Basis::measured ? "did" : "will", how, reason);
+  if (uses_gdr == UsesGdr::partly) return say("uses GDR only in part{}: {}", how, reason);
   const std::string through =
       uses_gdr == UsesGdr::yes && basis == Basis::predicted && !nics.empty() ? "; uses " + some_of(nics) : "";
   return say("{}{}{} {}{}", name_of(uses_gdr), how, uses_gdr == UsesGdr::yes ? "," : ":", reason, through);

@@ -22,6 +22,7 @@ struct OwnFinding {
 
 // One finding for all hosts that have it. Where their messages differ, those become its evidence.
 Finding merge_own_findings(const std::vector<OwnFinding>& alike) {
+  constexpr std::size_t most_locations = 16;
   const Finding& first = *alike.front().finding;
   const auto same_words = [&](const OwnFinding& own) { return own.finding->message == first.message; };
   const bool one_message = std::ranges::all_of(alike, same_words);
@@ -29,6 +30,7 @@ Finding merge_own_findings(const std::vector<OwnFinding>& alike) {
   merged.weighed = true;
   merged.subjects.clear();
   merged.evidence.clear();
+  merged.locations.clear();
   merged.headline.clear();
   merged.fix = fix_for_another_host(first.fix);
   merged.caveat = alike.size() == 1 && !first.caveat.empty() ? say("{} {}", *alike.front().host, first.caveat) : "";
@@ -36,6 +38,9 @@ Finding merge_own_findings(const std::vector<OwnFinding>& alike) {
   for (const auto& [host, finding] : alike) {
     if (finding->subjects.empty()) merged.subjects.emplace_back("", *host);
     for (const Subject& subject : finding->subjects) merged.subjects.emplace_back(subject.device, *host);
+    for (const Location& location : finding->locations) {
+      if (merged.locations.size() < most_locations) merged.locations.emplace_back(location).nic.host = *host;
+    }
     if (!one_message || finding->evidence.empty()) add_evidence(merged, {*host, finding->message});
     for (const auto& [source, value] : finding->evidence) {
       if (one_message) add_evidence(merged, {say("{} {}", *host, source), value});

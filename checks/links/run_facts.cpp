@@ -34,6 +34,7 @@ void RunFacts::add(Finding finding) {
   if (finding.subjects.empty()) return;
   sort_by_rank(finding.subjects);
   finding.headline = headline_for(finding, ends_of(finding));
+  finding.headline_names_subjects = true;
   findings.push_back(std::move(finding));
 }
 

@@ -31,7 +31,7 @@ std::span<const CodeEntry> nic_codes() {
        "The NIC's device in /dev/infiniband is closed to this user by its mode, or by a device cgroup.",
        "ls -l /dev/infiniband; root can run ibv_devinfo and the user cannot.",
        "ls -l /dev/infiniband\n"
-       "# rdma-core gives these devices mode 0666. Run as the job's user, this prints the commands that restore it:\n"
+       "# Give these devices mode 0666, as rdma-core does. Run as the job's user, this prints the commands:\n"
        "gdr-doctor --passive"},
       {verbs_library_missing, "verbs-library-missing", "fail", "libibverbs.so.1 cannot be loaded",
        "libibverbs is not installed, or cannot be loaded.", "ldconfig -p | grep libibverbs prints nothing.",
@@ -59,10 +59,11 @@ std::span<const CodeEntry> nic_codes() {
        "It only warns where the node looks cabled that way. Spare ports may be down.",
        "rdma link shows the state: INIT means that no subnet manager has configured it, POLLING no cable or peer.",
        "rdma link\n"
-       "# Check the cable, the transceiver and the switch port. On InfiniBand, ask the fabric's admin about the\n"
+       "# Reseat or replace the cable and its transceiver. If the state is INIT, ask the fabric's admin about the\n"
        "# subnet manager; do not start a second one."},
       {roce_gid_missing, "roce-gid-missing", "fail, warn or info", "a RoCE port has no usable address",
-       "An active Ethernet port has RoCE turned off, or no address (GID), or only link-local ones while its twins have "
+       "An active Ethernet port has RoCE turned off, or no address (GID), or only link-local ones while the other "
+       "rails have "
        "IP addresses. In a job's log it may also mean that the GID in use cannot reach the peer.",
        "The port's gids folder in sysfs is empty, or holds only zeros and addresses that start with fe80.",
        "# Give the port's interface an address in this network namespace. Leave NCCL_IB_GID_INDEX unset,\n"
@@ -76,7 +77,8 @@ std::span<const CodeEntry> nic_codes() {
        "# Log in again. A service such as slurmd needs LimitMEMLOCK=infinity in its unit instead,\n"
        "# and Slurm also PropagateResourceLimitsExcept=MEMLOCK."},
       {port_slow, "port-slow", "warn or fail", "a port runs slower than it should",
-       "A rail's port runs slower than its twins, which is a warning, or slower than --expect-rate, which fails. A "
+       "A rail's port runs slower than the others of its kind, which is a warning, or slower than --expect-rate, which "
+       "fails. A "
        "link that trains at fewer lanes or a lower speed stays up, and a job runs at the pace of its slowest rail.",
        "ibstat shows the rate of each port.",
        "# Reseat or replace the cable and the transceiver, and check the speed that the switch port is set to.\n"
@@ -89,14 +91,16 @@ std::span<const CodeEntry> nic_codes() {
        "# The counts stay until the next boot. This shows whether they still rise:\n"
        "grep . /sys/class/infiniband/*/ports/*/counters/{link_downed,symbol_error,port_rcv_errors}"},
       {roce_mtu_mismatch, "roce-mtu-mismatch", "warn or fail", "RoCE ports differ in MTU",
-       "A rail's MTU differs from its twins', which is a warning where that changes the size of RDMA packets. Between "
+       "A rail's MTU differs from that of the other rails, which is a warning where that changes the size of RDMA "
+       "packets. Between "
        "hosts it fails: small messages pass and large ones do not.",
        "ip link shows the MTU of each interface, and ibv_devinfo the resulting active_mtu.",
        "# Give both ends the same MTU, and every switch port between them at least that. To see this node's:\n"
        "ip link"},
       {pkey_not_default, "pkey-not-default", "warn", "the partition at index 0 is the wrong one",
        "Jobs use the InfiniBand partition at index 0 of a port's table. On this rail that is not a partition of which "
-       "the port is a full member, or not the one that its twins are in. Jobs then hang or time out between nodes.",
+       "the port is a full member, or not the one that the other rails are in. Jobs then hang or time out between "
+       "nodes.",
        "In the port's pkeys folder in sysfs, entry 0 is below 0x8001 or differs from the other ports'.",
        "grep -v 0x0000 /sys/class/infiniband/*/ports/*/pkeys/*\n"
        "# Set NCCL_IB_PKEY to the index of the key above 0x8000, or ask the fabric's admin to put it at index 0."},

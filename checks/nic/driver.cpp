@@ -32,8 +32,9 @@ void explain_no_device(const PciFunction& card, const std::string& name, Finding
                          held_back("sudo driverctl unset-override " + card.address)};
   } else {
     finding.message = say("{} is loaded, and has made no RDMA device for this card.", name);
-    finding.fix.steps = {"# RDMA may be turned off in the card's firmware settings, or its firmware may have failed.",
-                         "# This shows which driver holds it:", "lspci -k -s " + card.address};
+    finding.fix.steps = {
+        "# Turn RDMA on in the card's firmware settings. If it is on, turn the node's power off and on.",
+        "# This shows which driver holds it:", "lspci -k -s " + card.address};
   }
 }
 

@@ -51,7 +51,7 @@ Finding wrong_link_layer(const Facts& facts, const Nic& nic, const Port& usual) 
 
 void check_nic_link_layer(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
-  out.skipped = "no NIC has a twin to compare with";
+  out.skipped = "no NIC has another of its kind to compare with";
   if (!facts.policy.nics.empty()) out.skipped = "--nic says which NICs jobs use";
   for (const Nics& twins : plan.twin_sets) {
     if (twins.size() < 2 || !facts.policy.nics.empty()) continue;

@@ -30,7 +30,7 @@ Finding odd_mtu(const Nic& nic, const Port& usual) {
 
 void check_nic_mtu(const Facts& facts, CheckResult& out) {
   const auto mtu_of = [](const Nic* nic) { return nic->best_port() ? nic->best_port()->mtu.value_or(0) : 0; };
-  out.skipped = "no RoCE port has a twin to compare with";
+  out.skipped = "no RoCE port has another of its kind to compare with";
   for (const Nics& twins : comparable_rails(facts.plan)) {
     const Nics known = filter(twins, [&](const Nic* nic) { return mtu_of(nic) > 0; });
     if (known.size() < 2) continue;

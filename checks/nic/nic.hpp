@@ -26,15 +26,17 @@ struct Port {
   std::optional<double> gigabits;
   Counters counters;
   bool carried_traffic = false;  // since boot; read only of a port that is down
+  std::string interface;         // on RoCE, the one that its best GID belongs to
 
   // RoCE only.
+  std::string mac;
   Observed<std::vector<Gid>> gids;  // best first
   bool roce_off = false;            // the port has no GID table, because RoCE is turned off
   bool switchdev = false;           // it has none by design, and jobs use its virtual functions
-  std::string interface;            // the one that its best GID belongs to
-  std::optional<int> mtu;           // of that interface
+  std::optional<int> mtu;           // of its interface
 
   // InfiniBand only.
+  std::string guid;                   // as ibstat prints it
   std::vector<int> partition_keys;    // by index, as far as the table is in use
   std::optional<int> subnet_manager;  // its LID
 

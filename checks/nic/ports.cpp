@@ -25,7 +25,7 @@ Strings interface_off_steps(const std::string& interface, Status status) {
   const std::string command = say("sudo ip link set {} up", shell_word(interface));
   if (status == Status::info) return {"# Nothing needs doing, unless the port should be in use:", held_back(command)};
   return {command, "# To keep it up after a reboot, enable it in the node's network configuration.",
-          "# If the port stays down, check the cable, the transceiver and the switch port."};
+          "# If the port stays down, reseat or replace the cable and its transceiver."};
 }
 
 Finding port_not_active(const Nic& nic, const Port& port, Status status, bool infiniband_active) {
@@ -41,8 +41,10 @@ Finding port_not_active(const Nic& nic, const Port& port, Status status, bool in
     finding.fix.steps = interface_off_steps(nic.interfaces[0], status);
   } else {
     finding.message = "The port has no link.";
-    finding.fix.steps = {"# Check the cable, the transceiver and the switch port, until this says ACTIVE:",
-                         "rdma link"};
+    finding.fix.steps = {
+        "# Reseat or replace the cable and its transceiver, or ask the fabric's admin to enable the "
+        "switch port. This shows ACTIVE once the link is back:",
+        "rdma link"};
   }
   finding.headline = say("{} is down", nic.name);
   if (status >= Status::warn) finding.message += " Jobs are expected to use it, and will be slower or fail without it.";
@@ -55,7 +57,7 @@ std::string dead_rails_headline(const Plan& plan, const Nics& dead) {
   const std::size_t rails = plan.all_rails.size();
   const auto down = static_cast<std::size_t>(std::ranges::count_if(plan.all_rails, &Nic::down));
   if (rails == 1) return say("{} is down", dead.front()->name);
-  if (down == rails) return say("all {} rails are down", rails);
+  if (down == rails) return say("all {} compute NICs are down", rails);
   if (dead.size() == 1) return say("{} is down, {} of {} rails left", dead.front()->name, rails - down, rails);
   return say("{} of {} rails are down: {}", down, rails, some_of(nic_names(dead)));
 }
@@ -86,6 +88,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
       Finding finding = port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active);
       if (std::ranges::binary_search(dead, nic)) {
         finding.headline = headline;
+        finding.headline_names_subjects = true;
         finding.caveat = dead_rails_caveat(plan, dead);
       }
       out.add(finding);

@@ -1,12 +1,15 @@
 // Rails whose card has left the bus, and the number of active rails against --expect-rails.
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
+#include "checks/nic/location.hpp"
+#include "checks/plan/rails.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {
 namespace {
 
-Finding card_gone(const Plan& plan, const MissingRail& gap) {
+Finding card_gone(const Facts& facts, const MissingRail& gap) {
+  const Plan& plan = facts.plan;
   const Strings labels = collect(gap.gpus, [](const Gpu* gpu) { return say("GPU{}", gpu->index); });
   return {
       .code = Code::device_count_low,
@@ -16,14 +19,15 @@ Finding card_gone(const Plan& plan, const MissingRail& gap) {
       .message =
           "A NIC that jobs use is missing: these GPUs have fewer than the node's design gives them. Its "
           "card has most likely fallen off the PCI bus.",
-      .evidence = {{"PCI functions of the rails' model beside " + some_of(labels),
-                    say("{}, where {} would be regular", gap.functions, gap.usual_functions)}},
+      .evidence = {{"PCI functions of compute NICs beside " + some_of(labels),
+                    say("{}, where {} would be usual", gap.functions, gap.usual_functions)}},
       .fix = {.steps = {"# Drain the node and turn its power off and on. If the card stays away, reseat or replace it.",
                         "# If the node was built this way, say so in /etc/gdr-doctor.conf:",
                         held_back(say("expect-rails = {}", plan.active_rails().size()))},
               .reboot = true,
               .steps_mention_reboot = true},
-      .headline = say("a NIC is gone, {} left", counted(plan.active_rails().size(), "rail"))};
+      .headline = say("a NIC is gone, {} left", counted(plan.active_rails().size(), "rail")),
+      .locations = empty_slots_beside(facts.node, gap)};
 }
 
 Finding fewer_rails_than_expected(const Facts& facts, std::size_t expected) {
@@ -33,6 +37,9 @@ Finding fewer_rails_than_expected(const Facts& facts, std::size_t expected) {
     return not_seen("The state of every rail",
                     Evidence{facts.node.nics_listed.source(), "a port's state is unreadable"});
   }
+  std::vector<Location> empty_slots;
+  for (const MissingRail& gap : find_missing_rails(facts.node, facts.plan.all_rails))
+    append(empty_slots, empty_slots_beside(facts.node, gap));
   return {.code = Code::device_count_low,
           .status = Status::fail,
           .subjects = nic_names(down),
@@ -40,13 +47,14 @@ Finding fewer_rails_than_expected(const Facts& facts, std::size_t expected) {
                          active.size() == 1 ? "is" : "are"),
           .evidence = {{facts.node.nics_listed.source(), "active rails: " + some_of(nic_names(active), 16)}},
           .fix = {find_inactive_nic_steps()},
-          .headline = say("{} of {} rails active", active.size(), expected)};
+          .headline = say("{} of {} rails active", active.size(), expected),
+          .locations = empty_slots};
 }
 
 void check_nic_rail_count(const Facts& facts, CheckResult& out) {
   for (const MissingRail& gap : facts.plan.missing_rails) {
     // A card that is there without its driver has a finding of its own.
-    if (gap.undriven.empty()) out.add(card_gone(facts.plan, gap));
+    if (gap.undriven.empty()) out.add(card_gone(facts, gap));
   }
   const auto expected = facts.policy.expect_rails;
   if (facts.plan.active_rails().size() < expected) out.add(fewer_rails_than_expected(facts, *expected));

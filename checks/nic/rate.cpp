@@ -29,7 +29,7 @@ Finding rate_not_seen(const Nic& nic) {
 
 void check_nic_rate(const Facts& facts, CheckResult& out) {
   const std::optional<double> expected = facts.policy.expect_rate;
-  out.skipped = "no port could be compared with a twin or with --expect-rate";
+  out.skipped = "no port could be compared with another of its kind or with --expect-rate";
   if (expected) {
     for (const Nic* nic : ignored_dead_rails(facts))
       out.add(slow_port(*nic, Status::fail, say("{:g} Gb/s is expected", *expected)));

@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 
 #include <cstdlib>
+#include <span>
 
 #include "checks/host/excerpts.hpp"
 #include "gdr/reader.hpp"
@@ -89,6 +90,34 @@ void read_roce(const Reader& reader, const std::string& folder, const Nic& nic, 
   read_interface(reader, folder, nic, port);
 }
 
+// A device with several ports has an interface for each. Its children and representors sort after it.
+std::string own_interface(const Reader& reader, const Nic& nic, const Port& port) {
+  if (nic.interfaces.size() == 1) return nic.interfaces[0];
+  for (const std::string& name : nic.interfaces) {
+    if (reader.number(say("/sys/class/net/{}/dev_port", name)).is(port.number - 1)) return name;
+  }
+  return "";
+}
+
+// The second half of the first GID, which a port has even while it is down.
+std::string read_port_guid(const Reader& reader, const std::string& folder) {
+  const Answer text = reader.text(folder + "/gids/0");
+  const auto gid = text.then(parse_gid);
+  if (!gid.known() || is_unused_gid(*text)) return "";
+  std::string guid = "0x";
+  for (const std::uint8_t byte : std::span(gid->s6_addr).last(8)) guid += say("{:02x}", byte);
+  return guid;
+}
+
+// The names by which the switch and a technician know the port.
+void read_identity(const Reader& reader, const std::string& folder, const Nic& nic, Port& port) {
+  const std::string interface = own_interface(reader, nic, port);
+  if (port.interface.empty()) port.interface = interface;
+  if (port.infiniband()) port.guid = read_port_guid(reader, folder);
+  if (port.ethernet() && !interface.empty())
+    port.mac = reader.text(say("/sys/class/net/{}/address", interface)).value_or("");
+}
+
 }  // namespace
 
 Port read_port(const Reader& reader, const Nic& nic, const std::string& folder) {
@@ -99,6 +128,8 @@ Port read_port(const Reader& reader, const Nic& nic, const std::string& folder) 
   const double rate = std::strtod(reader.text(folder + "/rate").value_or("").c_str(), nullptr);
   if (rate > 0 && rate < 1e6 && port.active()) port.gigabits = rate;
   if (port.ethernet() && !port.down()) read_roce(reader, folder, nic, port);
+  // A card may have hundreds of virtual functions.
+  if (!nic.is_virtual() || port.down()) read_identity(reader, folder, nic, port);
   return port;
 }
 

@@ -63,7 +63,7 @@ Fix acs_fix(const Node& node, const Strings& bridges, Status status) {
              "# and direct translated peer-to-peer on the switch ports above both devices."}};
   }
   if (node.platform.data_direct) {
-    return {{"# A Data Direct host needs ACS set port by port, not cleared. rdma-core computes the settings:",
+    return {{"# A Data Direct host needs ACS set port by port, not cleared. Set the values that rdma-core computes:",
              "sudo rdma_topo check"}};
   }
   Strings steps = risk_of_clearing(node);

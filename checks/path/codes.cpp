@@ -7,10 +7,12 @@ std::span<const CodeEntry> path_codes() {
   static constexpr auto entries = std::to_array<CodeEntry>({
       {bandwidth_low, "bandwidth-low", "warn or fail", "GPU memory moves too slowly",
        "GPU memory moves at under half the rate of host memory on the same NIC, as when the traffic detours through "
-       "the CPU. Or a rail is much slower than its twins. Both are warnings; a rate under --expect-bandwidth fails.",
+       "the CPU. Or a rail is much slower than the others of its kind. Both are warnings; a rate under "
+       "--expect-bandwidth fails.",
        "gdr-doctor topo shows distance, ACS and link rates on the path.",
        "gdr-doctor topo\n"
-       "# Mend any redirecting bridge or degraded link, and use the NIC on the GPU's own switch."},
+       "# Turn ACS off on a bridge that redirects, reseat a card whose link is degraded, and use the NIC on the GPU's "
+       "own switch."},
       {topology_far, "topology-far", "warn", "a GPU reaches its NIC only through the CPU",
        "The nearest working rail of a GPU is reached only through the CPU. That often works, but slowly, and NCCL does "
        "not use GPUDirect RDMA there by default. The report says whether the layout is the cause, or a nearer NIC that "
@@ -29,7 +31,7 @@ std::span<const CodeEntry> path_codes() {
        "Access Control Services (ACS) on a PCIe port between a GPU and its NIC send their traffic through the CPU, "
        "which slows it, fails it or hangs it. Virtual machines and Data Direct hosts need ACS and must not clear it.",
        "sudo lspci -vvv shows ReqRedir+ or CmpltRedir+ on a bridge between the two. Other bridges do not matter.",
-       "# On bare metal, this prints the setpci command for exactly the bridges that matter:\n"
+       "# On bare metal, turn ACS off on the bridges that matter. This prints the setpci command for them:\n"
        "sudo gdr-doctor"},
       {acs_unreadable, "acs-unreadable", "unknown", "ACS cannot be read without root",
        "PCI config space ends after 64 bytes for a reader without CAP_SYS_ADMIN, so ACS is unknown. This does not "

@@ -55,6 +55,13 @@ struct PciFunction {
 };
 using PciTree = std::map<std::string, PciFunction, std::less<>>;
 
+// A slot of the chassis.
+struct PciSlot {
+  std::string name;
+  std::string address;      // of its card, without the function
+  std::string empty_below;  // where it is empty: the root port of the GPUs beside it, if any
+};
+
 // The ACS bits that send peer traffic to the CPU: request redirect, completion redirect and egress control.
 constexpr int acs_redirect_bits = 0x2c;
 

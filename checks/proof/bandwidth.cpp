@@ -47,8 +47,9 @@ void report_slower_twins(const std::vector<TimedPair>& timings, CheckResult& out
     Finding finding = low_bandwidth(
         timing, Status::warn,
         say("The NIC moves data much more slowly than the others of its kind, which reach {:.4g} Gb/s.", usual_gpu));
-    finding.fix.steps = {"# Compare its PCIe link, firmware version and temperature with the other NICs':",
-                         "gdr-doctor -v"};
+    finding.fix.steps = {
+        "# Reseat the card, or update its firmware, if its PCIe link or its version differs from the other NICs':",
+        "gdr-doctor -v"};
     out.add(finding);
   }
 }

@@ -7,10 +7,10 @@ std::span<const CodeEntry> proof_codes() {
   static constexpr auto entries = std::to_array<CodeEntry>({
       {host_loopback_failed, "host-loopback-failed", "unknown or fail", "a NIC cannot move even host memory",
        "The NIC cannot move host memory to itself. That is no fault of the GPU, and leaves GPUDirect RDMA unproven. "
-       "It fails the node where a twin, another NIC of the same model and role, passes the same test.",
+       "It fails the node where another NIC of the same model and role passes the same test.",
        "ib_write_bw without --use_cuda fails too.",
        "ibv_devinfo\n"
-       "# Check the port's address, MTU and partition key, and the NIC's firmware."},
+       "# Give the port the address, MTU and partition key that jobs need. If it has them, update the NIC's firmware."},
       {host_pin_failed, "host-pin-failed", "unknown", "the kernel will not pin host memory",
        "The kernel will not pin host memory for the NIC, and the memlock limit is not why. Memory may be short, or "
        "too much of it may be of a kind that cannot be pinned (CMA), as with kexec handover in Linux 7.0.",
@@ -29,21 +29,23 @@ std::span<const CodeEntry> proof_codes() {
        "The kernel log has NVRM, nvidia-peermem or mlx5 lines from that moment.",
        "# See whether BAR1, the window through which NICs reach GPU memory, has room:\n"
        "nvidia-smi -q -d MEMORY | grep -A3 BAR1\n"
-       "# As root on the host, gdr-doctor also quotes the kernel log. Otherwise compare the driver and the NIC's "
-       "firmware with those of a node that works."},
+       "# As root on the host, gdr-doctor also quotes the kernel log. If it shows nothing, update the driver and the "
+       "NIC's "
+       "firmware to those of a node that works."},
       {transfer_failed, "transfer-failed", "route", "GPU memory registers, and the transfer fails",
        "GPU memory registers and host memory moves, but the transfer to or from the GPU fails or never completes, "
        "and no visible setting explains it.",
        "The completion status is 4 (vendor 0x51) or 11; the kernel log may have IOMMU or AER lines.",
        "# Run gdr-doctor as root on the host, which also reads ACS and the kernel log. If that shows nothing, "
-       "compare the firmware and its settings with those of a node that works. This draws the path:\n"
+       "set the firmware and its settings to those of a node that works. This draws the path:\n"
        "gdr-doctor topo"},
       {data_corrupt, "data-corrupt", "fail", "the transfer delivered wrong bytes",
        "Every call succeeded and the bytes differ. PCIe writes get no reply, so dropped ones go unnoticed and jobs "
        "compute on wrong data.",
        "The kernel log may have IOMMU faults or AER errors.",
-       "# Keep jobs off this node. Rule out ACS and the IOMMU on the path, then have the NIC, the GPU and their "
-       "slots checked. This draws the path:\n"
+       "# Keep jobs off this node. Rule out ACS and the IOMMU on the path, then ask the server's vendor to test the "
+       "NIC, the GPU and their "
+       "slots. This draws the path:\n"
        "sudo gdr-doctor topo"},
       {vmm_registration_failed, "vmm-registration-failed", "warn", "cuMemCreate memory does not reach the NIC",
        "Plain GPU memory works with the NIC, and memory from cuMemCreate does not. PyTorch's expandable segments, "

@@ -55,8 +55,9 @@ void word_efa_note(Finding& finding) {
   finding.fix.steps = {"# Let the instance's security group admit all traffic from and to itself, as jobs need too."};
 }
 
-// An earlier release's capture may have a lesser NIC in a default pair. Under --all-pairs, the site has asked about it.
-void weigh_lesser_nic(const Facts& facts, const Nic& nic, const Attempt& host, Finding& finding) {
+// An earlier release's capture may have a front-end NIC in a default pair. Under --all-pairs, the site has asked about
+// it.
+void weigh_front_end_nic(const Facts& facts, const Nic& nic, const Attempt& host, Finding& finding) {
   const auto pairs = filter(facts.plan.pairs, [&](const Pair& pair) { return pair.nic == &nic && pair.selected; });
   if (std::ranges::any_of(pairs, &Pair::is_default)) return;
   finding.status = pairs.empty() ? Status::info : Status::warn;
@@ -79,7 +80,7 @@ Finding control_failed(const Facts& facts, const Nic& nic, const Attempt& host, 
   const bool conclusive = facts.plan.is_usable(nic) && !host.stalled;
   const Nic* twin = conclusive ? twin_that_passed(facts, nic, host) : nullptr;
   if (!facts.plan.is_rail(nic)) {
-    weigh_lesser_nic(facts, nic, host, finding);
+    weigh_front_end_nic(facts, nic, host, finding);
   } else if (twin) {
     word_broken_rail(*twin, host, finding);
   } else if (!why_no_transfer(facts, nic).empty()) {

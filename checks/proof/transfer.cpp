@@ -44,7 +44,7 @@ Finding gpu_transfer_failed(const Facts& facts, const ClosedRoute& closed) {
                         by_routes(closed), pair.is_default ? "" : " on a pair that is not the GPU's own", suspects);
   if (call.failed()) {
     finding.fix.steps = {
-        "# Bring rdma-core, the NIC's kernel driver and its firmware to the releases of a node that works.",
+        "# Update rdma-core, the NIC's kernel driver and its firmware to the releases of a node that works.",
         "ibv_devinfo"};
   }
   if (!pair.is_default) finding.fix.alternative = keep_jobs_to_near_nics();

@@ -14,7 +14,7 @@ std::span<const CodeEntry> worker_codes() {
       {probe_crashed, "probe-crashed", "unknown", "a probe crashed",
        "One of this tool's test processes crashed inside a library's call. The report names the call.",
        "The kernel log has a segfault line with the library's name.",
-       "# Check that the library, its providers and its kernel module come from one release."},
+       "# Reinstall the library, its providers and its kernel module from one release."},
       {probe_in_progress, "probe-in-progress", "unknown", "another run is probing the GPU",
        "Another run held the GPU's lock for as long as this one could wait, or its killed worker has not left the "
        "driver yet.",

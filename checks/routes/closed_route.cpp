@@ -45,7 +45,7 @@ Strings way_round_for_jobs(const Facts& facts, const ClosedRoute& closed) {
     if (!library) continue;
     steps.push_back(
         say("# Another route works, but {} picks {} and does not fall back. Jobs can set this until it is "
-            "mended, and then depend on that other route:",
+            "fixed, and then depend on that other route:",
             library->title, route_label(route)));
     steps.push_back(held_back(say("export {}", library->opt_out_of(facts, route))));
   }
@@ -102,11 +102,11 @@ void summarise_route(const Facts& facts, Route route, CheckResult& out) {
 }
 
 std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason) {
-  for (const Consumer& library : facts.consumers) {
-    if (library.wanted && !library.way_round.empty() && has(library.causes, closed.finding.code))
-      return say("not available, and {} needs it ({})", library.title, reason);
-  }
-  const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route);
+  const auto needs_it = [&](const Consumer& library) {
+    return library.wanted && has(library.causes, closed.finding.code);
+  };
+  const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route) &&
+                        std::ranges::none_of(facts.consumers, needs_it);
   return say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
 }
 

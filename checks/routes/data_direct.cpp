@@ -1,5 +1,5 @@
-// The Data Direct route: a ConnectX-8 reaches a coherent GPU through a side device on the GPU's own PCIe switch. The
-// memory is a dma-buf with a PCIe mapping, registered through libmlx5.
+// The Data Direct route: a ConnectX-8 reaches a coherent GPU through a second PCI function on the GPU's own PCIe
+// switch. The memory is a dma-buf with a PCIe mapping, registered through libmlx5.
 #include <cerrno>
 
 #include "checks/routes/closed_route.hpp"

@@ -31,7 +31,7 @@ Finding next_kernel_lacks(const Node& node, const Strings& modules) {
                      "another kernel, the next boot ends GPUDirect RDMA.",
                      kernel, modules.size() == 1 ? "the module" : "the modules", some_of(modules)),
       .evidence = {{say("/lib/modules/{}/modules.dep", kernel), "no " + join(modules, ", ")}},
-      .fix = {.steps = {"# Do not reboot before this is mended."}},
+      .fix = {.steps = {"# Do not reboot before this is fixed."}},
   };
   const bool lacks_nvidia = has(modules, "nvidia");
   finding.headline = lacks_nvidia ? "the next kernel has no NVIDIA driver" : "the next kernel lacks RDMA modules";
@@ -61,7 +61,7 @@ Finding last_route_at_risk(const Gpu& gpu, const BootOutlook& outlook) {
       .subjects = {gpu.pci},
       .message = say("The next boot {} no route to GPU memory: {}.", certain ? "leaves" : "may leave", outlook.reason),
       .evidence = {outlook.evidence}};
-  if (certain) finding.fix.steps = {"# Do not reboot before this is mended."};
+  if (certain) finding.fix.steps = {"# Do not reboot before this is fixed."};
   if (!certain) finding.headline = "nothing that was seen sets up the only route at boot";
   append(finding.fix.steps, outlook.steps);
   return finding;

@@ -3,7 +3,7 @@
 #include "checks/logs/meanings.hpp"
 #include "gdr/check.hpp"
 
-// The table of routes. Each route has one file, which says what closes it, what mending that costs, and how it is said.
+// The table of routes. Each route has one file, which says what closes it, what fixing that costs, and how it is said.
 // judge_pair.cpp holds the few rules between routes.
 namespace gdr::checks {
 

@@ -9,7 +9,7 @@ namespace gdr {
 
 // What it takes to open a closed route, the cheapest first.
 enum class RepairCost {
-  mend_what_broke,
+  fix_what_broke,
   load_module,
   update_library,
   build_module,
@@ -31,7 +31,7 @@ struct RouteState {
 
   State state = State::not_offered;
   std::vector<Code> causes;  // why it is closed
-  RepairCost cost = RepairCost::mend_what_broke;
+  RepairCost cost = RepairCost::fix_what_broke;
   bool broke = false;   // it is set up, and failed all the same
   bool proven = false;  // a call showed it; otherwise only files do
   Status status = Status::info;

@@ -95,6 +95,31 @@ struct Subjects : std::vector<Subject> {
   }
 };
 
+// Where a technician finds a NIC and its cable. What is not known is empty.
+struct Location {
+  Subject nic;  // without a device for a card that has no RDMA device, or is gone
+  std::string interface;
+  std::string slot;  // the number on the chassis
+  std::string pci;
+  std::string port_guid;  // on InfiniBand
+  std::string mac;        // on Ethernet
+  bool slot_is_empty = false;
+
+  // "mlx5_4: ibp154s0, slot 38 (0000:9a:00.0), port GUID 0x0c42a10300160c50"
+  std::string text() const;
+  bool operator==(const Location&) const = default;
+
+  void fields(auto visit) {
+    visit("nic", nic);
+    visit("interface", interface);
+    visit("slot", slot);
+    visit("pci", pci);
+    visit("port-guid", port_guid);
+    visit("mac", mac);
+    visit("slot-is-empty", slot_is_empty);
+  }
+};
+
 struct Finding {
   Code code = Code::not_observed;
   Status status = Status::info;
@@ -110,6 +135,8 @@ struct Finding {
   std::string headline;
   // For a warning that the last line of a pass must spell out: "mlx5_4 is down".
   std::string caveat;
+  bool headline_names_subjects = false;  // so no list of them needs to follow it
+  std::vector<Location> locations;
 
   // These are filled in after the check has run.
   std::string check;
@@ -132,6 +159,7 @@ struct Finding {
     visit("fix", fix);
     visit("secondary", secondary);
     visit("caveat", caveat);
+    visit("locations", locations);
     visit("check", check);
     visit("status-before-ignoring", status_before_ignoring);
   }

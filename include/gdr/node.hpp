@@ -19,6 +19,7 @@ struct Node {
   const Source* source = &live_node;
   Platform platform;
   PciTree pci;                    // GPUs, RDMA cards and the bridges above them
+  std::vector<PciSlot> slots;     // as far as the firmware numbers them
   Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
   bool every_id_read = true;      // else rdma_cards may lack one
   Strings foreign_gpus;           // of every vendor but NVIDIA

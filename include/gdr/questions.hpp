@@ -49,7 +49,7 @@ enum class Asker { caller, job_user };
 
 // What may be private in a question, beyond the UUIDs and hardware addresses that are replaced everywhere.
 enum class Redaction {
-  system_file,  // the host's name or a GID, in the files that hold one
+  system_file,  // the host's name, a GID or a MAC address, in the files that hold one
   account,      // the user's name and home
   environment,  // paths and addresses in the values
   users_file,   // its path, and the paths, addresses and comments in it

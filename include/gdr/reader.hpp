@@ -52,6 +52,7 @@ void read_platform(const Reader& reader, Node& node);
 void read_bus(const Reader& reader, Node& node);
 void read_gpus(const Reader& reader, Node& node);
 void read_nics(const Reader& reader, Node& node);
+void read_slots(const Reader& reader, Node& node);
 void read_counters(const Reader& reader, Node& node);
 void read_modules(const Reader& reader, Node& node);
 void read_libraries(const Reader& reader, Node& node);

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "checks/kernel_log/weigh.hpp"
+#include "checks/nic/location.hpp"
 #include "core/shortfalls.hpp"
 #include "core/steps.hpp"
 
@@ -109,6 +110,7 @@ Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& short
   weigh_kernel_log(*report.facts, report.findings);
   if (shortfalls) report_shortfalls(report, *shortfalls);
   apply_requirements(report);
+  locate_nics(*report.facts, report.findings);
   judge_node(report);
   complete_fixes(report);
   for (CheckReport& check : report.checks) settle_check(check, report.findings);

@@ -20,6 +20,12 @@ bool closes_an_alternative(const PairState& pair, Code cause) {
   });
 }
 
+// Beside a fix of one command, a change of the driver or the kernel is only mentioned.
+Strings other_way(const Finding& root, const Finding& other) {
+  if (root.fix.short_command.empty()) return other.fix.steps_with_reboot();
+  return {say("# Fix {}, which is more work: {}.", name_of(other.code), other.title())};
+}
+
 // The root cause's fix opens the whole of its route, and its alternative the whole of another.
 void offer_the_other_way(Report& report, Finding& root) {
   const PairState* pair = pair_awaiting(*report.facts, root.code);
@@ -27,7 +33,7 @@ void offer_the_other_way(Report& report, Finding& root) {
   const std::vector<Code>& own_causes = pair->routes[pair->cheapest_route()].causes;
   for (const Finding& finding : report.findings) {
     if (&finding == &root) continue;
-    if (closes_an_alternative(*pair, finding.code)) append(root.fix.alternative, finding.fix.steps_with_reboot());
+    if (closes_an_alternative(*pair, finding.code)) append(root.fix.alternative, other_way(root, finding));
     if (!has(own_causes, finding.code)) continue;
     append(root.fix.steps, finding.fix.steps);
     if (finding.fix.reboot && !root.fix.reboot) root.fix.steps_mention_reboot = finding.fix.steps_mention_reboot;

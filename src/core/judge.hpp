@@ -49,5 +49,7 @@ int exit_status_of(Verdict verdict, bool warned = false, FailOn fail_on = FailOn
 
 // "a, b, c and 5 more", and then "a +7", of those that are safe in a shell.
 Strings list_in_summary(const Strings& names);
+// The finding's locations, safe in a shell, for a drain reason. Empty where there are too many for one line.
+std::string where_in_one_line(const Finding& finding);
 
 }  // namespace gdr

@@ -22,15 +22,24 @@ std::string with_ending(const std::string& line, std::string_view separator, con
   return line;
 }
 
+// Without the port's GUID, so that hosts with the same fault have the same summary.
+Strings place_of_the_only_nic(const Finding& finding) {
+  if (finding.locations.size() != 1) return {};
+  const Location& nic = finding.locations[0];
+  Strings parts{nic.interface, nic.slot.empty() ? nic.pci : "slot " + nic.slot};
+  std::erase(parts, "");
+  if (parts.empty()) return {};
+  return {say("({})", join(parts, ", ")), say("({})", parts.back())};
+}
+
 std::string summary_of(const Finding& finding, const Case& found) {
   const std::string code(name_of(finding.code));
   std::string line = with_ending(code, ": ", {finding.headline, std::string(entry(finding.code).title)});
   if (!found.exceptions.empty()) return with_ending(line, "; ", found.exceptions);
   if (!finding.fix.short_command.empty()) return with_ending(line, "; ", {"run " + finding.fix.short_command});
-  const Strings subjects = finding.subjects.texts();
-  const bool names_several = subjects.size() > 1 && has(split(line, " ,:"), subjects.front());
-  if (finding.scope != Scope::node || names_several) return line;
-  const Strings names = found.name_subjects ? found.name_subjects(finding) : list_in_summary(subjects);
+  if (finding.scope != Scope::node) return line;
+  if (finding.headline_names_subjects) return with_ending(line, " ", place_of_the_only_nic(finding));
+  const Strings names = found.name_subjects ? found.name_subjects(finding) : list_in_summary(finding.subjects.texts());
   const Strings news = filter(names, [&](const std::string& name) { return !contains(line, name); });
   return with_ending(line, " ", collect(news, [](const std::string& name) { return say("({})", name); }));
 }
@@ -52,6 +61,12 @@ Strings list_in_summary(const Strings& names) {
   Strings safe = filter(names, is_shell_safe);
   if (safe.size() < 2) return safe;
   return {some_of(safe), say("{} +{}", safe[0], safe.size() - 1)};
+}
+
+std::string where_in_one_line(const Finding& finding) {
+  constexpr std::size_t most_nics = 4;
+  const Strings places = collect(finding.locations, [](const Location& location) { return location.text(); });
+  return places.size() <= most_nics ? join(filter(places, is_shell_safe), " and ") : "";
 }
 
 std::string summarise(const Ruling& ruling, const Case& found, FailOn fail_on) {

@@ -195,4 +195,4 @@ def test_a_missing_device_node_explains_why_gdrcopy_does_not_open(staged):
 @pytest.mark.parametrize("options", [(), ("-v",)])
 def test_a_measured_no_is_never_shown_as_ok(staged, options):
     text = staged("one-switch", unplug=["nics"]).run(*PROVE, *options).stdout
-    assert [line.split()[0] for line in text.splitlines() if "no (measured)" in line] == ["info"]
+    assert [line.split()[0] for line in text.splitlines() if "did not use GDR (measured)" in line] == ["NO"]

@@ -4,12 +4,14 @@ import re
 
 import node
 import pytest
-from harness import alarms, execute, finding, outcome, report_of, run, valid
+from harness import ROOT, alarms, execute, finding, outcome, report_of, run, valid
 from scenarios import FROM_FILES, LIVE
 
 
 # What no command of a fix may do, unless it is held back behind "#".
 HARMFUL = re.compile(r"\breboot\b|rmmod|modprobe -r|dkms (remove|uninstall)|opensm|--allowerasing|--allow-busy|dmesg")
+# A command that changes something, or a sentence that asks for a change or for a person.
+REMEDY = re.compile((ROOT / "tests/remedy.pattern").read_text().strip())
 
 
 @functools.cache
@@ -18,11 +20,13 @@ def declared_codes():
 
 
 def check_findings(report):
-    """Each comes from a check that declares its code, and has a fix that is safe to paste whole."""
+    """Each comes from a check that declares its code, and has a fix that changes something and is safe to paste whole."""
     commands = []
     for item in report["findings"]:
         assert item["code"] in declared_codes()[item["check"]]
         assert all(step.startswith("#") for step in item["fix"].get("alternative", []))
+        if item["status"] in ("warn", "fail") and not item["fix"]["reboot"]:
+            assert any(map(REMEDY.search, item["fix"]["steps"])), item["fix"]
         commands += [step for step in item["fix"]["steps"] if not step.startswith("#")]
     assert [command for command in commands if HARMFUL.search(command)] == []
     assert execute(["/bin/sh", "-n"], input="\n".join(commands)).returncode == 0
@@ -53,10 +57,9 @@ def identifiers(tree):
 
 
 def judgement(report):
-    """Without UUIDs, which redaction replaces."""
-    return re.sub(
-        r"\w{8}(-\w{4}){3}-\w{12}", "UUID", json.dumps([report[key] for key in ("findings", "pairs", "consumers")])
-    )
+    """Without UUIDs, GUIDs and MAC addresses, which redaction replaces."""
+    text = json.dumps([report[key] for key in ("findings", "pairs", "consumers")])
+    return re.sub(r"\w{8}(-\w{4}){3}-\w{12}|0x\w{16}|(\w\w:){5}\w\w", "ID", text)
 
 
 def check_replay(report, replay, capture, tree):
@@ -75,6 +78,7 @@ def check_text(capture, report):
     lines = run("--from", "-", input=capture).stdout.splitlines()
     tail = "\n".join(lines[-16:])
     assert report["verdict"].upper().replace("-", " ") in tail
+    assert not re.search(r"^info .*(not use GDR|only in part|needs it|GDRCopy|gdrcopy)|more: ", "\n".join(lines), re.M)
     if report["root_cause"]:
         assert report["root_cause"] in tail and "Fix:" in tail
     elif not alarms(report):

@@ -162,6 +162,10 @@ def test_a_version_line_and_a_row_of_lsmod(save, holders, verdict):
     assert alarms(report) == ({"driver-proprietary", "peermem-not-loaded"} if verdict == "not-ready" else set())
 
 
+def test_what_nccl_would_read_on_the_node_is_not_called_unreadable(save):
+    assert judged(save(PASTE))["consumers"]["nccl"]["reason"] == "the files do not show NCCL's settings"
+
+
 def test_the_matrix_alone(save):
     topo = json.loads(run("topo", "--json", save(MATRIX)).stdout)
     assert [(pair["nic"], pair["distance"]) for pair in topo["pairs"]] == [
@@ -266,7 +270,8 @@ def test_real_ibstat(staged, save):
     need_programs("ibstat")
     machine = staged("dgx-a100", ports={"mlx5_2": "down"})
     report = judged(save(machine.shell("ibstat").stdout, "ibstat"), save(lspci(machine.tree, "-vvv")))
-    assert report["summary"] == of_tree(machine.tree)["summary"]
+    # ibstat does not name the interface.
+    assert report["summary"] == of_tree(machine.tree)["summary"].replace("ibp75s0, ", "")
     assert "State: Down" in cited_line(finding(report, "port-down")["evidence"][0])
 
 

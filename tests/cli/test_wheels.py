@@ -21,4 +21,4 @@ def test_the_wheels_are_judged(staged, env):
     consumers = report_of(run("--from", "-", "--json", input=capture))["consumers"]
     assert (consumers["mooncake"]["version"], consumers["mooncake"]["reason"]) == ("0.3.11", "by dma-buf")
     assert consumers["ibgda"]["version"] == "3.4.5"
-    assert consumers["ucx"]["reason"] == "the copy that jobs load has no CUDA module"
+    assert consumers["ucx"]["reason"] == "the copy on the library path has no CUDA module"

@@ -39,6 +39,14 @@ inline void require_declared(const Finding& finding) {
   }
 }
 
+bool changes_something(const Strings& steps);
+
+inline void require_remedy(const Finding& finding) {
+  const Strings steps = finding.fix.steps_with_reboot();
+  if (finding.status >= Status::warn && !changes_something(steps))
+    FAIL_CHECK("the fix of " << name_of(finding.code) << " changes nothing: " << join(steps, " "));
+}
+
 // One H100 and one ConnectX-7 on one switch, on which both routes moved their bytes. A test changes one fact.
 struct Healthy {
   static const Recording& recording() {
@@ -74,7 +82,10 @@ struct Healthy {
 
   Report report() const {
     Report made = diagnose(node, trials, policy);
-    for (const Finding& one : made.findings) require_declared(one);
+    for (const Finding& one : made.findings) {
+      require_declared(one);
+      require_remedy(one);
+    }
     return made;
   }
   std::string answer() const { return answer_of(report()); }

@@ -125,7 +125,7 @@ TEST_CASE_METHOD(FourRails, "rail health: bandwidth against the twins and agains
   CHECK(answer() == "ready");
   policy.expect_bandwidth = 350;
   CHECK(answer() == "not-ready bandwidth-low");
-  CHECK(contains(fix(Code::bandwidth_low), "degraded link"));
+  CHECK(contains(fix(Code::bandwidth_low), "link is degraded"));
   policy.expect_bandwidth.reset();
   time(2, 190'000);
   CHECK(answer() == "ready +bandwidth-low");

@@ -28,12 +28,12 @@ TEST_CASE_METHOD(FourRails, "rails: a front-end port is none, and its faults are
   CHECK(finding(Code::port_down).status == Status::info);
 }
 
-TEST_CASE_METHOD(FourRails, "rails: a down cable is the cause, and neither the layout nor a front-end port mends it") {
+TEST_CASE_METHOD(FourRails, "rails: a down cable is the cause, and neither the layout nor a front-end port fixes it") {
   add_front_end("mlx5_0", "mlx5_front");
   take_down("mlx5_0");
   CHECK(!contains(default_nics(), "mlx5_front"));
   CHECK(answer() == "not-ready port-down");
-  CHECK(report().summary == "port-down: mlx5_0 is down, 3 of 4 rails left");
+  CHECK(report().summary == "port-down: mlx5_0 is down, 3 of 4 rails left (ib0, 0000:19:00.0)");
   CHECK(contains(fix(Code::port_down), "cable"));
 }
 
@@ -42,7 +42,7 @@ TEST_CASE_METHOD(FourRails, "rails: with every rail down, no front-end port stan
   for (const char* name : {"mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3"}) take_down(name);
   CHECK(default_nics() == "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
   CHECK(answer() == "not-ready port-down");
-  CHECK(report().summary.starts_with("port-down: all 4 rails are down"));
+  CHECK(report().summary.starts_with("port-down: all 4 compute NICs are down"));
   policy.ignored = {Code::port_down};
   CHECK(report().verdict == Verdict::unknown);
 }

@@ -43,9 +43,32 @@ TEST_CASE_METHOD(Printed, "text: a healthy node shows nothing that looks like a 
   CHECK(brief().ends_with("READY  GPUDirect RDMA works on 1 GPU\n"));
 }
 
-TEST_CASE_METHOD(Printed, "text: beside a broken route, the proof names the route that moved the bytes") {
+TEST_CASE_METHOD(Printed, "text: nothing reassures below an alarm, and -v names the route that moved the bytes") {
   refuse(Route::dmabuf, EIO);
-  CHECK(contains(row_of(brief(), "moved both ways"), "by peer memory"));
+  CHECK(!contains(brief(), "moved both ways"));
+  CHECK(contains(row_of(verbose(), "proof.transfer"), "by peer memory"));
+}
+
+TEST_CASE_METHOD(Printed, "text: a library that will not use GDR is no note") {
+  set("NCCL_IB_DISABLE", "1");
+  CHECK(row_of(brief(), "will not use GDR:").starts_with("NO      nccl"));
+}
+
+TEST_CASE_METHOD(Printed, "text: GDRCopy that is not set up shows only with -v") {
+  node.modules["gdrdrv"].running = false;
+  CHECK(!contains(lower(brief()), "gdrcopy"));
+  CHECK(contains(verbose(), "gdrdrv-not-loaded"));
+}
+
+TEST_CASE_METHOD(Printed, "text: beside one modprobe, a change of driver is only mentioned, and the verdict is last") {
+  be_passive();
+  node.driver.flavour = Flavour::proprietary;
+  node.driver.flavour_on_disk = Flavour::proprietary;
+  node.modules["nvidia_peermem"].running = false;
+  CHECK(contains(brief(), "# Fix driver-proprietary, which is more work"));
+  CHECK(!contains(brief(), "nvidia-open"));
+  CHECK(contains(row_of(brief(), "nccl"), "follows from peermem-not-loaded"));
+  CHECK(brief().ends_with("\nNOT READY  peermem-not-loaded: no route to GPU memory\n"));
 }
 
 TEST_CASE_METHOD(Printed, "text: -v starts with host, time and versions") {

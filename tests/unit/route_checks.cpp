@@ -18,7 +18,7 @@ TEST_CASE_METHOD(Healthy, "without a route the cheapest fix is the cause, and th
   node.modules["nvidia_peermem"].running = false;
   node.stack.dmabuf_import = false;
   CHECK(answer() == "not-ready peermem-not-loaded +dmabuf-kernel-unsupported");
-  CHECK(contains(finding(Code::peermem_not_loaded).fix.alternative.at(0), "OFED"));
+  CHECK(contains(finding(Code::peermem_not_loaded).fix.alternative.at(0), "Fix dmabuf-kernel-unsupported"));
   CHECK(report().summary == "peermem-not-loaded: no route to GPU memory; run modprobe nvidia-peermem");
 }
 

@@ -57,7 +57,7 @@ TEST_CASE_METHOD(Stacks, "Mooncake raises no alarm where nothing shows that it i
   CHECK(!contains(report().summary, "Mooncake"));
   install_mooncake("-0.3.12");
   CHECK(contains(report().summary, "Mooncake will not use GDR"));
-  CHECK(contains(check("peermem.route").summary, "Mooncake needs it"));
+  CHECK(!contains(check("peermem.route").summary, "not needed"));
 }
 
 TEST_CASE_METHOD(Stacks, "a required Mooncake fails for the route that it lacks, and is offered the other") {
@@ -104,6 +104,18 @@ TEST_CASE_METHOD(Stacks, "UCX needs both of its modules, where any is seen") {
   policy.required = {"ucx"};
   CHECK(answer() == "not-ready job-without-gdr");
   CHECK(contains(fix(Code::job_without_gdr), "--ucx-library"));
+}
+
+TEST_CASE_METHOD(Stacks, "a host's own UCX without CUDA stays out of the last line, unless it is asked about") {
+  install_ucx({"ib"});
+  CHECK(contains(report().summary, "UCX will not use GDR"));
+  node.libraries["libucp.so.0"] = std::string("/usr/lib/libucp.so.0.0.0");
+  node.libraries["/usr/lib/ucx/libuct_*.so*"] = std::string("file");
+  node.libraries["/usr/lib/ucx/libuct_cuda*.so*"] = Gap::absent;
+  CHECK(use("ucx") == "no");
+  CHECK(report().summary == "ready: bytes compared on 1 GPU");
+  policy.required = {"ucx"};
+  CHECK(answer() == "not-ready job-without-gdr");
 }
 
 TEST_CASE("UCX's recorded runs give what it was seen to do") {

@@ -48,7 +48,7 @@ Strings start_gdrcopy_service(const Node& node) {
 Finding gdrdrv_unloaded(const Node& node) {
   return {.code = Code::gdrdrv_not_loaded,
           .subjects = {"gdrdrv"},
-          .message = "GDRCopy is optional, and its module gdrdrv is not loaded. MPI and UCX use it for small messages.",
+          .message = "The module gdrdrv is not loaded, so MPI and UCX cannot use GDRCopy for small messages.",
           .evidence = {module_evidence(node, "gdrdrv")},
           .fix = {.steps = start_gdrcopy_service(node)}};
 }
@@ -58,7 +58,7 @@ Finding gdrdrv_node_finding(const Node& node, Code code, std::string_view state)
           .status = Status::warn,
           .scope = library_scope(node),
           .subjects = {node.gdrdrv.path},
-          .message = say("/dev/gdrdrv {}, so GDRCopy fails. GPUDirect RDMA itself does not need it.", state),
+          .message = say("/dev/gdrdrv {}, so MPI and UCX cannot use GDRCopy, which speeds up small messages.", state),
           .evidence = {{node.gdrdrv.path, node.gdrdrv.describe()}}};
 }
 
@@ -107,12 +107,11 @@ std::optional<Finding> gdrdrv_obstacle(const Node& node) {
 }
 
 Finding libgdrapi_absent(const Node& node) {
-  return {
-      .code = Code::gdrcopy_library_missing,
-      .scope = library_scope(node),
-      .subjects = {soname::gdrcopy},
-      .message = "GDRCopy is optional, and its library is not installed here. MPI and UCX use it for small messages.",
-      .evidence = {{soname::gdrcopy, "not on the library path"}}};
+  return {.code = Code::gdrcopy_library_missing,
+          .scope = library_scope(node),
+          .subjects = {soname::gdrcopy},
+          .message = "libgdrapi is not installed here, so MPI and UCX cannot use GDRCopy for small messages.",
+          .evidence = {{soname::gdrcopy, "not on the library path"}}};
 }
 
 Finding gdrcopy_failure(const std::string& gpu, const LibraryAttempt& attempt) {
@@ -172,8 +171,7 @@ std::string gdrcopy_summary(const Facts& facts, const GdrcopyRuns& runs, const s
     const std::string share = runs.passed == gpus ? "" : say("{} of ", runs.passed);
     return say("works (measured): bytes copied both ways on {}{}", share, counted(gpus, "GPU"));
   }
-  if (std::ranges::any_of(findings, [](const Finding& finding) { return finding.status > Status::info; })) return "";
-  if (!findings.empty()) return "optional, and not set up";
+  if (!findings.empty()) return "";
   if (!runs.gaps.empty()) return say("set up, and not seen to work: {}", runs.gaps[0]);
   return facts.node.gdrdrv.status.known() || !gdrcopy_needs_module(facts) ? "set up" : "";
 }

@@ -158,6 +158,8 @@ class GpuPrediction {
   std::optional<GdrUse> distance_unseen() const {
     const auto& file = node_.settings.nccl_topology;
     const bool may_be_elsewhere = !node_.source->shows_a_process && settings_.find("NCCL_TOPO_FILE");
+    if (!file.known() && file.gap() == Gap::not_captured)
+      return GdrUse{UsesGdr::unknown, "the files do not show NCCL's settings"};
     if (!file.known() && (!file.absent() || may_be_elsewhere))
       return GdrUse{UsesGdr::unknown, say("the topology file {} could not be read", file.source())};
     if (!pairs_.at(nearest_[0].nic)->distance) return GdrUse{UsesGdr::unknown, "the NIC's place on the bus is unknown"};

@@ -37,7 +37,7 @@ std::vector<Strings> rdma_transports(const Nic& nic, bool with_helpers) {
 GdrUse lacks_module(const Facts& facts, std::string_view what, std::string_view package) {
   const std::string file = *facts.node.library(ucx::soname);
   return no_because(
-      say("the copy that jobs load has no {} module", what),
+      say("the copy on the library path has no {} module", what),
       {.code = Code::job_without_gdr,
        .scope = Scope::process,
        .subjects = {"ucx"},
@@ -176,13 +176,24 @@ std::optional<std::string> why_ucx_is_in_doubt(const Facts& facts) {
   return std::nullopt;
 }
 
+// A distribution's MPI brings a UCX without CUDA onto many hosts. Jobs that use GPUs bring another.
+bool is_only_a_dependency(const Facts& facts) {
+  const std::string file = facts.node.library(ucx::soname).value_or("");
+  const bool of_the_host = (file.starts_with("/usr/lib") || file.starts_with("/lib")) &&
+                           !contains(file, "-packages/") && !facts.node.platform.container;
+  const bool asked_about = has(facts.policy.required, "ucx") || !facts.policy.file_of("ucx").empty();
+  return of_the_host && !asked_about && ucx::lacks_module(facts.node, "cuda");
+}
+
 Consumer assess_ucx(const Facts& facts) {
   if (was_to_be_run(facts, "ucx")) {
     const UcxRules rules(facts, LibraryVersion(ucx_version(facts)));
     return ucx::measure_runs(facts, collect(facts.plan.gpus, [&](const Gpu* gpu) { return rules.judge(*gpu); }));
   }
   const auto doubt = why_ucx_is_in_doubt(facts);
-  return Consumer{doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts)};
+  Consumer consumer{doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts)};
+  consumer.wanted = !is_only_a_dependency(facts);
+  return consumer;
 }
 
 const Check jobs_ucx{

@@ -62,6 +62,11 @@ std::string AddressStandIns::in_names(std::string_view text) {
   return result;
 }
 
+std::string AddressStandIns::for_mac(std::string_view address) {
+  const std::size_t number = number_for(replace_all(std::string(address), ":", ""));
+  return say("00:00:00:00:{:02x}:{:02x}", number / 256, number % 256);
+}
+
 // Each bit is the first stand-in's, flipped where it differs from the first bit that was seen after the same prefix.
 // So the result shows only where addresses part from each other.
 std::string AddressStandIns::scramble(std::string_view bytes, std::string_view first_stand_in) {

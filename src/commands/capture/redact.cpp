@@ -67,6 +67,7 @@ class Redactor {
 
   std::string system_file(const std::string& path, const std::string& text) {
     if (path.ends_with("/hostname")) return host_stand_in;
+    if (path.starts_with("/sys/class/net/") && path.ends_with("/address")) return addresses_.for_mac(trim(text));
     return contains(path, "/gids/") ? gid(std::string(trim(cut(text, '\0').first))) : text;
   }
 

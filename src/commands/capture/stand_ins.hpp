@@ -11,6 +11,8 @@ class AddressStandIns {
  public:
   // UUIDs, and the MAC or GUID in a name such as enx0c42a1b2c3d4.
   std::string in_names(std::string_view text);
+  // It has the number that the same MAC address gets in a name.
+  std::string for_mac(std::string_view address);
   // Each IPv4 and IPv6 address. An address keeps its kind, since that decides which GID is used. Two addresses keep
   // the length of their common prefix, so that those of one subnet stay in one.
   std::string in_text(std::string_view text);

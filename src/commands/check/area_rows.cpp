@@ -26,6 +26,14 @@ struct Alarm {
   bool titles_differ = false;
 };
 
+// The root cause, where that is a fault of the node and all that a library's predicted "no" would repeat.
+const Finding* fault_behind(const Report& report, const Consumer& library) {
+  const Finding* root = report.root_cause();
+  if (report.verdict != Verdict::not_ready || library.basis == Basis::measured) return nullptr;
+  const bool is_required = has(report.facts->policy.required, library.name);
+  return !is_required && has(library.causes, root->code) ? root : nullptr;
+}
+
 // What the checks of one area found.
 class Area {
  public:
@@ -43,44 +51,38 @@ class Area {
       return Row{shown_status(report_, alarm.first->status), name_, text(alarm)};
     });
     if (seen_.empty()) return rows;
-    if (!rows.empty()) {
-      rows.push_back({.text = join(seen_, "; ")});
-    } else if (proof_skipped_) {
-      rows.push_back({Status::info, name_, say("{}; {}", join(seen_, "; "), skip_reason_)});
-    } else {
-      rows.push_back({status_, name_, join(seen_, "; ")});
-    }
+    Row seen{status_, name_, join(seen_, "; ")};
+    if (library_) seen = library_row(report_, *library_, name_, seen.text);
+    if (proof_skipped_) seen = {Status::info, name_, say("{}; {}", seen.text, skip_reason_)};
+    // Below an alarm, what passed would read as if all were well.
+    if (rows.empty() || seen.status >= Status::warn) rows.push_back(seen);
     return rows;
   }
 
  private:
   void add(const CheckReport& check) {
     const bool is_main_proof = check.check->id == main_proof;
+    library_ = library_of(report_, *check.check);
+    const bool is_unused_option = library_ && !library_->wanted;
+    if (check.status == Status::skip && is_unused_option) return;
     if (check.status == Status::skip) {
       if (skip_reason_.empty() || is_main_proof) skip_reason_ = check.summary;
       if (is_main_proof) proof_skipped_ = true;
       return;
     }
-    bool overruled = false;
     for (const Finding& finding : report_.findings) {
-      if (finding.check != check.check->id) continue;
-      const bool silenced = finding.status_before_ignoring > Status::info;
-      if (finding.status >= Status::unknown || silenced) add_alarm(finding);
-      if (silenced) overruled = true;
+      const bool is_alarm = finding.status >= Status::unknown || finding.status_before_ignoring > Status::info;
+      if (is_alarm && finding.check == check.check->id) add_alarm(finding);
     }
-    // A check's summary describes a pass, so it must not stand beside an alarm of the same check.
-    const bool passed = check.status <= Status::info && !overruled;
-    if (const Consumer* library = library_of(report_, *check.check)) {
-      if (library->wanted) add_summary(check.summary, status_of(*library));
-    } else if (passed || is_main_proof) {
-      add_summary(check.summary, std::min(check.status, Status::info));
+    // Two checks may say of one route that it is not available, and one reason is enough.
+    const bool repeats = !seen_.empty() && cut(seen_.back(), '(').first == cut(check.summary, '(').first;
+    if (check.summary.empty() || is_unused_option || repeats) return;
+    if (const Finding* fault = library_ ? fault_behind(report_, *library_) : nullptr) {
+      skip_reason_ = say("follows from {}", name_of(fault->code));
+      return;
     }
-  }
-
-  void add_summary(const std::string& summary, Status status) {
-    if (summary.empty()) return;
-    seen_.push_back(summary);
-    status_ = std::max(status_, status);
+    seen_.push_back(check.summary);
+    status_ = std::max(status_, std::min(check.status, Status::info));
   }
 
   void add_alarm(const Finding& finding) {
@@ -98,7 +100,8 @@ class Area {
     const Finding& finding = *alarm.first;
     const std::string title = alarm.titles_differ ? std::string(entry(finding.code).title) : finding.title();
     const Strings nics = singled_out_nics(*report_.facts, alarm.subjects);
-    const bool title_names_them = nics.size() == 1 && has(split(title, " ,:;()"), nics[0]);
+    const bool title_names_them = (finding.headline_names_subjects && !alarm.titles_differ) ||
+                                  (nics.size() == 1 && has(split(title, " ,:;()"), nics[0]));
     std::string line = say("{}: {}", name_of(finding.code), title);
     if (!nics.empty() && !title_names_them) line += say(" ({})", some_of(nics, most_nics));
     return finding.ignored() ? line + "; ignored on request" : line;
@@ -106,6 +109,7 @@ class Area {
 
   const Report& report_;
   std::string name_;
+  const Consumer* library_ = nullptr;
   std::vector<Alarm> alarms_;
   Strings seen_;
   Status status_ = Status::pass;
@@ -126,9 +130,13 @@ const Consumer* library_of(const Report& report, const Check& check) {
   return found == libraries.end() ? nullptr : &*found;
 }
 
-Status status_of(const Consumer& library) {
+Row library_row(const Report& report, const Consumer& library, const std::string& name, const std::string& text) {
+  const bool is_bad_news = library.wanted && (library.uses_gdr == UsesGdr::no || library.uses_gdr == UsesGdr::partly);
+  if (is_bad_news) return {Status::warn, name, text, upper(name_of(library.uses_gdr))};
+  if (library.wanted && library.uses_gdr == UsesGdr::unknown)
+    return {shown_status(report, Status::unknown), name, text};
   const bool is_plain_yes = library.uses_gdr == UsesGdr::yes && library.why_not_run.empty();
-  return is_plain_yes ? Status::pass : Status::info;
+  return {is_plain_yes ? Status::pass : Status::info, name, text};
 }
 
 std::vector<Row> area_rows(const Report& report) {

@@ -115,6 +115,15 @@ Json consumers_json(const std::vector<Consumer>& libraries) {
   return consumers;
 }
 
+Json location_json(const Location& location) {
+  Json json{{"nic", or_null(location.nic.device)}, {"interface", or_null(location.interface)},
+            {"slot", or_null(location.slot)},      {"slot_is_empty", location.slot_is_empty},
+            {"pci", or_null(location.pci)},        {"port_guid", or_null(location.port_guid)},
+            {"mac", or_null(location.mac)}};
+  if (!location.nic.host.empty()) json["host"] = location.nic.host;
+  return json;
+}
+
 }  // namespace
 
 Json planned_pair_json(const Pair& pair) {
@@ -133,15 +142,20 @@ Json finding_json(const Finding& finding) {
   // Steps get pasted into shells, where a line break in outside text would end a comment.
   Json fix{{"steps", collect(finding.fix.steps, printable)}, {"reboot", finding.fix.reboot}};
   if (!finding.fix.alternative.empty()) fix["alternative"] = collect(finding.fix.alternative, printable);
-  return {{"code", name_of(finding.code)},
-          {"check", finding.check},
-          {"status", name_of(finding.status)},
-          {"scope", name_of(finding.scope)},
-          {"confidence", name_of(finding.confidence)},
-          {"subjects", finding.subjects.texts()},
-          {"message", finding.message},
-          {"evidence", collect(finding.evidence, evidence_json)},
-          {"fix", std::move(fix)}};
+  Json json{{"code", name_of(finding.code)},
+            {"check", finding.check},
+            {"status", name_of(finding.status)},
+            {"scope", name_of(finding.scope)},
+            {"confidence", name_of(finding.confidence)},
+            {"subjects", finding.subjects.texts()}};
+  if (!finding.locations.empty()) {
+    json["where"] = or_null(where_in_one_line(finding));
+    json["locations"] = collect(finding.locations, location_json);
+  }
+  json["message"] = finding.message;
+  json["evidence"] = collect(finding.evidence, evidence_json);
+  json["fix"] = std::move(fix);
+  return json;
 }
 
 std::string report_json(const Report& report, const Style& style) {

@@ -54,8 +54,10 @@ Strings heading_of(const Report& report) {
 std::vector<Outline::Row> check_rows(const Report& report) {
   return collect(report.checks, [&](const CheckReport& check) {
     const Consumer* library = library_of(report, *check.check);
-    const Status status = library && check.status == Status::pass ? status_of(*library) : check.status;
-    return Outline::Row{shown_status(report, status), std::string(check.check->id), check.line};
+    const std::string id(check.check->id);
+    const bool gives_answer = library && check.status != Status::skip && check.line == check.summary;
+    if (gives_answer) return library_row(report, *library, id, check.line);
+    return Outline::Row{shown_status(report, check.status), id, check.line};
   });
 }
 
@@ -98,18 +100,27 @@ std::string failed_calls_of(const Report& report) {
 struct Extent {
   std::size_t evidence_of_root;
   std::size_t evidence_of_others;
+  std::size_t evidence_of_several_nics;  // which is the same for each
   std::size_t gpus;
   std::size_t other_subjects;
+  bool with_repeats = false;  // evidence that the message already gives
 };
-constexpr Extent brief_extent{.evidence_of_root = 3, .evidence_of_others = 2, .gpus = 2, .other_subjects = 8};
-constexpr Extent full_extent{.evidence_of_root = 64, .evidence_of_others = 64, .gpus = 64, .other_subjects = 64};
+constexpr Extent brief_extent{
+    .evidence_of_root = 3, .evidence_of_others = 2, .evidence_of_several_nics = 1, .gpus = 2, .other_subjects = 8};
+constexpr Extent full_extent{.evidence_of_root = 64,
+                             .evidence_of_others = 64,
+                             .evidence_of_several_nics = 64,
+                             .gpus = 64,
+                             .other_subjects = 64,
+                             .with_repeats = true};
 
-// GPUs, then NICs, then the rest. Empty where the message names every one.
+// GPUs, then NICs, then the rest. Empty where the message or the locations name every one.
 std::string subjects_text(const Facts& facts, const Finding& finding, const Extent& extent) {
-  Strings message_words = split(finding.message, " ,;()");
+  Strings message_words = split(finding.message, " ,;()=");
   for (std::string& word : message_words) {
     if (word.ends_with('.') || word.ends_with(':')) word.pop_back();
   }
+  for (const Location& location : finding.locations) append(message_words, {location.nic.device, location.pci});
   const auto is_named = [&](const std::string& subject) { return has(message_words, subject); };
   if (std::ranges::all_of(finding.subjects.texts(), is_named)) return "";
   Strings gpus;
@@ -126,6 +137,10 @@ std::string subjects_text(const Facts& facts, const Finding& finding, const Exte
     }
   }
   const bool every_gpu = gpus.size() > extent.gpus && gpus.size() == facts.node.gpus.size();
+  const Nics& rails = facts.plan.all_rails;
+  const bool every_rail = every_gpu && rails.size() > 2 && named_things.size() == rails.size() &&
+                          std::ranges::all_of(rails, [&](const Nic* rail) { return has(named_things, rail->name); });
+  if (every_rail) named_things = {say("all {} compute NICs", rails.size())};
   Strings parts{every_gpu ? say("all {} GPUs", gpus.size()) : some_of(gpus, extent.gpus),
                 some_of(named_things, extent.other_subjects), some_of(addresses, extent.gpus)};
   std::erase(parts, "");
@@ -147,9 +162,20 @@ FindingBlock block_of(const Report& report, const Finding& finding, const Extent
                      .tone = is_root ? tone_of(report.verdict) : tone_of(shown_status(report, finding.status)),
                      .message = finding.message,
                      .subjects = subjects_text(*report.facts, finding, extent),
+                     .locations = finding.locations,
                      .evidence = finding.evidence,
                      .fix = finding.fix};
-  block.evidence.resize(std::min(block.evidence.size(), is_root ? extent.evidence_of_root : extent.evidence_of_others));
+  const auto repeats_message = [&](const Evidence& evidence) {
+    return contains(finding.message, evidence.source) && contains(finding.message, evidence.value);
+  };
+  if (!extent.with_repeats) std::erase_if(block.evidence, repeats_message);
+  std::size_t most_evidence = is_root ? extent.evidence_of_root : extent.evidence_of_others;
+  if (block.locations.size() > 1) most_evidence = extent.evidence_of_several_nics;
+  block.evidence.resize(std::min(block.evidence.size(), most_evidence));
+  if (block.locations.size() > extent.other_subjects) {
+    block.locations.resize(extent.other_subjects);
+    block.subjects = say("{} NICs, of which these are the first", finding.locations.size());
+  }
   return block;
 }
 
@@ -178,7 +204,6 @@ void conclude(Outline& outline, const Report& report, const Extent& extent) {
   }
   outline.findings.push_back(block_of(report, *root, extent));
   outline.conclusion = say("{}: {}", name_of(root->code), root->title());
-  outline.further_reading = say("more: gdr-doctor explain {}", name_of(root->code));
 }
 
 }  // namespace
@@ -193,9 +218,10 @@ Outline brief_outline(const Report& report) {
   if (lacks_gpus) std::erase_if(outline.rows, [](const Outline::Row& row) { return row.status == Status::skip; });
   for (const Finding& finding : report.findings) {
     if (lacks_gpus || &finding == root || finding.status < Status::unknown || !finding.bears_on_verdict()) continue;
-    FindingBlock& block = outline.findings.emplace_back(block_of(report, finding, brief_extent));
-    // The root cause offers this fix as its other way out.
-    if (finding.secondary && finding.status == Status::fail) block.fix.reset();
+    // What closes the other route has its row, and the root cause's fix offers it as the other way out.
+    const bool is_other_way =
+        finding.secondary && finding.status == Status::fail && finding.code != Code::kernel_log_errors;
+    if (!is_other_way) outline.findings.push_back(block_of(report, finding, brief_extent));
   }
   conclude(outline, report, brief_extent);
   return outline;

@@ -8,9 +8,10 @@ namespace gdr {
 struct Outline {
   // One line of the overview.
   struct Row {
-    std::optional<Status> status;  // none where it only adds to the row above
+    Status status = Status::skip;
     std::string name;
     std::string text;
+    std::string label;  // in place of the status: a library's NO is no warning, since --fail-on does not count it
   };
   // What was tried between one GPU and one NIC.
   struct Trial {
@@ -30,7 +31,6 @@ struct Outline {
   std::vector<FindingBlock> findings;  // the root cause last, next to the verdict
   Verdict verdict = Verdict::unknown;
   std::string conclusion;
-  std::string further_reading;
 };
 
 Outline brief_outline(const Report& report);
@@ -43,7 +43,8 @@ std::vector<Outline::Row> area_rows(const Report& report);
 Status shown_status(const Report& report, Status status);
 // The library whose answer this check reports, or null.
 const Consumer* library_of(const Report& report, const Check& check);
-// A library's line is "ok" only if all that it says is yes.
-Status status_of(const Consumer& library);
+// The row that gives a library's answer. It is "ok" only if all that it says is yes, and never a note if it says no.
+Outline::Row library_row(const Report& report, const Consumer& library, const std::string& name,
+                         const std::string& text);
 
 }  // namespace gdr

@@ -125,7 +125,7 @@ void add_node_metrics(Metrics& metrics, const Report& report) {
   const Node& node = report.facts->node;
   metrics.gauge("gpus", "NVIDIA GPUs on the bus.");
   metrics.sample({}, static_cast<double>(std::ranges::count(node.gpus, GpuVendor::nvidia, &Gpu::vendor)));
-  metrics.gauge("usable_nics", "RDMA NICs in scope that are open and active.");
+  metrics.gauge("usable_nics", "Of the RDMA NICs checked, those that are open and active.");
   metrics.sample({}, static_cast<double>(report.facts->plan.usable.size()));
   metrics.gauge("info", "What was running, and how it was examined.");
   metrics.sample({{"version", tool_version()},

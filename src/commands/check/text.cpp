@@ -17,12 +17,11 @@ void print_rows(Page& page, const std::vector<Outline::Row>& rows) {
   std::size_t name_width = 10;
   for (const Outline::Row& row : rows) name_width = std::max(name_width, row.name.size() + 1);
   for (const Outline::Row& row : rows) {
-    const std::string label = say("{:{}}", row.status ? status_label(*row.status) : "", status_width);
-    const Tone tone = row.status ? tone_of(*row.status) : Tone::plain;
+    const std::string label = say("{:{}}", row.label.empty() ? status_label(row.status) : row.label, status_width);
     // A row about several areas names them in its text.
-    const std::size_t indent = row.status && row.name.empty() ? 0 : name_width;
+    const std::size_t indent = row.name.empty() ? 0 : name_width;
     const Strings lines = wrap(printable(row.text), Page::width - status_width - indent);
-    page.line(label, tone, say("{:{}}{}", row.name, indent, lines.empty() ? "" : lines[0]));
+    page.line(label, tone_of(row.status), say("{:{}}{}", row.name, indent, lines.empty() ? "" : lines[0]));
     for (std::size_t i = 1; i < lines.size(); ++i) page.line(std::string(status_width + indent, ' ') + lines[i]);
   }
 }
@@ -36,13 +35,6 @@ void print_timings(Page& page, const std::vector<Outline::Timing>& timings) {
     page.line(say("{:36}{:10.4g}{:10.4g}{:10.4g}", pair, gigabits(rates.to_gpu), gigabits(rates.from_gpu),
                   gigabits(rates.host)));
   }
-}
-
-void print_verdict(Page& page, const Outline& outline) {
-  const std::string label = verdict_label(outline.verdict) + "  ";
-  page.gap();
-  page.paragraph(label, outline.conclusion, tone_of(outline.verdict));
-  if (!outline.further_reading.empty()) page.line(std::string(label.size(), ' ') + outline.further_reading);
 }
 
 void print_notes(Page& page, const Strings& notes) {
@@ -76,11 +68,15 @@ std::string report_text(const Report& report, const Style& style) {
   print_timings(page, outline.timings);
   for (const FindingBlock& finding : outline.findings) print_finding(page, finding);
   print_notes(page, report.notes);
-  print_verdict(page, outline);
+  page.gap();
+  page.paragraph(verdict_label(outline.verdict) + "  ", outline.conclusion, tone_of(outline.verdict));
   if (report.source == "files") print_requests(page, report);
   return page.text();
 }
 
-std::string report_line(const Report& report, const Style& /*style*/) { return report.summary + "\n"; }
+std::string report_line(const Report& report, const Style& style) {
+  const std::string where = style.verbose && report.root_cause() ? where_in_one_line(*report.root_cause()) : "";
+  return where.empty() ? report.summary + "\n" : say("{} [at {}]\n", report.summary, where);
+}
 
 }  // namespace gdr

@@ -10,6 +10,7 @@ FindingBlock plain_block(const Ruling& ruling, const Finding& finding, std::stri
           .tone = tone_of(finding.status),
           .message = finding.message,
           .subjects = std::move(subjects),
+          .locations = finding.locations,
           .evidence = finding.evidence,
           .fix = finding.fix};
 }
@@ -19,6 +20,8 @@ void print_finding(Page& page, const FindingBlock& block) {
   page.line(block.heading, block.tone);
   page.paragraph("  ", block.message);
   if (!block.subjects.empty()) page.paragraph("  On:   ", block.subjects);
+  for (const Location& location : block.locations)
+    page.paragraph(&location == &block.locations.front() ? "  At:   " : "        ", location.text());
   for (const Evidence& evidence : block.evidence) {
     const bool first = &evidence == &block.evidence.front();
     page.paragraph(first ? "  Seen: " : "        ", say("{}: {}", evidence.source, evidence.value));

@@ -10,6 +10,7 @@ struct FindingBlock {
   Tone tone = Tone::plain;
   std::string message;
   std::string subjects;  // empty where the message names them all
+  std::vector<Location> locations;
   std::vector<Evidence> evidence;
   std::optional<Fix> fix;
 };

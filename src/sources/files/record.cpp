@@ -40,6 +40,7 @@ class Recorder {
     const JoinedDevices joined = join_devices(shown_, folders_);
     record_platform();
     record_bus();
+    record_slots();
     record_devices(joined);
     record_distances(joined);
     record_modules();
@@ -90,6 +91,18 @@ class Recorder {
       record_function(address, function);
     }
     listing("/sys/bus/pci/devices", addresses, static_cast<bool>(shown_.whole_bus), start);
+  }
+
+  void record_slots() {
+    Strings names;
+    Stated first;
+    for (const auto& [address, function] : shown_.functions) {
+      if (!function.slot) continue;
+      add_once(names, function.slot.value);
+      fill(first, function.slot);
+      file(say("/sys/bus/pci/slots/{}/address", function.slot.value), derived(function.slot, pci_slot(address)));
+    }
+    listing("/sys/bus/pci/slots", names, true, first);
   }
 
   void record_function(const std::string& address, const ShownFunction& function) {
@@ -178,6 +191,7 @@ class Recorder {
       file(say("{}/gids/{}", folder, index), derived(gid, address));
       file(say("{}/gid_attrs/types/{}", folder, index), derived(gid, type));
     }
+    if (port.link_layer.is("InfiniBand")) file(folder + "/gids/0", port.gid_of_guid);
     if (!indices.empty()) listing(folder + "/gids", indices, true, port.gids.begin()->second);
   }
 

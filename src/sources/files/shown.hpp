@@ -52,6 +52,7 @@ struct ShownFunction {
   Stated subsystem_device;
   Stated pci_class;  // four digits
   Stated name;       // with its vendor's
+  Stated slot;
   Stated numa_node;
   Stated driver;
   Stated iommu_group;
@@ -72,6 +73,7 @@ struct ShownPort {
   Stated link_layer;
   Stated rate;
   Stated sm_lid;
+  Stated gid_of_guid;
   std::map<int, Stated> gids;  // "ADDRESS TYPE", by index
 };
 

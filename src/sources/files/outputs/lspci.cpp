@@ -123,6 +123,8 @@ class LspciParser final : public OutputParser {
       if (contains(value, "IOMMU group ")) fill(function().iommu_group, {value_after(value, "IOMMU group "), line});
     } else if (label == "NUMA node") {
       take_numa_node(value, line);
+    } else if (label == "Physical Slot") {
+      if (is_plain_name(value)) fill(function().slot, {value, line});
     } else if (label == "IOMMU group") {
       fill(function().iommu_group, {value, line});
     } else if (label == "Subsystem") {

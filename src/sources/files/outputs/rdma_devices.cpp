@@ -98,6 +98,9 @@ class DeviceParser final : public OutputParser {
       fill(port_->rate, derived(stated, say("{:g}", lanes_ * std::strtod(word.c_str(), nullptr))));
     } else if (label == "sm lid" || label == "sm_lid") {
       if (const auto lid = parse_integer(word)) port_->sm_lid = derived(stated, say("{:#x}", *lid));
+    } else if (label == "port guid" && word.size() == 18) {
+      const auto group = [&](std::size_t place) { return word.substr(2 + 4 * place, 4); };
+      port_->gid_of_guid = derived(stated, full_gid(say("fe80::{}:{}:{}:{}", group(0), group(1), group(2), group(3))));
     } else if (label.starts_with("gid[")) {
       // "GID[  3]: ::ffff:10.0.0.1, RoCE v2"
       const auto index = parse_integer(value_after(label, "[", "]"));
