@@ -14,7 +14,7 @@ INSTALL = "ln -s $GDR /usr/local/bin/gdr-doctor"
     "node, install, expected",
     [
         ({}, INSTALL, "0\n"),
-        ({"ports": {"all": "down"}}, INSTALL, "die 1 port-down: .*mlx5_0.*\n1\n"),
+        ({"ports": {"all": "down"}}, INSTALL, "die 1 port-down: .* \\[at mlx5_0: .*0000:19:00.0, .*\\]\n1\n"),
         ({}, ":", "die 1 gdr-doctor is not installed.*\n1\n"),
     ],
     ids=["healthy", "broken", "not-installed"],

@@ -121,6 +121,33 @@ def test_a_gpu_outside_the_configs_list_is_proved_again(staged):
     expect(staged("dgx-a100", *faults("context=999,gpu=5")), "gpu:8", script, r"1 .*\[gpus .*", r".*\[gpus .*", "none")
 
 
+def test_the_reason_says_where_a_dead_rail_is(staged):
+    machine = staged("xe9680-h100", ports={"mlx5_4": "down"}, modules={"nvidia_peermem": "installed"})
+    where = r"\[at mlx5_4: enp77s0f0, PCI 0000:4d:00.0, MAC 02:00:00:00:00:05\]"
+    expect(machine, "gpu:8", "prolog 0-7", rf"1 port-down: [^[]* {where} \[rails 0000:4d:00.0\] \[gdr-doctor\]")
+
+
+def test_a_missing_module_lists_no_devices(staged):
+    machine = staged("dgx-a100", driver="proprietary", modules={"nvidia_peermem": "installed"})
+    reason = r"peermem-not-loaded: [^[]* \[gdr-doctor\]"
+    expect(machine, "gpu:8", "prolog 0,1; health_check", f"1 {reason}", reason)
+
+
+def test_a_fault_of_all_gpus_is_proved_again_on_all(staged):
+    machine = staged("dgx-a100", *faults("transfer=unreachable,route=gpu"))
+    reason = r"transfer-failed: [^[]* \[all-rails 8\] \[gpus all\] \[gdr-doctor\]"
+    script = "config 'gpu = 0-3'; prolog 0-7; health_check; : >/.stage/faults; health_check"
+    expect(machine, "gpu:8", script, f"1 {reason}", reason, "none")
+
+
+def test_all_rails_must_come_back(staged):
+    script = """ports '1: DOWN' mlx5_ib{0..7}; health_check; ports '4: ACTIVE' mlx5_ib{0..3}; health_check
+                ports '4: ACTIVE' mlx5_ib{4..7}; health_check"""
+    reason = r"port-down: all 8 compute NICs are down \[all-rails 8\] \[gdr-doctor\]"
+    machine = staged("azure-ndv5", ports={"all": "down"})
+    expect(machine, "gpu:8", script, reason, reason, "none")
+
+
 def test_likely_ready_does_not_show_a_transfer_repaired(staged):
     machine = staged("aws-p4d", *faults("transfer=status:12/0"))
     script = """$GDR --format line

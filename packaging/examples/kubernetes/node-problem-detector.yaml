@@ -28,8 +28,8 @@ data:
     # The options could excuse a fault, so only a node without one is held to them.
     expected=$([ $(count '"verdict":"not-ready"') != 0 ] || cat $memory)
 
-    # The detector takes its message from standard output alone.
-    doctor $expected --fail-on fail --format line 2>&1
+    # The detector takes its message from standard output alone. With -v, the line says where a dead rail is.
+    doctor $expected --fail-on fail --format line -v 2>&1
   monitor.json: |
     {
       "plugin": "custom",
@@ -37,7 +37,7 @@ data:
       "pluginConfig": {
         "invoke_interval": "5m",
         "timeout": "15s",
-        "max_output_length": 80,
+        "max_output_length": 400,
         "concurrency": 1,
         "enable_message_change_based_condition_update": true
       },

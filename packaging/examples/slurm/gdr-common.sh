@@ -71,18 +71,35 @@ broken_rails() {
   done < <(rails)
 }
 
+# Prints the reason's tag for those rails. Where that would be a long list of all of them, their number will do.
+rails_tag() {
+  local broken
+  mapfile -t broken < <(broken_rails)
+  if ((${#broken[@]} > 4 && ${#broken[@]} == $(rails | wc -l))); then
+    echo "[all-rails ${#broken[@]}]"
+  elif ((${#broken[@]} > 0)); then
+    echo "[rails $(printf '%s\n' "${broken[@]}" | paste -sd ,)]"
+  fi
+}
+
 # The reason carries what the health check needs later, since a node without a disk forgets its files at a reboot.
 drain_reason() {
-  local rails pairs gpus
+  local where start rails pairs gpus
+  where=$(where_it_fails)
+  start="$summary${where:+ [at $where]}"
   if needs_a_person; then
-    echo "$summary [needs a person]$MARK"
+    echo "$start [needs a person]$MARK"
     return
   fi
-  rails=$(broken_rails | paste -sd ,)
+  rails=$(rails_tag)
   pairs=$(failed_pairs | paste -sd ,)
   gpus=$(failed_gpus | paste -sd ,)
+  # A run on all GPUs makes the same pairs again.
+  if [[ $gpus == *,* && $gpus == "$(gpus | paste -sd ,)" ]]; then
+    gpus=all pairs=
+  fi
   [[ -z $pairs ]] || gpus=
-  echo "$summary${rails:+ [rails $rails]}${gpus:+ [gpus $gpus]}${pairs:+ [retry $pairs]}$MARK"
+  echo "$start${rails:+ $rails}${gpus:+ [gpus $gpus]}${pairs:+ [retry $pairs]}$MARK"
 }
 
 # Drains the node for the report's root cause. A reason that the node already has stays, whoever set it and whatever the

@@ -25,9 +25,20 @@ failures() { report_matches '"code":"([^"]*)","check":"([^"]*)","status":"fail"'
 # Whether the report has a failure with one of these codes, from a check whose id matches the second pattern.
 report_fails_with() { failures | grep -qxE "($1) ${2:-.*}"; }
 
-# Whether a finding that fails is about this device.
+# A fault of a module or a library names every device, and any live run shows whether it is gone. A dead rail has a test
+# of its own.
+NOT_OF_ONE_DEVICE='peermem-.*|dmabuf-(library-too-old|kernel-unsupported)|driver-(proprietary|not-built)'
+NOT_OF_ONE_DEVICE+='|cuda-(library-.*|driver-mismatch)|uverbs-not-loaded|verbs-library-missing|port-down'
+
+# Whether this device must be tried again by name, because a finding that fails is about it.
 failure_names() {
-  report_matches '"status":"fail",[^[{]*"subjects":\[([^]]*)' '\1' | grep -qF "\"$1\""
+  report_matches '"code":"([^"]*)",[^[{]*"status":"fail",[^[{]*"subjects":\[([^]]*)' '\1 \2' |
+    grep -vE "^($NOT_OF_ONE_DEVICE) " | grep -qF "\"$1\""
+}
+
+# Prints where a technician finds the NICs of the first finding that fails and says so.
+where_it_fails() {
+  report_matches '"status":"fail",[^[{]*"subjects":\[[^]]*\],"where":"([^"]*)"' '\1' | head -n 1
 }
 
 # Prints the PCI address of each GPU on the bus.
@@ -47,9 +58,11 @@ rails() {
   report_matches '\{"name":"([^"]*)","pci":"([^"]*)",[^{]*"rail":true,[^{]*\{"number":[0-9]+,"state":"([^"]*)"' '\1 \2 \3'
 }
 
-# Prints the chosen pairs on which something failed, as GPU+NIC.
+# Prints the chosen pairs on which something failed, as GPU+NIC. A route that is only not set up does not count.
 failed_pairs() {
   local pair='^\{"gpu":"([^"]*)","nic":"([^"]*)".*"selected":true.*"status":"fails".*'
-  local pairs=${report#*\"pairs\":} opening='{"gpu":'
-  sed -nE "s/$pair/\\1+\\2/p" <<<"${pairs//"$opening"/$'\n'$opening}"
+  local pairs=${report#*\"pairs\":} opening='{"gpu":' gpu nic
+  sed -nE "s/$pair/\\1 \\2/p" <<<"${pairs//"$opening"/$'\n'$opening}" | while read -r gpu nic; do
+    ! { failure_names "$gpu" || failure_names "$nic"; } || echo "$gpu+$nic"
+  done
 }
