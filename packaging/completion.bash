@@ -24,7 +24,7 @@ _gdr_doctor() {
       if [[ $current == -* ]]; then
         choices=$("$1" "${command[0]:-check}" --help-all | grep -oE -- '--[a-z-]+')
       elif [[ $previous =~ ^(--ignore|--fail|explain)$ ]]; then
-        choices=$("$1" list --format markdown | sed -n 's/^### //p')
+        choices=$("$1" list --format markdown | grep '^|' | cut -s -d '`' -f 2)
       elif [[ ${#command[@]} == 0 ]]; then
         choices=$commands
       fi

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 from fabric_hosts import ON_THE_NETWORK, Hosts
 from harness import BINARY, CAPTURES, ROOT, execute, faults, run
+from help_pages import man_page, page_of_commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MAN_PAGE = (ROOT / "packaging/gdr-doctor.1").read_text().replace("\\-", "-")
 COMMANDS = ["check", "list", "topo", "capture", "explain", "job", "fleet", "diff", "fabric"]
 NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
 LOG = """\
@@ -21,14 +21,22 @@ LOG = """\
 
 def fleet(staged):
     nodes = [
-        ({}, [1, 2, 4, 5, 6]),
+        ({}, [1, 2, 6, 8, 9, 10]),
         ({"modules": {"nvidia_peermem": "installed"}}, [7]),
-        ({"ports": {"all": "init"}}, [3]),
+        ({"ports": {"all": "init"}}, [3, 4, 5]),
     ]
     reports = [(staged(**node).run("--json").stdout, numbers) for node, numbers in nodes]
     return run(
         "fleet", "-", input="".join(text.replace("node01", f"gpu{n:03}") for text, numbers in reports for n in numbers)
     )
+
+
+def like(staged):
+    good = staged().run("--json").stdout
+    narrow = staged(link={"0000:19:00.0": "32x8"})
+    (narrow.tree / "good.json").write_text(good)
+    text = narrow.run("--like", "good.json", cwd=narrow.tree).stdout
+    return SimpleNamespace(stdout=re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "2026-12-01T09:00:00Z", text))
 
 
 def diff(staged):
@@ -66,14 +74,21 @@ def job(staged):
     return run("job", "--log", "-", input="\n".join(lines))
 
 
+def labels(staged):
+    """Without the line that says when they expire."""
+    lines = staged().run("--passive", "--format", "labels").stdout.splitlines(keepends=True)
+    return SimpleNamespace(stdout="".join(line for line in lines if not line.startswith("#")))
+
+
 EXAMPLES = {
-    "healthy": lambda staged: staged("dgx-a100").run(),
+    "dead-rail": lambda staged: staged("dgx-a100", ports={"mlx5_4": "down"}).run(),
     "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
-    "real-gpu": lambda staged: run("--from", CAPTURES / "not-ready/no-rdma-nic.real-h200.json"),
+    "labels": labels,
     "topo": lambda staged: staged(acs={"0000:17:01.0": "001d"}, link={"0000:19:00.0": "32x8"}).run("topo"),
     "line": lambda staged: staged("one-switch", *faults("cuInit=802")).run("--format", "line"),
     "explain": lambda staged: run("explain", "--log", "-", input=LOG),
     "job": job,
+    "like": like,
     "fleet": fleet,
     "diff": diff,
     "fabric": fabric,
@@ -90,12 +105,22 @@ def test_page_of_codes():
     expect_text(ROOT / "docs/codes.md", run("list", "--format", "markdown").stdout)
 
 
+def test_page_of_codes_has_every_check_and_its_codes():
+    page = (ROOT / "docs/codes.md").read_text()
+    checks = json.loads(run("list", "--json").stdout)["checks"]
+    names = {name for check in checks for name in [check["id"], *check["codes"]]}
+    assert "fabric.links" in names
+    assert names <= set(re.findall(r"`(.+?)`", page))
+
+
 def test_examples_of_output(staged):
     shown = set()
 
     def fresh(match):
         shown.add(match[1])
-        return f"<!-- output: {match[1]} -->\n```text\n{EXAMPLES[match[1]](staged).stdout}```"
+        output = EXAMPLES[match[1]](staged).stdout
+        assert output, match[1]
+        return f"<!-- output: {match[1]} -->\n```text\n{output}```"
 
     for page in PAGES:
         expect_text(page, re.sub(r"<!-- output: (\S+) -->\n```text\n.*?```", fresh, page.read_text(), flags=re.S))
@@ -106,22 +131,31 @@ def flags_in(text):
     return set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text))
 
 
-@pytest.fixture(scope="module")
-def known_flags():
-    return flags_in("".join(run(*command, "--help").stdout for command in [[], *([name] for name in COMMANDS)]))
+def test_page_of_commands_and_man_page():
+    help_text = run("--help-all").stdout
+    expect_text(ROOT / "docs/commands.md", page_of_commands(help_text))
+    expect_text(ROOT / "packaging/gdr-doctor.1", man_page(help_text))
 
 
-def test_help_man_page_and_manual_have_the_same_flags(known_flags):
-    assert flags_in(MAN_PAGE) == known_flags == flags_in((ROOT / "docs/usage.md").read_text())
-    assert all(f".B {command}\n" in MAN_PAGE for command in COMMANDS)
+def test_page_of_commands_has_every_flag_of_every_command():
+    each_help = "".join(run(name, "--help-all").stdout for name in COMMANDS)
+    assert flags_in(each_help) <= flags_in((ROOT / "docs/commands.md").read_text())
+
+
+def test_the_manual_names_only_flags_that_exist():
+    of_other_programs = {"--install", "--hostfile", "--nnodes", "--nproc-per-node", "--prefix", "--gpu-reset"}
+    of_the_tests = {"--benchmark", "--nccl", "--hangs"}
+    prose = "".join(re.sub(r"<!-- output.*?\n```\n", "", page.read_text(), flags=re.S) for page in PAGES)
+    assert flags_in(prose) - flags_in(run("--help-all").stdout) == of_other_programs | of_the_tests
 
 
 def test_example_config_is_valid_with_every_key_set(scratch):
     text = re.sub(r"^#(?=[a-z])", "", (ROOT / "packaging/examples/gdr-doctor.conf").read_text(), flags=re.M)
-    (scratch / "conf").write_text(text)
-    assert run("--from", CAPTURES / "ready/staged-roce.json", "--config", scratch / "conf").returncode == 1
+    capture = CAPTURES / "ready/staged-roce.json"
+    (scratch / "conf").write_text(re.sub(r"^like = .*", f"like = {capture}", text, flags=re.M))
+    assert run("--from", capture, "--config", scratch / "conf").returncode == 1
     assert {f"--{key}" for key in re.findall(r"^(\S+) =", text, re.M)} == flags_in(
-        run("check", "--help").stdout.partition("Policy (")[2].partition("Exit status")[0]
+        run("check", "--help-all").stdout.partition("Policy (")[2]
     )
 
 
@@ -140,7 +174,24 @@ def test_completion(typed, expected):
     assert execute(["bash", "-c", script]).stdout == f"{expected}\n"
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each link's file, and its anchor if it has one."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / name).resolve() if name else page, anchor) for name, anchor in found]
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_leads_to_every_page():
+    readme, *others = PAGES
+    assert set(others) <= {target for target, _ in links(readme)}

@@ -11,7 +11,7 @@ import shlex
 import shutil
 
 import pytest
-from harness import Staged, valid, write_node
+from harness import Staged, run, valid, write_node
 from test_docs import COMMANDS, LOG, PAGES
 
 pytestmark = [pytest.mark.slow, pytest.mark.same_paths]
@@ -37,7 +37,7 @@ FORMS = {
     r"^topo dot ": r"\A(digraph|<\?xml)[\s\S]*mlx5_7",
     r"^explain text .*job\.log": r"^Line 2 on gpu01, from NCCL$",
     r"^explain text .*\"": r"^Line 1, from \w+",
-    r"^explain text explain [a-z-]+$": r"gdr-doctor explain [a-z-]+$|^Fix",
+    r"^explain text explain [a-z-]+$": r"gdr-doctor explain [a-z-]+$|^ *Fix",
     r"^diff text ": r"^No difference$",
     r"^diff json ": r'"changes": ?\[\]',
     r"^fleet text ": r"^1 node: 1 ready$",
@@ -50,11 +50,19 @@ SCHEMAS = {"check": "report", "capture": "capture", "diff": "diff", "fleet": "fl
 PRELUDE = 'gdr-doctor() { $GDR "$@"; }; sudo() { "$@"; }; set -eo pipefail'
 
 
+def command_lines(blocks):
+    lines = {line.strip() for block in blocks for line in block.splitlines()}
+    ours = {line for line in lines if re.match(r"(sudo )?gdr-doctor\b", line)}
+    return sorted({re.sub(r"\s+#(?! prints: ).*", "", line) for line in ours})
+
+
 def documented_lines():
-    """In codes.md they are fixes, and are run too."""
-    blocks = [block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)]
-    lines = {line for block in blocks for line in block.splitlines() if re.match(r"(sudo )?gdr-doctor\b", line)}
-    return sorted({re.sub(r"\s+#(?! prints: ).*", "", line) for line in lines})
+    return command_lines(block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S))
+
+
+def lines_of_fixes():
+    codes = re.findall(r"^\| `(.+?)`", run("list", "--format", "markdown").stdout, re.M)
+    return command_lines(run("explain", code).stdout.replace("Fix:", "") for code in codes)
 
 
 def command_and_format(arguments):
@@ -72,6 +80,7 @@ def node_and_files(tmp_path_factory, can_stage):
     files = tmp_path_factory.mktemp("files")
     script = f"""{PRELUDE}; gdr-doctor capture -o node.json; cp node.json before.json; cp node.json after.json
                  mkdir reports; gdr-doctor --json -o reports/1.json; echo node01 >hosts.txt
+                 cp reports/1.json good.json; cp -r reports before; cp -r reports after
                  echo {shlex.quote(LOG)} >job.log; ln -s {node.tree} unpacked"""
     assert node.shell(script, cwd=files).returncode == 0
     return node, files
@@ -81,6 +90,17 @@ def node_and_files(tmp_path_factory, can_stage):
 def test_a_documented_command_prints_what_its_page_says(node_and_files, scratch, line):
     node, files = node_and_files
     shutil.copytree(files, scratch, symlinks=True, dirs_exist_ok=True)
+    check_line(node, scratch, line)
+
+
+def test_the_commands_in_the_usual_fixes_run(node_and_files, scratch):
+    lines = lines_of_fixes()
+    assert lines
+    for line in lines:
+        check_line(node_and_files[0], scratch, line)
+
+
+def check_line(node, scratch, line):
     script, _, promised = (part.strip() for part in line.partition(" # prints: "))
     written = re.search(r"(?: -o | --output | > ?)([\w.-]+)(?!\S)", script)
     if written:

@@ -35,25 +35,17 @@ std::string checks_json(const CheckList& checks, const Style& style) {
 std::string checks_markdown(const CheckList& checks, const Style& /*style*/) {
   std::string text =
       "# Checks and codes\n\n"
-      "`gdr-doctor list --format markdown` writes this page, and `gdr-doctor explain CODE` prints one entry.\n\n"
-      "## Checks\n\n"
-      "They run in this order. A check is skipped when one that it needs leaves it nothing to examine.\n"
-      "Only `gdr-doctor fabric` runs those whose names start with `fabric`.\n\n"
-      "| Check | Asks whether | Needs | Codes |\n|---|---|---|---|\n";
-  for (const Check& check : checks) {
-    const Strings links = collect(code_names(check), [](const std::string& name) { return say("[{0}](#{0})", name); });
-    text +=
-        say("| `{}` | {} | {} | {} |\n", check.id, check.title, join(needed_checks(check), ", "), join(links, ", "));
-  }
+      "`gdr-doctor list --format markdown` writes this page.\n\n"
+      "## Codes\n\n"
+      "`gdr-doctor explain CODE` prints a code's full meaning, how to confirm it, and its fix. A status of *route*\n"
+      "depends on [whether another route works](verdicts.md#routes).\n\n"
+      "| Code | Usual status | Meaning |\n|---|---|---|\n";
+  for (const CodeEntry& code : catalogue())
+    text += say("| `{}` | {} | {} |\n", code.name, code.usual_status, code.title);
   text +=
-      "\n## Codes\n\n"
-      "A status of *route* follows [the rule for routes](verdicts.md#routes). The fixes here are general; a report's\n"
-      "name the very device and fit the platform.\n";
-  for (const CodeEntry& code : catalogue()) {
-    const std::string prose = say("Usual status: {}. {} To confirm: {}", code.usual_status, code.meaning, code.confirm);
-    text += say("\n### {}\n\n{}\n\n```sh\n{}\n```\n", code.name, join(wrap(replace_all(prose, "*", "\\*"), 120), "\n"),
-                code.fix);
-  }
+      "\n## Checks\n\n"
+      "They run in this order, the last few only in `gdr-doctor fabric`. `gdr-doctor list` adds the codes of each.\n\n";
+  for (const Check& check : checks) text += say("- `{}`: {}\n", check.id, check.title);
   return text;
 }
 
