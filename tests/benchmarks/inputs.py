@@ -83,13 +83,14 @@ def fleet(binary, folder):
     small, large = ([binary, "fleet", "--json", folder / name] for name in ("10000", "100000"))
     summary = json.loads(output(large))
     assert (summary["nodes"], [item["hosts"] for item in summary["outliers"]]) == (100_000, [["gpu004242"]])
-    compare(
-        f"fleet on 10,000 reports of {len(usual) // 1000} kB / jq -r .verdict",
-        timed(small),
-        timed(["jq", "-r", ".verdict", small[-1]]),
-        "1",
-        3,
-    )
+    title = f"fleet on 10,000 reports of {len(usual) // 1000} kB / jq -r .verdict"
+    compare(title, timed(small), timed(["jq", "-r", ".verdict", small[-1]]), "0.7", 3)
+    (folder / "files").mkdir()
+    files = [folder / f"files/{n}.json" for n in range(10_000)]
+    for n, file in enumerate(files):
+        file.write_text(usual.replace("node01", f"gpu{n:06}"))
+    in_files = timed([binary, "fleet", "--json", folder / "files"])
+    compare("  each in a file of its own", in_files, timed(["jq", "-r", ".verdict", *files]), "0.7", 3)
     compare("fleet on 100,000 / on 10,000", timed(large), timed(small), "10", 3)
     peak_memory("  its memory on 10,000", small, "256")
     peak_memory("  on 100,000", large, "none")

@@ -1,4 +1,8 @@
 #include "base/wrapped/object_text.hpp"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
 #include "base/phrases.hpp"
 
 namespace gdr {
@@ -6,7 +10,20 @@ namespace {
 
 // The object itself is at depth 1.
 constexpr int member_depth = 2;
-constexpr int item_depth = 3;
+
+// The name of the member whose value starts behind this text. Empty for an item of a list.
+std::string_view member_before(std::string_view text) {
+  const std::size_t colon = text.find_last_not_of(" \t");
+  if (colon == text.npos || !text.substr(0, colon + 1).ends_with("\":")) return "";
+  const std::string_view to_end_of_name = text.substr(0, colon - 1);
+  return to_end_of_name.substr(to_end_of_name.rfind('"') + 1);
+}
+
+bool fleet_ignores(std::string_view member) {
+  constexpr auto ignored = std::to_array<std::string_view>(
+      {"checks", "consumers", "counters", "evidence", "failed_calls", "interfaces", "pcie_errors", "uplinks"});
+  return std::ranges::find(ignored, member) != ignored.end();
+}
 
 }  // namespace
 
@@ -17,7 +34,9 @@ std::size_t ObjectText::extend(std::string_view piece) {
   while (used < piece.size()) {
     const int before = shape.depth();
     shape.step(piece[used++]);
-    if (shape.depth() == before || std::max(before, shape.depth()) > item_depth) continue;
+    if (shape.depth() == before) continue;
+    const bool is_inside_unwanted = unwanted_depth_ > 0 && shape.depth() >= unwanted_depth_;
+    if (is_inside_unwanted) continue;
     text_.append(piece.substr(copied, used - copied));
     copied = used;
     shape_ = shape;
@@ -37,19 +56,27 @@ std::size_t ObjectText::extend(std::string_view piece) {
 }
 
 void ObjectText::note_opened() {
+  if (detail_ != Detail::fleet) return;
   const std::size_t bracket = text_.size() - 1;
-  if (shape_.depth() == item_depth) item_start_ = bracket;
-  if (shape_.depth() != member_depth) return;
-  const std::string_view before = trim(std::string_view(text_).substr(0, bracket));
-  in_long_list_ = detail_ == Detail::fleet && (before.ends_with("\"pairs\":") || before.ends_with("\"checks\":"));
+  const std::string_view member = member_before(std::string_view(text_).substr(0, bracket));
+  if (shape_.depth() == member_depth) in_pairs_ = member == "pairs";
+  const bool is_pair = in_pairs_ && shape_.depth() > member_depth;
+  if (!is_pair && !fleet_ignores(member)) return;
+  unwanted_start_ = bracket;
+  unwanted_depth_ = shape_.depth();
 }
 
-// An item that is not wanted is replaced by 0, which keeps the list valid.
+// What is not wanted is replaced by 0, which keeps the text valid.
 void ObjectText::note_closed() {
-  if (shape_.depth() != member_depth || !in_long_list_) return;
-  if (text_.find("bandwidth\":", item_start_) != text_.npos) return;
-  text_.resize(item_start_);
+  if (std::exchange(unwanted_depth_, 0) == 0) return;
+  const bool is_timed_pair = in_pairs_ && text_.find("bandwidth\":", unwanted_start_) != text_.npos;
+  if (is_timed_pair) return;
+  text_.resize(unwanted_start_);
   text_ += '0';
+}
+
+nlohmann::json parse_saved_json(const std::string& text) {
+  return nlohmann::json::parse(text, nullptr, /*allow_exceptions=*/false);
 }
 
 }  // namespace gdr

@@ -4,6 +4,7 @@
 
 #include "base/launchers.hpp"
 #include "base/quoting.hpp"
+#include "base/wrapped/object_text.hpp"
 
 namespace gdr {
 namespace {
@@ -20,7 +21,7 @@ std::size_t leading_timestamp_length(std::string_view text) {
 // Docker keeps the text as a JSON string, with its newline.
 std::string text_of_record(const ContainerRecord& record, bool is_dockers) {
   if (!is_dockers) return std::string(record.text);
-  const auto text = nlohmann::json::parse(say("\"{}\"", record.text), nullptr, /*allow_exceptions=*/false);
+  const auto text = parse_saved_json(say("\"{}\"", record.text));
   return text.is_string() ? text.get<std::string>() : "";
 }
 

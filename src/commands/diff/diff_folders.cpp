@@ -28,7 +28,7 @@ class LatestReports {
     return collect(by_host_, [](const auto& entry) { return entry.first; });
   }
   bool has_host(const std::string& host) const { return by_host_.contains(host); }
-  SavedJson report(const std::string& host) const { return SavedJson::parse(by_host_.at(host).text); }
+  SavedJson report(const std::string& host) const { return parse_saved_json(by_host_.at(host).text); }
 
  private:
   // A report takes a tenth of the memory as text.

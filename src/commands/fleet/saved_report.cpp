@@ -38,7 +38,7 @@ SavedReport as_report(const SavedJson& json) {
 SavedJson report_on_capture(std::string_view text) {
   const Capture capture = load_capture(text);
   const Report report = diagnose_like_good_node(capture.recording, parse_policy(capture.policy));
-  SavedJson json = SavedJson::parse(report_json(report, {}));
+  SavedJson json = parse_saved_json(report_json(report, {}));
   // All redacted captures have one name, so the launcher's or the file's serves better.
   if (capture.redacted) json["host"] = nullptr;
   return json;
@@ -74,7 +74,7 @@ class SourceReader final : public ReportFinder::Listener {
 
   void found(const std::string& object, const Origin& found_at) override {
     Origin origin = in_string_ ? *in_string_ : found_at;
-    const SavedJson json = SavedJson::parse(object, nullptr, /*allow_exceptions=*/false);
+    const SavedJson json = parse_saved_json(object);
     if (json.is_discarded()) {
       broken(object, "is not valid JSON", origin);
       return;

@@ -176,8 +176,8 @@ Ruling GoodNode::judge_again(const SavedJson& report) const {
 Report diagnose_like_good_node(const Recording& recording, const Policy& policy) {
   Report alone = diagnose(recording, policy);
   if (policy.like_report.empty()) return alone;
-  const GoodNode good(SavedJson::parse(policy.like_report, nullptr, /*allow_exceptions=*/false));
-  return diagnose(recording, policy, good.shortfalls_of(SavedJson::parse(report_json(alone, {}))));
+  const GoodNode good(parse_saved_json(policy.like_report));
+  return diagnose(recording, policy, good.shortfalls_of(parse_saved_json(report_json(alone, {}))));
 }
 
 }  // namespace gdr

@@ -61,7 +61,7 @@ PolicyOptions options_like(const SavedJson& good, const PolicyOptions& own) {
 }
 
 std::string anonymous_good_report(const std::string& text) {
-  const SavedJson good = SavedJson::parse(text, nullptr, /*allow_exceptions=*/false);
+  const SavedJson good = parse_saved_json(text);
   SavedJson kept = only_members(good, {"source", "verdict", "selection", "driver", "rdma", "modules", "libraries"});
   kept["policy"] = only_members(member(good, "policy"), {"all_pairs", "bandwidth"});
   kept["node"] =
