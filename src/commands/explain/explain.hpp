@@ -144,7 +144,7 @@ NextStep next_step(const Explanation& explanation);
 // the likeliest cause, and is only suspected among several.
 Finding finding_of(const Match& match, const std::optional<CommonPeer>& common_peer = {});
 
-// " It can also be a, b or c.", or nothing.
+// " Other possible causes: a, b.", or nothing.
 std::string other_causes(const Match& match);
 
 std::string explanation_text(const Explanation& explanation, const Style& style);
