@@ -12,6 +12,7 @@ namespace gdr {
 namespace {
 
 constexpr const char* policy_group = "Policy (also in the config file)";
+constexpr const char* policy_group_without_config = "Policy";
 
 // What `gdr-doctor --help` prints. It has to fit a screen of 24 lines.
 std::string first_help() {
@@ -146,9 +147,12 @@ class Parser {
     if (!command.words.name.empty())
       app.add_option(command.words.name, options_.words, command.words.help)->type_name("");
     for (const Flag& flag : command.flags) add_own_flag(app, flag);
+    const char* group = has(own_flag_names(command), "config") ? policy_group : policy_group_without_config;
     for (const PolicyOption& option : policy_options()) {
-      if (has(command.policy, option.name)) add_policy_option(app, option)->group(policy_group);
+      if (has(command.policy, option.name)) add_policy_option(app, option)->group(group);
     }
+    if (command.takes_command_line)
+      app.footer("  -- COMMAND...               Run the command, and watch it and its children");
   }
 
   void add_output_options(CLI::App& app, const Command& command) {

@@ -52,7 +52,6 @@ Json open_nic_json(const OpenNic& nic) {
 Json job_process_json(const JobProcess& process) {
   return {{"host", or_null(process.host)},
           {"pid", process.pid},
-          {"program", or_null(process.program)},
           {"libraries", process.libraries},
           {"calls", collect(process.calls, job_call_json)},
           {"open_nics", collect(process.open_nics, open_nic_json)}};

@@ -43,7 +43,6 @@ struct JobGpu {
 struct JobProcess {
   std::string host;
   std::int64_t pid = 0;
-  std::string program;             // the name of its file
   Strings libraries;               // such as "NCCL 2.27.7"
   std::vector<JobCall> calls;      // of a process that was watched
   std::vector<OpenNic> open_nics;  // of one that was seen from outside
