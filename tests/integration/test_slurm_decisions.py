@@ -164,3 +164,11 @@ def test_the_configs_user_is_whom_a_node_must_work_for(staged):
 @pytest.mark.parametrize("reason", ["data-corrupt: wrong bytes", "device-count-low: only 7 of 8 GPUs on the bus"])
 def test_a_reason_of_the_first_release_has_no_tag(staged, reason):
     expect(staged(), "gpu:1", f"drained '{reason}'; health_check", f"{reason} .*")
+
+
+def test_a_node_with_less_than_the_good_one_is_drained_until_it_is_repaired(staged):
+    script = """$GDR --json -o /run/good.json; config 'like = /run/good.json'; prolog 0
+        rate=/sys/class/infiniband/mlx5_0/ports/1/rate; full=$(<$rate)
+        echo '100 Gb/sec (1X NDR)' >$rate; prolog 0; health_check
+        echo "$full" >$rate; health_check"""
+    expect(staged(), "gpu:1", script, "0 none", "1 port-slow: .*", "port-slow: .*", "none")
