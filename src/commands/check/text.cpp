@@ -1,45 +1,103 @@
 // The report that a person reads: a row for each area, the details of what is wrong, and the verdict last.
+#include "commands/check/text.hpp"
+
 #include "base/phrases.hpp"
-#include "base/quoting.hpp"
-#include "commands/check/outline.hpp"
+#include "checks/libraries/library_names.hpp"
+#include "commands/check/devices.hpp"
 
 namespace gdr {
 namespace {
 
-// What needs attention is in capitals.
-std::string status_label(Status status) {
-  if (status == Status::pass) return "ok";
-  return status >= Status::warn ? upper(name_of(status)) : std::string(name_of(status));
+std::string pair_name(const Facts& facts, const Pair& pair) {
+  return say("{} and {}", gpu_tag(facts, *pair.gpu), pair.nic->name);
 }
 
-void print_rows(Page& page, const std::vector<Outline::Row>& rows) {
-  constexpr std::size_t status_width = 8;
-  std::size_t name_width = 10;
-  for (const Outline::Row& row : rows) name_width = std::max(name_width, row.name.size() + 1);
-  for (const Outline::Row& row : rows) {
-    const std::string label = say("{:{}}", row.label.empty() ? status_label(row.status) : row.label, status_width);
-    // A row about several areas names them in its text.
-    const std::size_t indent = row.name.empty() ? 0 : name_width;
-    const Strings lines = wrap(printable(row.text), Page::width - status_width - indent);
-    page.line(label, tone_of(row.status), say("{:{}}{}", row.name, indent, lines.empty() ? "" : lines[0]));
-    for (std::size_t i = 1; i < lines.size(); ++i) page.line(std::string(status_width + indent, ' ') + lines[i]);
+// "kernel 6.8, NVIDIA driver 580.65.06 (open), ...", without what is not known.
+std::string software_versions(const Facts& facts) {
+  const Node& node = facts.node;
+  Strings parts;
+  const auto add = [&](std::string_view what, const std::string& version) {
+    if (!version.empty()) parts.push_back(say("{} {}", what, version));
+  };
+  if (!node.platform.distribution.empty()) parts.push_back(node.platform.distribution);
+  add("kernel", node.platform.kernel);
+  add("NVIDIA driver", node.driver.version);
+  add("OFED", node.stack.ofed_version);
+  add("libibverbs", library_version(node.library(soname::verbs)));
+  for (const Consumer& library : facts.consumers) add(library.title, library.version);
+  return join(parts, ", ");
+}
+
+std::string firmware_versions(const Facts& facts) {
+  Strings parts;
+  for (const Gpu& gpu : facts.node.gpus) {
+    const std::string vbios = vbios_of(facts, gpu);
+    if (!vbios.empty()) add_once(parts, "GPU VBIOS " + vbios);
   }
+  for (const Nic& nic : facts.node.nics) {
+    if (!nic.firmware.empty()) add_once(parts, say("{} {}", nic.product.empty() ? "NIC" : nic.product, nic.firmware));
+  }
+  return join(parts, ", ");
 }
 
-void print_timings(Page& page, const std::vector<Outline::Timing>& timings) {
-  if (timings.empty()) return;
+void print_heading(Page& page, const Report& report) {
+  const Platform& platform = report.facts->node.platform;
+  const std::string host = platform.host.empty() ? "Unnamed host" : platform.host;
+  const std::string product = platform.product.empty() ? "" : say(" ({})", platform.product);
+  page.item("", say("{}{}, {}, gdr-doctor {} ({})", host, product, report.time, tool_version(), report.source));
+  const std::string software = software_versions(*report.facts);
+  if (!software.empty()) page.item("", "Software: " + software);
+  const std::string firmware = firmware_versions(*report.facts);
+  if (!firmware.empty()) page.item("", "Firmware: " + firmware);
+}
+
+void print_trials(Page& page, const Report& report) {
+  const Facts& facts = *report.facts;
+  for (const PairState& pair : facts.pairs) {
+    if (!pair.selected) continue;
+    const PairTrial& trial = facts.trial(pair);
+    Strings parts{say("distance {}", pair.distance ? name_of(*pair.distance) : "unknown")};
+    if (trial.host.outcome != Outcome::untested) parts.push_back("host memory: " + trial.host.text());
+    for (const Route route : all_routes) {
+      if (trial.routes[route].outcome != Outcome::untested)
+        parts.push_back(say("{}: {}", route_label(route), trial.routes[route].text()));
+    }
+    page.paragraph(pair_name(facts, pair) + "  ", join(parts, "; "));
+  }
+  // Some calls are made in order to see how they fail, so on a healthy node the list would only mislead.
+  const bool is_healthy = !report.root_cause() && report.count(Status::warn) == 0;
+  if (is_healthy || facts.trials.failed_calls.empty()) return;
+  const auto text = [](const CallResult& result) { return say("{}: {}", result.call, result.text()); };
+  page.item("", "Calls that failed, some of them by design: " + join(collect(facts.trials.failed_calls, text), "; "));
+}
+
+void print_timings(Page& page, const Facts& facts) {
+  const auto timed =
+      filter(facts.pairs, [&](const PairState& pair) { return facts.trial(pair).bandwidth.has_value(); });
+  if (timed.empty()) return;
   page.gap();
   page.line(say("{:36}{:>10}{:>10}{:>10}", "Gb/s within the node, not the cable", "to GPU", "from GPU", "host"),
             Tone::strong);
-  for (const auto& [pair, rates] : timings) {
-    page.line(say("{:36}{:10.4g}{:10.4g}{:10.4g}", pair, gigabits(rates.to_gpu), gigabits(rates.from_gpu),
-                  gigabits(rates.host)));
+  for (const PairState& pair : timed) {
+    const Bandwidth& rates = facts.trial(pair).bandwidth.value();
+    page.line(say("{:36}{:10.4g}{:10.4g}{:10.4g}", pair_name(facts, pair), gigabits(rates.to_gpu),
+                  gigabits(rates.from_gpu), gigabits(rates.host)));
   }
 }
 
-void print_notes(Page& page, const Strings& notes) {
-  if (!notes.empty()) page.gap();
-  for (const std::string& note : notes) page.paragraph("Note: ", note);
+std::string conclusion_of(const Report& report) {
+  if (const Finding* root = report.root_cause()) return say("{}: {}", name_of(root->code), root->title());
+  const Facts& facts = *report.facts;
+  const std::size_t on_node = facts.node.gpus.size();
+  const std::size_t in_scope = facts.plan.gpus.size();
+  const std::string gpus =
+      in_scope < on_node ? say("the {} checked, of {}", counted(in_scope, "GPU"), on_node) : counted(in_scope, "GPU");
+  std::string text = report.verdict == Verdict::ready ? say("GPUDirect RDMA works on {}", gpus)
+                                                      : say("nothing stands in the way of GPUDirect RDMA on {}, but {}",
+                                                            gpus, report.why_only_likely);
+  for (const std::string& caveat : report.caveats) text += "; " + caveat;
+  const std::size_t warnings = report.count(Status::warn);
+  return warnings == 0 ? text : say("{}; see {} above", text, counted(warnings, "warning"));
 }
 
 void print_requests(Page& page, const Report& report) {
@@ -56,20 +114,19 @@ void print_requests(Page& page, const Report& report) {
 }  // namespace
 
 std::string report_text(const Report& report, const Style& style) {
-  const Outline outline = style.verbose ? full_outline(report) : brief_outline(report);
   Page page(style);
-  for (const std::string& line : outline.heading) page.item("", line);
+  // The page of a node's acceptance is kept as a record, so it says which node it is of.
+  if (style.verbose || !report.facts->policy.like.empty()) print_heading(page, report);
   page.gap();
-  print_rows(page, outline.rows);
+  print_rows(page, report, style.verbose);
   page.gap();
-  for (const Outline::Trial& trial : outline.trials) page.paragraph(trial.pair + "  ", trial.text);
-  if (!outline.failed_calls.empty())
-    page.item("", "Calls that failed, some of them by design: " + outline.failed_calls);
-  print_timings(page, outline.timings);
-  for (const FindingBlock& finding : outline.findings) print_finding(page, finding);
-  print_notes(page, report.notes);
+  if (style.verbose) print_trials(page, report);
+  print_timings(page, *report.facts);
+  print_findings(page, report, style.verbose);
   page.gap();
-  page.paragraph(verdict_label(outline.verdict) + "  ", outline.conclusion, tone_of(outline.verdict));
+  for (const std::string& note : report.notes) page.paragraph("Note: ", note);
+  page.gap();
+  page.paragraph(verdict_label(report.verdict) + "  ", conclusion_of(report), tone_of(report.verdict));
   if (report.source == "files") print_requests(page, report);
   return page.text();
 }

@@ -1,13 +1,35 @@
+// The overview with which the text report starts.
 #include "base/phrases.hpp"
-#include "commands/check/outline.hpp"
+#include "base/quoting.hpp"
+#include "commands/check/text.hpp"
+#include "core/steps.hpp"
 
 namespace gdr {
 namespace {
 
-using Row = Outline::Row;
+struct Row {
+  Status status = Status::skip;
+  std::string name;
+  std::string text;
+  std::string label;  // in place of the status: a library's NO is no warning, since --fail-on does not count it
+};
 
-// The check that the verdict `ready` rests on.
-constexpr std::string_view main_proof = "proof.transfer";
+// The library whose answer this check reports, or null.
+const Consumer* library_of(const Report& report, const Check& check) {
+  const auto& libraries = report.facts->consumers;
+  const auto found = std::ranges::find(libraries, check.area, &Consumer::name);
+  return found == libraries.end() ? nullptr : &*found;
+}
+
+// A library's row is "ok" only if all that it says is yes, and never a note if it says no.
+Row library_row(const Report& report, const Consumer& library, const std::string& name, const std::string& text) {
+  const bool is_bad_news = library.wanted && (library.uses_gdr == UsesGdr::no || library.uses_gdr == UsesGdr::partly);
+  if (is_bad_news) return {Status::warn, name, text, upper(name_of(library.uses_gdr))};
+  if (library.wanted && library.uses_gdr == UsesGdr::unknown)
+    return {shown_status(report, Status::unknown), name, text};
+  const bool is_plain_yes = library.uses_gdr == UsesGdr::yes && library.why_not_run.empty();
+  return {is_plain_yes ? Status::pass : Status::info, name, text};
+}
 
 // The NICs among the subjects, unless the fault is on all that jobs use and so not the NICs' own.
 Strings singled_out_nics(const Facts& facts, const Strings& subjects) {
@@ -61,7 +83,7 @@ class Area {
 
  private:
   void add(const CheckReport& check) {
-    const bool is_main_proof = check.check->id == main_proof;
+    const bool is_main_proof = check.check->id == proof_check;
     library_ = library_of(report_, *check.check);
     const bool is_unused_option = library_ && !library_->wanted;
     if (check.status == Status::skip && is_unused_option) return;
@@ -117,28 +139,7 @@ class Area {
   bool proof_skipped_ = false;
 };
 
-}  // namespace
-
-Status shown_status(const Report& report, Status status) {
-  const bool passes = report.verdict == Verdict::ready || report.verdict == Verdict::likely_ready;
-  return status == Status::unknown && passes ? Status::info : status;
-}
-
-const Consumer* library_of(const Report& report, const Check& check) {
-  const auto& libraries = report.facts->consumers;
-  const auto found = std::ranges::find(libraries, check.area, &Consumer::name);
-  return found == libraries.end() ? nullptr : &*found;
-}
-
-Row library_row(const Report& report, const Consumer& library, const std::string& name, const std::string& text) {
-  const bool is_bad_news = library.wanted && (library.uses_gdr == UsesGdr::no || library.uses_gdr == UsesGdr::partly);
-  if (is_bad_news) return {Status::warn, name, text, upper(name_of(library.uses_gdr))};
-  if (library.wanted && library.uses_gdr == UsesGdr::unknown)
-    return {shown_status(report, Status::unknown), name, text};
-  const bool is_plain_yes = library.uses_gdr == UsesGdr::yes && library.why_not_run.empty();
-  return {is_plain_yes ? Status::pass : Status::info, name, text};
-}
-
+// A row for each area, and one more for each different alarm in it.
 std::vector<Row> area_rows(const Report& report) {
   Strings names;
   for (const CheckReport& check : report.checks) add_once(names, check.check->area);
@@ -153,9 +154,52 @@ std::vector<Row> area_rows(const Report& report) {
     add_once(reasons, reason);
     skipped[reason].push_back(name);
   }
+  // On a node without a GPU, it goes without saying what was skipped.
+  if (report.root_cause() && report.root_cause()->code == Code::no_gpu) return rows;
   for (const std::string& reason : reasons)
     rows.push_back({.status = Status::skip, .text = say("{}: {}", join(skipped[reason], ", "), reason)});
   return rows;
+}
+
+std::vector<Row> check_rows(const Report& report) {
+  return collect(report.checks, [&](const CheckReport& check) {
+    const Consumer* library = library_of(report, *check.check);
+    const std::string id(check.check->id);
+    const bool gives_answer = library && check.status != Status::skip && check.line == check.summary;
+    if (gives_answer) return library_row(report, *library, id, check.line);
+    return Row{shown_status(report, check.status), id, check.line};
+  });
+}
+
+// What needs attention is in capitals.
+std::string status_label(Status status) {
+  if (status == Status::pass) return "ok";
+  return status >= Status::warn ? upper(name_of(status)) : std::string(name_of(status));
+}
+
+void lay_out(Page& page, const std::vector<Row>& rows) {
+  constexpr std::size_t status_width = 8;
+  std::size_t name_width = 10;
+  for (const Row& row : rows) name_width = std::max(name_width, row.name.size() + 1);
+  for (const Row& row : rows) {
+    const std::string label = say("{:{}}", row.label.empty() ? status_label(row.status) : row.label, status_width);
+    // A row about several areas names them in its text.
+    const std::size_t indent = row.name.empty() ? 0 : name_width;
+    const Strings lines = wrap(printable(row.text), Page::width - status_width - indent);
+    page.line(label, tone_of(row.status), say("{:{}}{}", row.name, indent, lines.empty() ? "" : lines[0]));
+    for (std::size_t i = 1; i < lines.size(); ++i) page.line(std::string(status_width + indent, ' ') + lines[i]);
+  }
+}
+
+}  // namespace
+
+Status shown_status(const Report& report, Status status) {
+  const bool passes = report.verdict == Verdict::ready || report.verdict == Verdict::likely_ready;
+  return status == Status::unknown && passes ? Status::info : status;
+}
+
+void print_rows(Page& page, const Report& report, bool verbose) {
+  lay_out(page, verbose ? check_rows(report) : area_rows(report));
 }
 
 }  // namespace gdr
