@@ -92,6 +92,10 @@ Evidence module_evidence(const Node& node, const std::string& name) {
   return {module.running.source(), say("{} {}", name, module_state_in_words(module))};
 }
 
+Evidence driver_evidence(const Node& node, const Nic& nic) {
+  return {"driver of " + nic.name, node.function(nic.pci).driver.value_or("software, or none")};
+}
+
 Strings pci_addresses(const std::vector<const Gpu*>& gpus) {
   return collect(gpus, [](const Gpu* gpu) { return gpu->pci; });
 }

@@ -40,6 +40,7 @@ constexpr const char* files_only = "only files were read";
 inline const char* unproven(const Facts& facts, const char* why) { return facts.live() ? why : files_only; }
 
 Evidence module_evidence(const Node& node, const std::string& name);
+Evidence driver_evidence(const Node& node, const Nic& nic);
 inline Evidence call_evidence(const CallResult& result) { return {result.call, result.text()}; }
 Strings pci_addresses(const std::vector<const Gpu*>& gpus);
 Strings nic_names(const std::vector<const Nic*>& nics);

@@ -73,6 +73,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
   const LossWeights weights(plan, plan.usable);
   const Nics dead = dead_rails(plan);
   const std::string headline = dead.empty() ? "" : dead_rails_headline(plan, dead);
+  const std::string caveat = dead.empty() ? "" : dead_rails_caveat(plan, dead);
   const bool rails_fail = dead_rails_fail(facts);
   const bool infiniband_active = std::ranges::any_of(facts.node.nics, [](const Nic& nic) {
     return std::ranges::any_of(nic.ports, [](const Port& port) { return port.infiniband() && port.active(); });
@@ -89,7 +90,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
       if (std::ranges::binary_search(dead, nic)) {
         finding.headline = headline;
         finding.headline_names_subjects = true;
-        finding.caveat = dead_rails_caveat(plan, dead);
+        finding.caveat = caveat;
       }
       out.add(finding);
     }

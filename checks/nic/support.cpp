@@ -9,10 +9,8 @@ void check_nic_support(const Facts& facts, CheckResult& out) {
   auto closed = closed_by(facts, Code::nic_unsupported, Blame::nics);
   if (!closed) return;
   closed->finding.message = "The NIC's driver cannot reach GPU memory: it supports neither dma-buf nor peer memory.";
-  for (const PairState* pair : closed->pairs) {
-    const std::string driver = facts.node.function(pair->nic->pci).driver.value_or("software, or none");
-    add_once(closed->finding.evidence, Evidence{"driver of " + pair->nic->name, driver});
-  }
+  for (const PairState* pair : closed->pairs)
+    add_once(closed->finding.evidence, driver_evidence(facts.node, *pair->nic));
   out.add(closed->finding);
   out.nothing_left = closed->pairs.size() == facts.plan.default_pairs().size();
 }

@@ -97,7 +97,7 @@ void check_proof_bandwidth(const Facts& facts, CheckResult& out) {
     const TimedPair timing{&pair, *rates};
     if (pair.is_default && timing.gpu_rate() < expected) {
       out.add(low_bandwidth(timing, Status::fail, say("GPU memory moves at under the expected {:g} Gb/s.", *expected)));
-    } else if (timing.gpu_rate() < timing.host_rate() / 2) {
+    } else if (rates->low()) {
       out.add(low_bandwidth(timing, Status::warn,
                             "GPU memory moves at under half the rate of host memory on the same NIC."));
     } else if (const double allowed = path_rate(facts.node, *pair.nic); timing.gpu_rate() < far_under_path * allowed) {

@@ -237,8 +237,7 @@ void report_nic_without_dmabuf(const Facts& facts, CheckResult& out) {
   const Nic& nic = closed->first_nic();
   Finding& finding = closed->finding;
   finding.message = "The NIC's library or kernel driver cannot register a dma-buf (errno 95).";
-  finding.evidence.push_back(
-      {"driver of " + nic.name, facts.node.function(nic.pci).driver.value_or("software, or none")});
+  finding.evidence.push_back(driver_evidence(facts.node, nic));
   finding.fix.steps = update_nic_driver(nic);
   out.summary = closed_summary(facts, *closed, "the NIC's driver lacks it");
   out.add(finding);

@@ -195,7 +195,7 @@ std::string word_not_installed(const Node& node, Finding& finding) {
 
 std::string word_other_makers_nic(const Node& node, const Nic& nic, Finding& finding) {
   finding.message = "This NIC's driver reaches GPU memory by dma-buf, and has no peer memory.";
-  finding.evidence.push_back({"driver of " + nic.name, node.function(nic.pci).driver.value_or("unknown")});
+  finding.evidence.push_back(driver_evidence(node, nic));
   finding.fix.steps = {"# Use dma-buf with this NIC, and keep the RDMA modules that came with it or with the kernel."};
   return "this NIC uses dma-buf only";
 }

@@ -85,7 +85,7 @@ Ruling judge(Case found, const Policy& policy) {
   Ruling ruling{.findings = std::move(found.findings)};
   apply_policy(ruling.findings, policy);
   ruling.verdict = verdict_of(ruling.findings, found.supported, policy);
-  if (ruling.verdict == Verdict::ready || ruling.verdict == Verdict::likely_ready) {
+  if (ruling.passes()) {
     ruling.caveats = caveats_of_warnings(ruling.findings);
     append(ruling.caveats, found.caveats);
   } else {

@@ -39,6 +39,7 @@ struct Ruling {
   int exit_status = 2;
 
   const Finding* root_cause() const { return root_index ? &findings.at(*root_index) : nullptr; }
+  bool passes() const { return verdict == Verdict::ready || verdict == Verdict::likely_ready; }
   std::size_t count(Status status) const;
 };
 

@@ -15,14 +15,12 @@ std::string node_label(std::string_view name, std::string_view value) {
 }  // namespace
 
 std::string report_labels(const Report& report, const Style& /*style*/) {
-  const bool ready = report.verdict == Verdict::ready || report.verdict == Verdict::likely_ready;
-  const auto warnings = std::ranges::count(report.findings, Status::warn, &Finding::status);
   std::string text =
       say("# +expiry-time={}\n", format_time(parse_time(report.time).value_or(0) + label_lifetime_seconds));
-  text += node_label("ready", ready ? "true" : "false");
+  text += node_label("ready", report.passes() ? "true" : "false");
   text += node_label("verdict", name_of(report.verdict));
   if (const Finding* root = report.root_cause()) text += node_label("root-cause", name_of(root->code));
-  text += node_label("warnings", std::to_string(warnings));
+  text += node_label("warnings", std::to_string(report.count(Status::warn)));
   for (const Consumer& library : report.facts->consumers) text += node_label(library.name, name_of(library.uses_gdr));
   return text;
 }

@@ -194,8 +194,7 @@ void lay_out(Page& page, const std::vector<Row>& rows) {
 }  // namespace
 
 Status shown_status(const Report& report, Status status) {
-  const bool passes = report.verdict == Verdict::ready || report.verdict == Verdict::likely_ready;
-  return status == Status::unknown && passes ? Status::info : status;
+  return status == Status::unknown && report.passes() ? Status::info : status;
 }
 
 void print_rows(Page& page, const Report& report, bool verbose) {
