@@ -4,7 +4,6 @@
 
 #include "base/algorithms.hpp"
 #include "base/spelling.hpp"
-#include "checks/subjects.hpp"
 
 namespace gdr {
 namespace {

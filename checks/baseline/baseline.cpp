@@ -1,6 +1,6 @@
 // The comparison with a good node. It works on two reports, so its rules are in src/commands/like.
-#include "checks/subjects.hpp"
 #include "gdr/check.hpp"
+#include "gdr/codes.hpp"
 
 namespace gdr {
 

@@ -26,4 +26,7 @@ bool lacks_driver(const Node& node, const Gpu& gpu);
 // A virtual machine that shows no switch above any GPU.
 bool topology_hidden(const Node& node);
 
+// The second PCI function by which a ConnectX-8 reaches this coherent GPU, on the GPU's own switch. Null if none.
+const PciFunction* data_direct_function(const Node& node, const Gpu& gpu);
+
 }  // namespace gdr

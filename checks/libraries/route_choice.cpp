@@ -1,6 +1,6 @@
 #include "checks/libraries/route_choice.hpp"
 
-#include "checks/proof/vmm.hpp"
+#include "gdr/facts.hpp"
 
 namespace gdr::checks {
 namespace {

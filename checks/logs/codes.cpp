@@ -1,4 +1,4 @@
-#include "checks/subjects.hpp"
+#include "gdr/codes.hpp"
 
 namespace gdr {
 

@@ -4,7 +4,7 @@
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/location.hpp"
-#include "checks/plan/rails.hpp"
+#include "checks/plan/parts.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

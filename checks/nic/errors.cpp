@@ -1,6 +1,5 @@
 // A rail's error counters. Loopback never touches the cable, so only these show a bad one.
 #include "checks/advice.hpp"
-#include "checks/nic/excess.hpp"
 #include "checks/nic/weights.hpp"
 #include "gdr/check.hpp"
 

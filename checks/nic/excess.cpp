@@ -1,4 +1,4 @@
-#include "checks/nic/excess.hpp"
+#include "checks/nic/weights.hpp"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <span>
 
-#include "checks/nic/counter_limits.hpp"
+#include "checks/nic/counters.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "gdr/check.hpp"
 
@@ -31,5 +32,13 @@ Nics ignored_dead_rails(const Facts& facts);
 
 // Its health is judged in this run: it serves a GPU in scope, this process was given it, and its port is active.
 bool is_working_rail(const Plan& plan, const Nic& nic);
+
+// The counters of one device that have reached their limits.
+struct Excess {
+  Strings phrases;  // such as "212 link drops"
+  std::vector<Evidence> evidence;
+  bool rising = false;
+};
+Excess find_excess(const Counters& counters, std::span<const CounterLimit> limits, std::optional<double> days_up);
 
 }  // namespace gdr::checks

@@ -1,7 +1,6 @@
 // Access Control Services: which bridges send peer traffic to the CPU, what that weighs here, and the fix.
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/serving.hpp"
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
 #include "gdr/check.hpp"

@@ -1,9 +1,8 @@
 // Data Direct as the files show it: a GPU must share an IOMMU group with its Data Direct function, and the ports of
 // their switch need ACS values of their own. docs/rails.md has the table.
-#include "checks/path/data_direct_function.hpp"
-
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/suspicions.hpp"
 #include "gdr/check.hpp"
 

@@ -2,8 +2,8 @@
 #include <set>
 
 #include "checks/advice.hpp"
-#include "checks/nic/excess.hpp"
-#include "checks/path/serving.hpp"
+#include "checks/nic/weights.hpp"
+#include "checks/path/suspicions.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

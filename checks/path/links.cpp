@@ -3,13 +3,12 @@
 
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/serving.hpp"
 #include "checks/path/suspicions.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr {
 
-Strings checks::functions_serving(const Node& node, const Pair& pair) {
+Strings functions_serving(const Node& node, const Pair& pair) {
   if (!pair.distance) return {};
   const PciFunction& gpu = node.function(pair.gpu->pci);
   const PciFunction& nic = node.function(pair.nic->pci);
@@ -26,7 +25,7 @@ Strings checks::functions_serving(const Node& node, const Pair& pair) {
   return functions;
 }
 
-std::string checks::why_no_path_is_known(const Facts& facts) {
+std::string why_no_path_is_known(const Facts& facts) {
   const auto placed = [&](const std::string& address) { return !facts.node.function(address).root.empty(); };
   const auto has_path = [&](const Pair& pair) { return placed(pair.gpu->pci) && placed(pair.nic->pci); };
   const bool unseen = !facts.node.source->shows_a_process && std::ranges::none_of(facts.plan.pairs, has_path);
@@ -34,7 +33,7 @@ std::string checks::why_no_path_is_known(const Facts& facts) {
 }
 
 Strings degraded_links(const Node& node, const Pair& pair) {
-  return filter(checks::functions_serving(node, pair), [&](const std::string& address) {
+  return filter(functions_serving(node, pair), [&](const std::string& address) {
     const PciFunction& lower = node.function(address);
     const PciFunction* upper = link_partner(node.pci, lower);
     if (!upper) return false;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "checks/plan/plan.hpp"
-#include "gdr/finding.hpp"
+#include "gdr/facts.hpp"
 
 // What the PCIe path between a GPU and a NIC gives cause to suspect. The checks, the routes and `topo` all ask here,
 // and each answer comes from its subject's file in checks/path.
@@ -21,5 +20,11 @@ Strings degraded_links(const Node& node, const Pair& pair);
 
 // The files show that the GPU driver will refuse this GPU's Data Direct function.
 bool data_direct_refused(const Node& node, const Gpu& gpu);
+
+// The PCI functions that carry the pair's traffic: the two devices, and the bridges from each up to the CPU.
+Strings functions_serving(const Node& node, const Pair& pair);
+
+// For a check of the bridges or links between devices: why it has none to look at, or empty.
+std::string why_no_path_is_known(const Facts& facts);
 
 }  // namespace gdr

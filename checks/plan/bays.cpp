@@ -1,4 +1,4 @@
-#include "checks/plan/bays.hpp"
+#include "checks/plan/parts.hpp"
 
 namespace gdr {
 namespace {

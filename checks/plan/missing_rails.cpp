@@ -3,8 +3,7 @@
 
 #include "base/algorithms.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/plan/bays.hpp"
-#include "checks/plan/rails.hpp"
+#include "checks/plan/parts.hpp"
 
 namespace gdr {
 namespace {

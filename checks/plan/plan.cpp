@@ -4,8 +4,7 @@
 #include <set>
 
 #include "base/algorithms.hpp"
-#include "checks/plan/rails.hpp"
-#include "checks/plan/scope.hpp"
+#include "checks/plan/parts.hpp"
 
 namespace gdr {
 namespace {

@@ -1,11 +1,10 @@
 // Which NICs jobs are expected to use, and which of those are alike. docs/rails.md gives the rules in words.
-#include "checks/plan/rails.hpp"
+#include "checks/plan/parts.hpp"
 
 #include <set>
 #include <tuple>
 
 #include "base/algorithms.hpp"
-#include "checks/plan/bays.hpp"
 
 namespace gdr {
 namespace {

@@ -1,5 +1,5 @@
 // The devices that the policy names, and those that this process was given.
-#include "checks/plan/scope.hpp"
+#include "checks/plan/parts.hpp"
 
 #include <cerrno>
 #include <functional>

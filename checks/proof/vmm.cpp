@@ -1,5 +1,3 @@
-#include "checks/proof/vmm.hpp"
-
 #include "checks/advice.hpp"
 #include "gdr/check.hpp"
 
@@ -38,16 +36,6 @@ void check_proof_vmm(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
-std::optional<Evidence> vmm_failure(const Facts& facts, const Pair& pair, Route route) {
-  const PairTrial& trial = facts.trial(pair);
-  if (!vmm_was_judged(facts, *pair.gpu) || !trial.routes[route].registered) return std::nullopt;
-  const CallResult& allocation = *facts.trials.gpu(pair.gpu->pci).vmm_allocation;
-  if (allocation.failed()) return call_evidence(allocation);
-  const Attempt& attempt = trial.vmm[route];
-  if (!attempt.failed() || attempt.wrong_bytes > 0) return std::nullopt;
-  return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
-}
-
 extern const Check proof_vmm{
     .id = "proof.vmm",
     .area = "transfer",
@@ -58,3 +46,17 @@ extern const Check proof_vmm{
 };
 
 }  // namespace gdr::checks
+
+namespace gdr {
+
+std::optional<Evidence> vmm_failure(const Facts& facts, const Pair& pair, Route route) {
+  const PairTrial& trial = facts.trial(pair);
+  if (!checks::vmm_was_judged(facts, *pair.gpu) || !trial.routes[route].registered) return std::nullopt;
+  const CallResult& allocation = *facts.trials.gpu(pair.gpu->pci).vmm_allocation;
+  if (allocation.failed()) return checks::call_evidence(allocation);
+  const Attempt& attempt = trial.vmm[route];
+  if (!attempt.failed() || attempt.wrong_bytes > 0) return std::nullopt;
+  return Evidence{attempt.result.failed() ? attempt.result.call : "transfer", attempt.text()};
+}
+
+}  // namespace gdr

@@ -2,6 +2,7 @@
 // switch. The memory is a dma-buf with a PCIe mapping, registered through libmlx5.
 #include <cerrno>
 
+#include "checks/path/suspicions.hpp"
 #include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
 #include "gdr/check.hpp"

@@ -120,6 +120,18 @@ struct CodeEntry {
   std::string_view fix;      // lines that are safe to paste: commands, and prose behind "# "
 };
 
+// The parts of the catalogue.
+std::span<const CodeEntry> gpu_codes();
+std::span<const CodeEntry> nic_codes();
+std::span<const CodeEntry> route_codes();
+std::span<const CodeEntry> proof_codes();
+std::span<const CodeEntry> path_codes();
+std::span<const CodeEntry> library_codes();
+std::span<const CodeEntry> fabric_codes();
+std::span<const CodeEntry> baseline_codes();
+std::span<const CodeEntry> log_codes();
+std::span<const CodeEntry> worker_codes();
+
 // Reports, `explain`, `list` and docs/codes.md all come from here.
 std::span<const CodeEntry> catalogue();
 const CodeEntry& entry(Code code);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "checks/libraries/consumer.hpp"
-#include "checks/path/suspicions.hpp"
 #include "checks/plan/plan.hpp"
 #include "gdr/finding.hpp"
 
@@ -84,5 +83,9 @@ std::optional<Code> cuda_fault(const Facts& facts, const Gpu& gpu);
 std::optional<Code> control_fault(const Facts& facts, const Attempt& host);
 // Why no transfer could be made on this NIC although nothing is known to be wrong with it. Empty where one could.
 std::string why_no_transfer(const Facts& facts, const Nic& nic);
+
+// Why memory from cuMemCreate did not reach the NIC by a route on which plain memory registered. Wrong bytes are
+// another check's finding, and do not count here.
+std::optional<Evidence> vmm_failure(const Facts& facts, const Pair& pair, Route route);
 
 }  // namespace gdr

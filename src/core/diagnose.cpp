@@ -2,8 +2,8 @@
 
 #include "checks/kernel_log/weigh.hpp"
 #include "checks/nic/location.hpp"
+#include "core/report.hpp"
 #include "core/shortfalls.hpp"
-#include "core/steps.hpp"
 
 namespace gdr {
 namespace {

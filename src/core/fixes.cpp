@@ -1,4 +1,4 @@
-#include "core/steps.hpp"
+#include "core/report.hpp"
 
 namespace gdr {
 namespace {

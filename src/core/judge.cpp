@@ -1,7 +1,5 @@
 #include "core/judge.hpp"
 
-#include "core/summary.hpp"
-
 namespace gdr {
 namespace {
 

@@ -48,6 +48,9 @@ Ruling judge(Case found, const Policy& policy);
 
 int exit_status_of(Verdict verdict, bool warned = false, FailOn fail_on = FailOn::fail);
 
+// The one line that becomes a scheduler's drain reason.
+std::string summarise(const Ruling& ruling, const Case& found, FailOn fail_on);
+
 // "a, b, c and 5 more", and then "a +7", of those that are safe in a shell.
 Strings list_in_summary(const Strings& names);
 // The finding's locations, safe in a shell, for a drain reason. Empty where there are too many for one line.

@@ -1,7 +1,7 @@
 // What a node's facts support, and the words in which the summary says so.
 #include "base/phrases.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "core/steps.hpp"
+#include "core/report.hpp"
 
 namespace gdr {
 namespace {

@@ -33,4 +33,16 @@ using Shortfalls = std::optional<std::vector<Finding>>;
 Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& shortfalls = {});
 Report diagnose(const Recording& recording, Policy policy, const Shortfalls& shortfalls = {});
 
+// The steps of diagnose(), in their order, after the checks have run.
+
+// Turns an unmet --require into a finding that fails.
+void apply_requirements(Report& report);
+// Hands the findings to the judge, with what the node's facts support.
+void judge_node(Report& report);
+// Gives the root cause the whole of its fix, and the other way out.
+void complete_fixes(Report& report);
+
+// The check under which gaps in the proof are reported.
+constexpr const char* proof_check = "proof.transfer";
+
 }  // namespace gdr

@@ -1,4 +1,4 @@
-#include "core/summary.hpp"
+#include "core/judge.hpp"
 
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"

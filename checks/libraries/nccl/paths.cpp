@@ -2,7 +2,6 @@
 #include "base/algorithms.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/libraries/nccl/view.hpp"
-#include "checks/path/data_direct_function.hpp"
 
 namespace gdr {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/libraries/library_names.hpp"
-#include "checks/path/data_direct_function.hpp"
 #include "checks/path/suspicions.hpp"
 #include "commands/check/devices.hpp"
 #include "commands/check/json.hpp"

@@ -1,6 +1,6 @@
 #include "commands/check/json.hpp"
 #include "base/quoting.hpp"
-#include "checks/path/data_direct_function.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 
 namespace gdr {
 namespace {

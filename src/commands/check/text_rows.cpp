@@ -2,7 +2,7 @@
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"
 #include "commands/check/text.hpp"
-#include "core/steps.hpp"
+#include "core/report.hpp"
 
 namespace gdr {
 namespace {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/data_direct_function.hpp"
 #include "checks/path/suspicions.hpp"
 #include "commands/check/devices.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <latch>
 
-#include "checks/path/data_direct_function.hpp"
+#include "checks/gpu/gpu_traits.hpp"
 #include "os/drivers/verbs.hpp"
 #include "sources/live/proof/gpu_half.hpp"
 #include "sources/live/proof/pair_proof.hpp"

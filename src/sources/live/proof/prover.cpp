@@ -2,7 +2,6 @@
 
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/path/data_direct_function.hpp"
 #include "os/drivers/surveys.hpp"
 
 namespace gdr {
