@@ -13,7 +13,7 @@ std::string normalised(std::string_view word) { return replace_all(lower(trim(wo
 std::vector<CodeEntry> entries_by_code() {
   std::vector<CodeEntry> entries;
   for (const auto subject : {gpu_codes(), nic_codes(), route_codes(), proof_codes(), path_codes(), library_codes(),
-                             fabric_codes(), baseline_codes(), log_codes(), worker_codes()}) {
+                             fabric_codes(), baseline_codes(), log_codes()}) {
     entries.insert(entries.end(), subject.begin(), subject.end());
   }
   std::ranges::sort(entries, {}, &CodeEntry::code);

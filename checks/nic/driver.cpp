@@ -1,4 +1,4 @@
-// Cards that are on the bus and have no RDMA device.
+// The NICs' kernel modules: cards that have no RDMA device, and ib_uverbs, through which programs reach every device.
 #include <set>
 
 #include "checks/advice.hpp"
@@ -129,6 +129,18 @@ void check_nic_driver(const Facts& facts, CheckResult& out) {
   }
 }
 
+void check_nic_uverbs(const Facts& facts, CheckResult& out) {
+  if (!facts.node.stack.verbs_running.known()) out.skipped = "the loaded modules were not seen";
+  if (!facts.node.stack.verbs_running.is(false)) return;
+  out.nothing_left = true;
+  out.add({.code = Code::uverbs_not_loaded,
+           .status = Status::fail,
+           .subjects = {"ib_uverbs"},
+           .message = "ib_uverbs is not loaded, so no program can reach the RDMA devices.",
+           .evidence = {module_evidence(facts.node, "ib_uverbs")},
+           .fix = {.steps = load_module(facts.node, "ib_uverbs"), .short_command = "modprobe ib_uverbs"}});
+}
+
 }  // namespace
 
 extern const Check nic_driver{
@@ -138,6 +150,15 @@ extern const Check nic_driver{
     .needs = {"nic.present"},
     .codes = {Code::nic_driver_not_loaded, Code::uverbs_node_missing, Code::not_observed},
     .run = check_nic_driver,
+};
+
+extern const Check nic_uverbs{
+    .id = "nic.uverbs",
+    .area = "nics",
+    .title = "ib_uverbs is loaded",
+    .needs = {"nic.scope"},
+    .codes = {Code::uverbs_not_loaded},
+    .run = check_nic_uverbs,
 };
 
 }  // namespace gdr::checks

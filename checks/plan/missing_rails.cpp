@@ -85,7 +85,20 @@ std::vector<MissingRail> gaps_without_switches(const Node& node, const BayConten
   return lacks_few ? gaps_among({bay}, next_multiple) : std::vector<MissingRail>{};
 }
 
+std::string root_port_above_switch(const PciFunction& function) {
+  return function.bridges.size() > 1 ? function.bridges.front() : "";
+}
+
 }  // namespace
+
+Bays::Bays(const Node& node) : node_(node) {
+  for (const Gpu& gpu : node.gpus) gpus_[root_port_above_switch(node.function(gpu.pci))].push_back(&gpu);
+}
+
+std::string Bays::of(std::string_view address) const {
+  const std::string port = root_port_above_switch(node_.function(address));
+  return gpus_.contains(port) ? port : "";
+}
 
 std::vector<MissingRail> find_missing_rails(const Node& node, const Nics& rails) {
   const auto unplaced = [&](const Nic& nic) {

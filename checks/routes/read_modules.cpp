@@ -138,6 +138,12 @@ void read_next_kernel_modules(const Reader& reader, Node& node) {
 
 }  // namespace
 
+std::string_view Module::state() const {
+  if (!running.known()) return "unknown";
+  if (*running) return built_in ? "built-in" : "loaded";
+  return file.known() ? "installed" : file.absent() ? "absent" : "not-loaded";
+}
+
 void read_modules(const Reader& reader, Node& node) {
   const auto loaded = reader.text("/proc/modules").then(parse_loaded);
   const auto in_sysfs = reader.list("/sys/module");

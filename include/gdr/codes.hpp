@@ -130,7 +130,6 @@ std::span<const CodeEntry> library_codes();
 std::span<const CodeEntry> fabric_codes();
 std::span<const CodeEntry> baseline_codes();
 std::span<const CodeEntry> log_codes();
-std::span<const CodeEntry> worker_codes();
 
 // Reports, `explain`, `list` and docs/codes.md all come from here.
 std::span<const CodeEntry> catalogue();
