@@ -23,6 +23,9 @@ Strings add_kernel_argument(const Node& node, const std::string& argument);
 // For a node with fewer active NICs than it should have.
 Strings find_inactive_nic_steps();
 
+// The empty slots on these GPUs' switches, one of which held the card that is gone.
+std::vector<Location> empty_slots_beside(const Node& node, const MissingRail& gap);
+
 // In a container a library comes with the image, so its faults are not the node's.
 inline Scope library_scope(const Node& node) { return node.platform.container ? Scope::process : Scope::node; }
 
@@ -40,6 +43,8 @@ constexpr const char* files_only = "only files were read";
 inline const char* unproven(const Facts& facts, const char* why) { return facts.live() ? why : files_only; }
 
 Evidence module_evidence(const Node& node, const std::string& name);
+// The kernel's line, and when it came.
+Evidence quote_of(const KernelLine& line);
 Evidence driver_evidence(const Node& node, const Nic& nic);
 inline Evidence call_evidence(const CallResult& result) { return {result.call, result.text()}; }
 Strings pci_addresses(const std::vector<const Gpu*>& gpus);

@@ -1,9 +1,8 @@
-#include "gdr/codes.hpp"
-
 #include <stdexcept>
 
 #include "base/algorithms.hpp"
 #include "base/spelling.hpp"
+#include "gdr/codes.hpp"
 
 namespace gdr {
 namespace {

@@ -1,7 +1,6 @@
 #include "base/phrases.hpp"
 #include "base/sizes.hpp"
 #include "checks/gpu/gpu_traits.hpp"
-#include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 

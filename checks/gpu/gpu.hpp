@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/host/device_node.hpp"
+#include "checks/host/access.hpp"
 
 namespace gdr {
 

@@ -1,6 +1,5 @@
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_recovery.hpp"
-#include "checks/kernel_log/weigh.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

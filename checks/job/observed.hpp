@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/environment.hpp"
-#include "checks/host/account.hpp"
+#include "checks/host/access.hpp"
 #include "checks/routes/routes.hpp"
 
 // What was seen of one process of a job, by the watcher inside it or from outside.

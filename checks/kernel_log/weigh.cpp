@@ -1,7 +1,7 @@
 // What the kernel's log adds to the findings.
-#include "checks/kernel_log/weigh.hpp"
 
 #include "base/phrases.hpp"
+#include "checks/advice.hpp"
 #include "gdr/check.hpp"
 #include "gdr/log_rule.hpp"
 
@@ -132,6 +132,11 @@ void check_log_was_read(const Facts& facts, CheckResult& out) {
 
 }  // namespace
 
+Evidence quote_of(const KernelLine& line) {
+  const std::string repeats = line.count > 1 ? say(", the last of {}", line.count) : "";
+  return {say("kernel log, {}{}", when_logged(line), repeats), line.text};
+}
+
 extern const Check gpu_log{
     .id = "gpu.log",
     .area = "gpus",
@@ -151,11 +156,6 @@ extern const Check nic_log{
 }  // namespace gdr::checks
 
 namespace gdr {
-
-Evidence quote_of(const KernelLine& line) {
-  const std::string repeats = line.count > 1 ? say(", the last of {}", line.count) : "";
-  return {say("kernel log, {}{}", checks::when_logged(line), repeats), line.text};
-}
 
 void weigh_kernel_log(const Facts& facts, std::vector<Finding>& findings) {
   using namespace checks;

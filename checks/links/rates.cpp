@@ -2,7 +2,7 @@
 #include "checks/links/load_counters.hpp"
 #include "checks/links/run_facts.hpp"
 #include "checks/links/suspects.hpp"
-#include "checks/proof/bandwidth.hpp"
+#include "checks/plan/plan.hpp"
 
 namespace gdr::fabric {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
-#include "checks/nic/location.hpp"
 #include "checks/plan/parts.hpp"
 #include "gdr/check.hpp"
 

@@ -2,7 +2,7 @@
 #include <set>
 
 #include "checks/advice.hpp"
-#include "checks/nic/rdma_cards.hpp"
+#include "checks/nic/nic.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

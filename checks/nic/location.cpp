@@ -1,7 +1,7 @@
 // Where a NIC is: its slot in the chassis, and the names by which the switch knows its port.
-#include "checks/nic/location.hpp"
-
+#include "checks/advice.hpp"
 #include "checks/host/partial_sight.hpp"
+#include "gdr/check.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {
@@ -95,7 +95,7 @@ void locate_nics(const Facts& facts, std::vector<Finding>& findings) {
   }
 }
 
-std::vector<Location> empty_slots_beside(const Node& node, const MissingRail& gap) {
+std::vector<Location> checks::empty_slots_beside(const Node& node, const MissingRail& gap) {
   const Strings& bridges = node.function(gap.gpus.front()->pci).bridges;
   std::vector<Location> empty;
   for (const PciSlot& slot : node.slots) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checks/host/device_node.hpp"
+#include "checks/host/access.hpp"
 #include "checks/nic/counters.hpp"
 
 namespace gdr {
@@ -53,6 +53,17 @@ struct Port {
 
 // A limited member of a partition can talk only to a full one.
 constexpr bool is_full_member(int partition_key) { return partition_key > 0x8000; }
+
+// What a PCI id says about RDMA.
+struct RdmaCard {
+  std::string_view module;  // the one that makes its RDMA device
+  // Many Ethernet cards that can do RDMA are used without it, so its absence is no fault by itself.
+  bool optional_feature = false;
+};
+
+// For a function of a network class.
+std::optional<RdmaCard> identify_rdma_card(int vendor, int device);
+bool is_mellanox_virtual_function(int vendor, int device);
 
 // What a NIC's driver can do with GPU memory.
 enum class NicFamily { unknown, mlx5, mlx4, efa, dmabuf_only, no_route };

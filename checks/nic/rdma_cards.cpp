@@ -1,5 +1,4 @@
-#include "checks/nic/rdma_cards.hpp"
-
+#include "checks/nic/nic.hpp"
 #include "checks/path/pci.hpp"
 
 namespace gdr {

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "checks/host/partial_sight.hpp"
-#include "checks/nic/rdma_cards.hpp"
+#include "checks/nic/nic.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {

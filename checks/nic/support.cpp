@@ -1,5 +1,5 @@
 // NICs whose driver has no route to GPU memory at all.
-#include "checks/routes/closed_route.hpp"
+#include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

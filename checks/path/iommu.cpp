@@ -3,7 +3,7 @@
 
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/suspicions.hpp"
-#include "checks/routes/closed_route.hpp"
+#include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr {

@@ -1,6 +1,6 @@
 // Finds the GPUs and the RDMA cards among the functions on the bus.
 #include "checks/host/partial_sight.hpp"
-#include "checks/nic/rdma_cards.hpp"
+#include "checks/nic/nic.hpp"
 #include "gdr/reader.hpp"
 
 namespace gdr {

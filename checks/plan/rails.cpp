@@ -1,10 +1,9 @@
 // Which NICs jobs are expected to use, and which of those are alike. docs/rails.md gives the rules in words.
-#include "checks/plan/parts.hpp"
-
 #include <set>
 #include <tuple>
 
 #include "base/algorithms.hpp"
+#include "checks/plan/parts.hpp"
 
 namespace gdr {
 namespace {

@@ -1,12 +1,11 @@
 // The devices that the policy names, and those that this process was given.
-#include "checks/plan/parts.hpp"
-
 #include <cerrno>
 #include <functional>
 #include <set>
 
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
+#include "checks/plan/parts.hpp"
 
 namespace gdr {
 namespace {

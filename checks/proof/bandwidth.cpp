@@ -1,8 +1,8 @@
 // The timed transfers: against host memory on the same NIC, against the rail's twins, and against --expect-bandwidth.
-#include "checks/proof/bandwidth.hpp"
 #include "base/phrases.hpp"
 #include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
+#include "checks/plan/plan.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

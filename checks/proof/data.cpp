@@ -1,5 +1,5 @@
 #include "checks/path/suspicions.hpp"
-#include "checks/routes/closed_route.hpp"
+#include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

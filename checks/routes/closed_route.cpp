@@ -1,4 +1,3 @@
-#include "checks/routes/closed_route.hpp"
 
 #include "checks/routes/route.hpp"
 

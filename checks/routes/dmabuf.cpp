@@ -5,7 +5,6 @@
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/libraries/library_names.hpp"
-#include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "checks/host/device_node.hpp"
+#include "checks/host/access.hpp"
 
 namespace gdr {
 

@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "checks/gpu/driver_advice.hpp"
-#include "checks/routes/closed_route.hpp"
 #include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/advice.hpp"
 #include "checks/logs/meanings.hpp"
 #include "gdr/check.hpp"
 
@@ -61,5 +62,27 @@ PairState judge_pair(const Facts& facts, const Pair& pair);
 
 // The GPU's BAR1 window has no room, by NVML's figure or else by the errors of all routes.
 bool bar1_is_full(const Facts& facts, const Pair& pair);
+
+// The pairs on which one cause closes a route, where that weighs most.
+struct ClosedRoute {
+  Finding finding;  // with its status, subjects, the failed calls and any way round; the check adds the words
+  std::vector<const PairState*> pairs;
+  std::vector<Route> routes;
+
+  const Gpu& first_gpu() const { return *pairs.front()->gpu; }
+  const Nic& first_nic() const { return *pairs.front()->nic; }
+  bool broke() const { return pairs.front()->routes[routes.front()].broke; }
+};
+
+enum class Blame { gpus, nics, both };
+std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame);
+
+// Sets the check's summary to how far the route gets on the default pairs, such as "works on 7 of 8 pairs". Where it
+// gets nowhere, the check is skipped instead, unless it then adds a finding.
+void summarise_route(const Facts& facts, Route route, CheckResult& out);
+// A check's summary for a route that `reason` closes. It adds that this is harmless, where it is.
+std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason);
+// "by dma-buf and peer memory"
+std::string by_routes(const ClosedRoute& closed);
 
 }  // namespace gdr::checks

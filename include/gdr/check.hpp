@@ -47,4 +47,11 @@ struct Check {
 // In the order in which they run.
 const std::vector<Check>& registry();
 
+// Runs after all checks. It quotes each line of the kernel's log on the findings that it explains, and adds
+// kernel-log-errors for the faults of devices in scope that no finding accounts for.
+void weigh_kernel_log(const Facts& facts, std::vector<Finding>& findings);
+
+// Runs after all checks. It says where each NIC is that a finding sends a technician to.
+void locate_nics(const Facts& facts, std::vector<Finding>& findings);
+
 }  // namespace gdr

@@ -1,9 +1,8 @@
 #include <map>
 
-#include "checks/kernel_log/weigh.hpp"
-#include "checks/nic/location.hpp"
 #include "core/report.hpp"
 #include "core/shortfalls.hpp"
+#include "gdr/check.hpp"
 
 namespace gdr {
 namespace {

@@ -1,7 +1,6 @@
-#include "core/judge.hpp"
-
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"
+#include "core/judge.hpp"
 
 namespace gdr {
 namespace {

@@ -62,13 +62,11 @@ Finding gdrdrv_node_finding(const Node& node, Code code, std::string_view state)
           .evidence = {{node.gdrdrv.path, node.gdrdrv.describe()}}};
 }
 
-Strings give_gdrdrv_to_container() {
-  return {"# Give the container the host's device: docker run --device /dev/gdrdrv, or NVIDIA_GDRCOPY=enabled."};
-}
-
 Finding gdrdrv_node_absent(const Node& node) {
   Finding finding = gdrdrv_node_finding(node, Code::gdrdrv_node_missing, "is missing although gdrdrv is loaded");
-  if (node.platform.container) finding.fix.steps = give_gdrdrv_to_container();
+  if (node.platform.container)
+    finding.fix.steps = {
+        "# Give the container the host's device: docker run --device /dev/gdrdrv, or NVIDIA_GDRCOPY=enabled."};
   return finding;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/pages/finding_text.hpp"
+#include "core/pages/page.hpp"
 
 // The parts of the text report.
 namespace gdr {

@@ -1,4 +1,4 @@
-#include "checks/proof/bandwidth.hpp"
+#include "checks/plan/plan.hpp"
 #include "commands/fabric/fabric.hpp"
 #include "commands/fabric/protocol/messages.hpp"
 #include "gdr/library.hpp"

@@ -1,6 +1,6 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
 #include "commands/fabric/fabric.hpp"
-#include "core/pages/finding_text.hpp"
+#include "core/pages/page.hpp"
 
 namespace gdr::fabric {
 namespace {

@@ -1,6 +1,6 @@
 #include "base/phrases.hpp"
 #include "commands/fleet/host_lines.hpp"
-#include "core/pages/finding_text.hpp"
+#include "core/pages/page.hpp"
 
 namespace gdr {
 namespace {

@@ -4,7 +4,6 @@
 #include "base/phrases.hpp"
 #include "checks/job/causes.hpp"
 #include "commands/job/report.hpp"
-#include "core/pages/finding_text.hpp"
 #include "core/pages/page.hpp"
 
 namespace gdr {

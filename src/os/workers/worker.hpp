@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "checks/host/account.hpp"
+#include "checks/host/access.hpp"
 #include "os/system.hpp"
 #include "os/workers/channel.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
-#include "checks/nic/rdma_cards.hpp"
+#include "checks/nic/nic.hpp"
 #include "sources/files/outputs/output.hpp"
 
 namespace gdr::files {

@@ -1,9 +1,8 @@
-#include "sources/files/bus.hpp"
-
 #include "base/algorithms.hpp"
 #include "base/numbers.hpp"
 #include "base/phrases.hpp"
-#include "checks/nic/rdma_cards.hpp"
+#include "checks/nic/nic.hpp"
+#include "sources/files/bus.hpp"
 #include "sources/files/outputs/output.hpp"
 
 namespace gdr::files {

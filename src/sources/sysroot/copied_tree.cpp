@@ -3,8 +3,7 @@
 #include <cerrno>
 
 #include "base/fields.hpp"
-#include "checks/host/account.hpp"
-#include "checks/host/device_node.hpp"
+#include "checks/host/access.hpp"
 
 namespace gdr {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "base/fields.hpp"
 #include "base/numbers.hpp"
-#include "checks/host/device_node.hpp"
+#include "checks/host/access.hpp"
 #include "sources/live/files/lookups.hpp"
 
 namespace gdr {
