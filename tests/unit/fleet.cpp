@@ -263,7 +263,8 @@ TEST_CASE_METHOD(Reports, "the broken come first, with their fix") {
   nic().ports[0].state = std::string("INIT");
   const FleetSummary summary = read(ready + json("n3") + json("n4"));
   CHECK(summary.groups.at(0).root_cause == "port-down");
-  CHECK(fleet_text(summary, {}) == "Not ready\n  n[3-4]  port-down: mlx5_0 is down\n\n5 nodes: 3 ready, 2 not-ready\n");
+  CHECK(fleet_text(summary, {}) ==
+        "Not ready\n  n[3-4]  port-down: mlx5_0 is down (ib0, 0000:19:00.0)\n\n5 nodes: 3 ready, 2 not-ready\n");
   CHECK(contains(fleet_text(summary, {.verbose = true}), "  On: n[3-4]\n  Usual fix"));
   CHECK(summary.groups.at(0).fix.steps == usual_fix(Code::port_down));
   CHECK(summary.exit_status() == 1);
