@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "base/algorithms.hpp"
+#include "base/json_shape.hpp"
 #include "base/numbers.hpp"
 #include "gdr/library.hpp"
 
@@ -136,6 +137,14 @@ std::string file_name(const std::string& value) {
   return value;
 }
 
+// A capture from anyone may hold this text.
+std::string json_within_limits(const std::string& text) {
+  JsonShape shape;
+  for (const char c : text) shape.step(c);
+  if (shape.depth() != 0) throw std::invalid_argument("holds a report of a good node that is cut short");
+  return text;
+}
+
 bool is_node_scope(const std::string& value) {
   if (!is_one_of(lower(value), {"all", "node"})) reject(value, "one of all, node");
   return lower(value) == "node";
@@ -227,7 +236,7 @@ Policy parse_policy(const PolicyOptions& options) {
   Policy policy;
   for (const auto& [name, value] : options) {
     if (name == like_report_option) {
-      policy.like_report = value;
+      policy.like_report = json_within_limits(value);
       continue;
     }
     const auto option = std::ranges::find(policy_options(), name, &PolicyOption::name);

@@ -259,6 +259,8 @@ def test_diff_compares_the_reports_of_an_earlier_release(scratch):
     assert changes["peer-unreachable", "127.0.0.2 mlx5_0"] == (None, "fail")
     assert changes["link", "127.0.0.1 mlx5_0 to 127.0.0.2 mlx5_0"] == ("works", "fails")
     assert len(changes) == 5
+    assert "worse: verdict now not-ready, peer-unreachable on " in run("diff", healthy, cut_off).stdout.splitlines()[-1]
+    assert run("diff", cut_off, healthy).stdout.endswith("nothing got worse\n")
 
     launched = scratch / "launched"
     one_host = json.dumps(fabric_report(cut_off.read_text()) | {"covers": "host"})

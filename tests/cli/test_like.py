@@ -97,3 +97,10 @@ def test_a_capture_is_judged_without_the_file_and_does_not_name_the_good_node(st
 def test_refusals(command, good, message):
     result = run(*command, CAPTURES / "ready/staged-roce.json", "--like", good)
     assert (result.returncode, result.stdout) == (65, "") and message in result.stderr
+
+
+@pytest.mark.files
+@pytest.mark.parametrize("good, status", [("{", 65), ('{"gpus": 7, "nics": [[]], "checks": "x"}', 0), ("[" * 99, 65)])
+def test_a_capture_whose_good_report_is_damaged(good, status):
+    capture = json.loads((CAPTURES / "ready/staged-roce.json").read_text()) | {"policy": {"like-report": good}}
+    assert run("--from", "-", input=json.dumps(capture)).returncode == status

@@ -61,6 +61,11 @@ def test_one_screen_names_each_faulty_host_once(rack, like):
     assert result.returncode == 1
 
 
+def test_the_long_form_says_where_the_cable_is_and_what_to_do(rack):
+    text = " ".join(run("fleet", rack / "reports/gpu003.json", "-v").stdout.split())
+    assert re.search(r"gpu003 port-down: .*; at mlx5_2.* GUID 0x.* fix", text, re.I), text
+
+
 def test_the_hosts_to_drain(rack):
     words = ("fleet", rack / "reports", "--format", "hosts")
     assert run(*words).stdout == "gpu[003,024,037,127]\n"

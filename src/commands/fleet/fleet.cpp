@@ -35,6 +35,7 @@ NodeOutcome outcome_of(const SavedReport& report) {
       append(outcome.warnings[code], texts_of(member(finding, "subjects")));
     } else if (code == outcome.root_cause && status >= Status::unknown) {
       append(outcome.subjects, texts_of(member(finding, "subjects")));
+      if (outcome.where.empty()) outcome.where = text_of(finding, "where");
       const SavedJson& fix = member(finding, "fix");
       if (texts_of(member(fix, "steps")) != fix_for(code)) outcome.has_own_fix = true;
       if (text_of(fix, "reboot") == "yes") outcome.fix_needs_reboot = true;

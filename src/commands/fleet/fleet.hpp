@@ -25,6 +25,7 @@ struct NodeOutcome {
   std::string root_cause;
   Strings subjects;  // of the root cause
   std::string summary;
+  std::string where;         // the interface, slot and GUID of a faulty NIC
   bool has_own_fix = false;  // its report has other steps than the usual ones for the code
   bool fix_needs_reboot = false;
   std::map<std::string, Strings> warnings;  // code -> subjects

@@ -34,6 +34,7 @@ class HostText {
     if (!verbose_) drop_repeats();
     Strings parts;
     if (!outcome_.root_cause.empty()) parts.push_back(cause_text());
+    if (verbose_ && !outcome_.where.empty()) parts.push_back("at " + outcome_.where);
     for (const auto& [code, subjects] : outcome_.warnings) {
       if (verbose_ || !repeats_the_cause(code)) parts.push_back(warning_text(code, subjects));
     }
