@@ -110,7 +110,8 @@ BootOutlook dmabuf_after_boot(const Facts& facts, const PairState& pair) {
 
 Fix fix_proprietary_driver(const Node& node, const Gpu& gpu) {
   if (predates_turing(node, gpu)) {
-    return {.steps = {"# The open module does not drive GPUs before Turing, so dma-buf cannot work here."}};
+    return {.steps = {
+                "# The open module does not drive GPUs before Turing, so dma-buf cannot work here. Use peer memory."}};
   }
   if (node.driver.flavour_on_disk == Flavour::open) {
     return {.steps = {"# The open module is already installed, and the next boot loads it."}, .reboot = true};
@@ -222,7 +223,9 @@ void report_old_kernel(const Facts& facts, CheckResult& out) {
 
 // Empty for mlx5, which leaves the catalogue's advice.
 Strings update_nic_driver(const Nic& nic) {
-  if (nic.family == NicFamily::mlx4) return {"# The driver of ConnectX-3 never got dma-buf, so no update will help."};
+  if (nic.family == NicFamily::mlx4)
+    return {
+        "# The driver of ConnectX-3 never got dma-buf, so no update will help. Use peer memory, or replace the card."};
   if (nic.family != NicFamily::dmabuf_only) return {};
   return {
       "# Update rdma-core where the job runs: Intel's NICs have dma-buf from release 45, Broadcom's from 48 and "

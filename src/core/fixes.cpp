@@ -20,9 +20,11 @@ bool closes_an_alternative(const PairState& pair, Code cause) {
   });
 }
 
-// Beside a fix of one command, a change of the driver or the kernel is only mentioned.
-Strings other_way(const Finding& root, const Finding& other) {
-  if (root.fix.short_command.empty()) return other.fix.steps_with_reboot();
+// Where one modprobe does it, a change of the driver or the kernel is only mentioned. A container cannot see whether
+// the module is there to be loaded.
+Strings other_way(const Node& node, const Finding& root, const Finding& other) {
+  const bool one_command_does_it = !root.fix.short_command.empty() && node.module("nvidia_peermem").file.known();
+  if (!one_command_does_it) return other.fix.steps_with_reboot();
   return {say("# Fix {}, which is more work: {}.", name_of(other.code), other.title())};
 }
 
@@ -33,7 +35,8 @@ void offer_the_other_way(Report& report, Finding& root) {
   const std::vector<Code>& own_causes = pair->routes[pair->cheapest_route()].causes;
   for (const Finding& finding : report.findings) {
     if (&finding == &root) continue;
-    if (closes_an_alternative(*pair, finding.code)) append(root.fix.alternative, other_way(root, finding));
+    if (closes_an_alternative(*pair, finding.code))
+      append(root.fix.alternative, other_way(report.facts->node, root, finding));
     if (!has(own_causes, finding.code)) continue;
     append(root.fix.steps, finding.fix.steps);
     if (finding.fix.reboot && !root.fix.reboot) root.fix.steps_mention_reboot = finding.fix.steps_mention_reboot;

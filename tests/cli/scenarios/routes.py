@@ -141,7 +141,8 @@ LIVE = [
         "not-ready peermem-not-loaded +driver-proprietary",
         PROPRIETARY | NO_PEERMEM,
         machine=DGX,
-        advises="modprobe nvidia-peermem.*nvidia-open",
+        advises="modprobe nvidia-peermem.*driver-proprietary",
+        never="nvidia-open",
     ),
     S("vgpu-enabled", "ready", VGPU, faults("attribute116=1")),
     S(
