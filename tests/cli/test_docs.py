@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import pytest
 from fabric_hosts import ON_THE_NETWORK, Hosts
-from harness import BINARY, CAPTURES, ROOT, execute, faults, run
+from harness import BINARY, CAPTURES, ROOT, execute, run
 from help_pages import man_page, page_of_commands
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = ["check", "list", "topo", "capture", "explain", "job", "fleet", "diff", "fabric"]
 NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
+DEAD_RAIL = {"ports": {"mlx5_4": "down"}}
 LOG = """\
  8: gpu02:51:60 [0] NCCL WARN NET/IB : Got completion from peer x with error 5, opcode 0, len 0, vendor err 249
  0: gpu01:42:43 [0] NCCL WARN NET/IB : Got completion from peer x with error 4, opcode 0, len 0, vendor err 81
@@ -81,11 +82,11 @@ def labels(staged):
 
 
 EXAMPLES = {
-    "dead-rail": lambda staged: staged("dgx-a100", ports={"mlx5_4": "down"}).run(),
+    "dead-rail": lambda staged: staged("dgx-a100", **DEAD_RAIL).run(),
     "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
     "labels": labels,
     "topo": lambda staged: staged(acs={"0000:17:01.0": "001d"}, link={"0000:19:00.0": "32x8"}).run("topo"),
-    "line": lambda staged: staged("one-switch", *faults("cuInit=802")).run("--format", "line"),
+    "line": lambda staged: staged("dgx-a100", **DEAD_RAIL).run("--passive", "--format", "line"),
     "explain": lambda staged: run("explain", "--log", "-", input=LOG),
     "job": job,
     "like": like,
