@@ -13,7 +13,7 @@ from help_pages import man_page, page_of_commands
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = ["check", "list", "topo", "capture", "explain", "job", "fleet", "diff", "fabric"]
 NO_ROUTE = {"driver": "proprietary", "modules": {"nvidia_peermem": "installed"}}
-DEAD_RAIL = {"ports": {"mlx5_4": "down"}}
+DEAD_RAIL = {"ports": {"mlx5_4": "down"}, "write": {"sys/bus/pci/slots/38/address": "0000:4d:00\n"}}
 LOG = """\
  8: gpu02:51:60 [0] NCCL WARN NET/IB : Got completion from peer x with error 5, opcode 0, len 0, vendor err 249
  0: gpu01:42:43 [0] NCCL WARN NET/IB : Got completion from peer x with error 4, opcode 0, len 0, vendor err 81
@@ -33,8 +33,9 @@ def fleet(staged):
 
 
 def like(staged):
-    good = staged().run("--json").stdout
-    narrow = staged(link={"0000:19:00.0": "32x8"})
+    system = {"etc/os-release": 'PRETTY_NAME="Ubuntu 22.04.5 LTS"\n'}
+    good = staged(write=system).run("--json").stdout
+    narrow = staged(write=system, link={"0000:19:00.0": "32x8"})
     (narrow.tree / "good.json").write_text(good)
     text = narrow.run("--like", "good.json", cwd=narrow.tree).stdout
     return SimpleNamespace(stdout=re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z", "2026-12-01T09:00:00Z", text))
@@ -82,11 +83,11 @@ def labels(staged):
 
 
 EXAMPLES = {
-    "dead-rail": lambda staged: staged("dgx-a100", **DEAD_RAIL).run(),
+    "dead-rail": lambda staged: staged("xe9680-h100", **DEAD_RAIL).run(),
     "broken": lambda staged: staged("dgx-a100", **NO_ROUTE).run(),
     "labels": labels,
     "topo": lambda staged: staged(acs={"0000:17:01.0": "001d"}, link={"0000:19:00.0": "32x8"}).run("topo"),
-    "line": lambda staged: staged("dgx-a100", **DEAD_RAIL).run("--passive", "--format", "line"),
+    "line": lambda staged: staged("xe9680-h100", **DEAD_RAIL).run("--passive", "--format", "line"),
     "explain": lambda staged: run("explain", "--log", "-", input=LOG),
     "job": job,
     "like": like,
@@ -144,7 +145,7 @@ def test_page_of_commands_has_every_flag_of_every_command():
 
 
 def test_the_manual_names_only_flags_that_exist():
-    of_other_programs = {"--install", "--hostfile", "--nnodes", "--nproc-per-node", "--prefix", "--gpu-reset"}
+    of_other_programs = {"--install", "--now", "--hostfile", "--nnodes", "--nproc-per-node", "--prefix", "--gpu-reset"}
     of_the_tests = {"--benchmark", "--nccl", "--hangs"}
     prose = "".join(re.sub(r"<!-- output.*?\n```\n", "", page.read_text(), flags=re.S) for page in PAGES)
     assert flags_in(prose) - flags_in(run("--help-all").stdout) == of_other_programs | of_the_tests
