@@ -1,4 +1,5 @@
 #include "base/numbers.hpp"
+#include "commands/capture/stand_ins.hpp"
 #include "healthy.hpp"
 
 namespace gdr {
@@ -33,6 +34,11 @@ TEST_CASE("redaction keeps no project's folder, wherever it is") {
   CHECK(redacted(Kind::library, "libcuda.so.1", "/opt/moonshot-compat/libcuda.so.1") ==
         "libcuda.so.1 -> /opt/redacted-1-compat/libcuda.so.1");
   CHECK(redacted(Kind::trial, "k", "name=tried a,/srv/moonshot") == "k -> name=tried a,/redacted-1/redacted-2");
+}
+
+TEST_CASE("redaction makes no neighbouring GID look unused") {
+  const std::string answer = AddressStandIns().in_text("fe80::200:ff:fe00:2 fe80::200:ff:fe00:3");
+  CHECK(answer == "fe80::1111:1111:1111:1111 fe80::1111:1111:1111:1110");
 }
 
 TEST_CASE("redaction hides the whole of a program's name") {

@@ -17,6 +17,8 @@ constexpr std::string_view link_local_prefix = "\xfe\x80\0\0\0\0\0\0"sv;
 // Reserved addresses, which no node has: 240.0.0.1 and 2001:db8::1.
 constexpr std::string_view first_ipv4 = "\xf0\0\0\x01"sv;
 constexpr std::string_view first_ipv6 = "\x20\x01\x0d\xb8\0\0\0\0\0\0\0\0\0\0\0\x01"sv;
+// It has many bits set, so that no neighbour's stand-in comes out as zero, which would read as an unused GID.
+constexpr std::string_view first_interface_id = "\x11\x11\x11\x11\x11\x11\x11\x11"sv;
 
 std::size_t length_of_run(std::string_view text, std::string_view characters) {
   return std::min(text.find_first_not_of(characters), text.size());
@@ -92,7 +94,7 @@ std::optional<std::string> AddressStandIns::for_address(const std::string& word)
   } else if (!bytes.starts_with(link_local_prefix)) {
     bytes = scramble(bytes, first_ipv6);
   } else {
-    bytes.replace(8, 8, scramble(bytes.substr(8), first_ipv6.substr(8)));
+    bytes.replace(8, 8, scramble(bytes.substr(8), first_interface_id));
   }
   return printed(AF_INET6, bytes);
 }
