@@ -104,3 +104,16 @@ def test_refusals(command, good, message):
 def test_a_capture_whose_good_report_is_damaged(good, status):
     capture = json.loads((CAPTURES / "ready/staged-roce.json").read_text()) | {"policy": {"like-report": good}}
     assert run("--from", "-", input=json.dumps(capture)).returncode == status
+
+
+def test_the_first_release_took_front_end_nics_for_rails_and_judged_libraries_otherwise(tree, scratch):
+    node = tree("xe9680-h100")
+    old = json.loads(run("--sysroot", node, "--json").stdout)
+    old["consumers"]["ibgda"]["uses_gdr"] = "no"
+    for nic in old["nics"]:
+        del nic["rail"]
+    old["pairs"] = [pair | {"selected": True} for pair in old["pairs"]]
+    (scratch / "old.json").write_text(json.dumps(old))
+    for ports, cause in [({"mlx5_1": "down"}, None), ({"mlx5_4": "down"}, "port-down")]:
+        judged = run("--sysroot", tree("xe9680-h100", ports=ports), "--like", scratch / "old.json", "--json")
+        assert report_of(judged)["root_cause"] == cause

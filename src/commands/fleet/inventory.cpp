@@ -178,6 +178,22 @@ std::string hardware_of(const SavedJson& report) {
   return say("{}: {}", text_of(member(report, "node"), "product"), join({models.begin(), models.end()}, ", "));
 }
 
+// The first release paired each GPU with all its nearest active NICs, also front-end ones and virtual functions.
+std::set<std::string> fastest_paired_nics(const SavedJson& report) {
+  std::set<std::string> paired;
+  for (const SavedJson& pair : member(report, "pairs")) {
+    if (text_of(pair, "selected") == "yes") paired.insert(text_of(pair, "nic"));
+  }
+  std::map<double, std::set<std::string>> by_bandwidth;
+  for (const SavedJson& nic : member(report, "nics")) {
+    const SavedJson& speed = member(member(nic, "link"), "speed_gts");
+    const SavedJson& width = member(member(nic, "link"), "width");
+    const double bandwidth = speed.is_number() && width.is_number() ? speed.get<double>() * width.get<double>() : 0;
+    if (paired.contains(text_of(nic, "name"))) by_bandwidth[bandwidth].insert(text_of(nic, "name"));
+  }
+  return by_bandwidth.empty() ? paired : by_bandwidth.rbegin()->second;
+}
+
 bool has_every_address(const Devices& devices, const Devices& wanted) {
   std::set<std::string_view> addresses;
   for (const Device* device : devices) addresses.insert(device->pci);
@@ -246,19 +262,19 @@ Fact presence_fact(const Device& device, bool is_present) {
           .merit = is_present ? 1 : 0};
 }
 
-// The first release did not mark the rails, but it paired each GPU with one.
+bool marks_its_rails(const SavedJson& report) {
+  const SavedJson& nics = member(report, "nics");
+  return std::any_of(nics.begin(), nics.end(), [](const SavedJson& nic) { return nic.contains("rail"); });
+}
+
 std::set<std::string> active_rails_in(const SavedJson& report) {
-  std::set<std::string> paired;
-  for (const SavedJson& pair : member(report, "pairs")) {
-    if (text_of(pair, "selected") == "yes") paired.insert(text_of(pair, "nic"));
-  }
+  if (!marks_its_rails(report)) return fastest_paired_nics(report);
   const auto is_active = [](const SavedJson& port) { return text_of(port, "state") == "ACTIVE"; };
   std::set<std::string> rails;
   for (const SavedJson& nic : member(report, "nics")) {
-    const std::string name = text_of(nic, "name");
     const SavedJson& ports = member(nic, "ports");
-    const bool is_rail = nic.contains("rail") ? text_of(nic, "rail") == "yes" : paired.contains(name);
-    if (is_rail && std::any_of(ports.begin(), ports.end(), is_active)) rails.insert(name);
+    if (text_of(nic, "rail") == "yes" && std::any_of(ports.begin(), ports.end(), is_active))
+      rails.insert(text_of(nic, "name"));
   }
   return rails;
 }

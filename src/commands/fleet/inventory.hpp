@@ -50,7 +50,9 @@ std::string gigabits_text(double rate);
 
 Fact presence_fact(const Device& device, bool is_present);
 
-// The names of the NICs that jobs use and whose link is up.
+// A report of the first release does not.
+bool marks_its_rails(const SavedJson& report);
+// The names of the NICs that jobs use and whose link is up; a guess where the report does not mark them.
 std::set<std::string> active_rails_in(const SavedJson& report);
 
 // For each device of `reference`, the index of the device of `other` that sits in the same slot.

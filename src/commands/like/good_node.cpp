@@ -25,9 +25,9 @@ bool harms_jobs(Code code) {
   return has(harmful, code) || route_closed_by(name_of(code)).has_value();
 }
 
-// Good nodes differ in these, or another fact says the same.
+// Good nodes differ in these, or they only follow from other facts and from the release that judged them.
 bool is_incidental(const Diff::Change& change) {
-  return change.fact.ends_with("subnet manager") ||
+  return change.fact.ends_with("subnet manager") || change.fact.ends_with(" uses GDR") ||
          is_one_of(change.fact, {"container", "cuda library", "driver flavour on disk", "driver on disk", "interfaces",
                                  "name", "rail", "switch uplink speed"});
 }

@@ -55,7 +55,8 @@ SavedJson read_good_report(const std::string& path) {
 PolicyOptions options_like(const SavedJson& good, const PolicyOptions& own) {
   PolicyOptions options = options_in(good, {"nic", "bandwidth"});
   options["expect-gpus"] = std::to_string(member(good, "gpus").size());
-  if (parse_policy(own).nics.empty()) options["expect-rails"] = std::to_string(active_rails_in(good).size());
+  if (parse_policy(own).nics.empty() && marks_its_rails(good))
+    options["expect-rails"] = std::to_string(active_rails_in(good).size());
   options[like_report_option] = good.dump();
   return options;
 }
