@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from fabric_hosts import ON_THE_NETWORK, Hosts
 from harness import finding, report_of, run
 
 XE = "xe9680-h100"
@@ -61,6 +62,15 @@ def test_all_rails_down(tree):
     report = judged("--sysroot", tree(XE, ports={"all": "down"}))
     assert report["summary"] == "port-down: all 8 compute NICs are down"
     assert (len(finding(report)["locations"]), finding(report)["where"]) == (8, None)
+
+
+def test_fabric_says_where_another_hosts_dead_rail_is(staged):
+    nodes = [staged(XE, *ON_THE_NETWORK), staged(XE, *ON_THE_NETWORK, **DEAD)]
+    with Hosts(len(nodes)) as hosts:
+        for rank, node in enumerate(nodes):
+            hosts.start(rank, node, "--json")
+        report = hosts.report(0)
+    assert finding(report, "port-down")["where"].endswith(f"/mlx5_4: enp77s0f0, slot 38 (0000:4d:00.0), MAC {MAC}")
 
 
 def test_a_tickets_files(scratch):
