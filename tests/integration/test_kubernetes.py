@@ -55,10 +55,10 @@ def test_the_problem_detectors_rule_runs_its_script():
 def test_pods_get_the_hosts_config(name):
     spec = documents(name)[-1]["spec"]
     pod = spec["template"]["spec"] if "template" in spec else spec
-    (mount,) = pod.get("initContainers", pod["containers"])[0]["volumeMounts"]
-    (volume,) = pod["volumes"]
-    assert (mount["name"], mount["mountPath"]) == (volume["name"], volume["hostPath"]["path"])
-    assert mount["mountPath"] == "/etc/gdr-doctor.conf"
+    mounts = pod.get("initContainers", pod["containers"])[0]["volumeMounts"]
+    mounted = {mount["name"]: mount["mountPath"] for mount in mounts}
+    assert mounted == {volume["name"]: volume["hostPath"]["path"] for volume in pod["volumes"]}
+    assert list(mounted.values()) == ["/etc/gdr-doctor.conf", "/etc/gdr-good.json"]
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,9 @@ spec:
               add: [IPC_LOCK]
           volumeMounts:
             - {name: config, mountPath: /etc/gdr-doctor.conf, readOnly: true}
+            - {name: good-node, mountPath: /etc/gdr-good.json, readOnly: true}
       volumes:
         - name: config
           hostPath: {path: /etc/gdr-doctor.conf, type: FileOrCreate}
+        - name: good-node # for a config file that has: like = gdr-good.json
+          hostPath: {path: /etc/gdr-good.json, type: FileOrCreate}
