@@ -73,8 +73,8 @@ class HostText {
   std::string cause_text() const {
     constexpr std::size_t longest_summary = 80;
     const bool has_summary = !outcome_.uses_gdr && outcome_.summary.starts_with(outcome_.root_cause + ":");
-    const std::string text = has_summary ? std::string(cut(outcome_.summary, ';').first.substr(0, longest_summary))
-                                         : code_with_title(outcome_.root_cause);
+    std::string text = has_summary ? std::string(cut(outcome_.summary, ';').first.substr(0, longest_summary))
+                                   : code_with_title(outcome_.root_cause);
     const Strings& subjects = outcome_.subjects;
     const auto is_named = [&](const std::string& subject) { return contains(text, subject); };
     const bool summary_counts_them = has_summary && subjects.size() > 1 && !verbose_;

@@ -33,7 +33,7 @@ std::optional<Strings> dump(int command, std::optional<std::uint32_t> device) {
       .attribute = {sizeof(nlattr) + sizeof(std::uint32_t), RDMA_NLDEV_ATTR_DEV_INDEX},
       .device = device.value_or(0)};
   const Fd kernel(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA));
-  if (send(kernel.get(), &request, request.header.nlmsg_len, 0) < 0) return std::nullopt;
+  if (!kernel || send(kernel.get(), &request, request.header.nlmsg_len, 0) < 0) return std::nullopt;
   Strings messages;
   std::string buffer(32 * KiB, '\0');
   // The kernel writes each part of a dump while the one before is read, so there is never a reason to wait.

@@ -59,7 +59,7 @@ std::string ask_for_dcb(const std::string& interface) {
   } request;
   interface.copy(request.name.data(), IFNAMSIZ - 1);
   const Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
-  if (send(socket.get(), &request, sizeof request, 0) < 0) return "";
+  if (!socket || send(socket.get(), &request, sizeof request, 0) < 0) return "";
   std::string answer(32 * KiB, '\0');
   const ssize_t size = recv(socket.get(), answer.data(), answer.size(), MSG_DONTWAIT);
   constexpr ssize_t heads = sizeof(nlmsghdr) + sizeof(dcbmsg);
