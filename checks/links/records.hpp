@@ -13,7 +13,7 @@
 // lists its members in GDR_FIELDS. Renaming one changes the protocol, whose number is in protocol/messages.hpp.
 namespace gdr::fabric {
 
-// docs/fabric.md states these to users.
+// docs/fabric-rules.md and docs/limits.md state these to users.
 namespace most {
 constexpr std::size_t hosts = 16384;
 constexpr std::size_t rails = 64;

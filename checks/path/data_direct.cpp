@@ -1,5 +1,5 @@
 // Data Direct as the files show it: a GPU must share an IOMMU group with its Data Direct function, and the ports of
-// their switch need ACS values of their own. docs/rails.md has the table.
+// their switch need ACS values of their own. docs/verdicts.md gives them.
 #include "base/numbers.hpp"
 #include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"

@@ -6,7 +6,7 @@
 
 namespace gdr {
 
-// The questions that can be put to a machine. docs/captures.md gives each one's key and answer.
+// The questions that can be put to a machine. docs/formats.md gives each one's key and answer.
 enum class Kind {
   file,
   list,
