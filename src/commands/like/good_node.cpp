@@ -63,12 +63,13 @@ Finding lost_device(const Diff::Change& change) {
 
 Finding lesser_value(const ChangeLine& line) {
   const Diff::Change& change = *line.first;
+  const std::string what = line.labels.size() == 1 ? say("{} has {}", change.label, change.fact) : change.fact;
   return {.code = change.code.value_or(Code::differs_from_baseline),
           .status = Status::fail,
           .subjects = line.subjects,
           .message = say("The {} is {}, and {} on the good node.", change.fact, change.to, change.from),
           .evidence = {{"the good node", say("{} is {}", line.what(2), change.from)}},
-          .headline = say("{} {}, not {}", change.fact, change.to, change.from)};
+          .headline = say("{} {}, not {}", what, change.to, change.from)};
 }
 
 std::vector<Finding> losses_among(const Changes& changes) {
