@@ -106,6 +106,7 @@ QUIET_FAULTS = {
 
 
 @pytest.mark.slow
+@pytest.mark.same_paths
 @pytest.mark.parametrize("link_layer", QUIET_FAULTS)
 def test_accepting_a_rack(tree, link_layer):
     rack = {"counters": True, "link_layer": {"all": link_layer}}

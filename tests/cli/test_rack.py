@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import ROOT, Staged, finding, outcome, run, valid, write_node
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.same_paths]
 
 
 def nic_file(nic, name, text):
