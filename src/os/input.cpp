@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <filesystem>
+#include <memory>
 #include <set>
 
 #include "base/limits.hpp"
@@ -143,11 +144,12 @@ class InputWalk {
   void visit_opened(const Fd& file, const InputText& text) {
     if (!file) refuse_input(text.name, std::strerror(errno));
     remember_input(file);
-    std::string buffer(128 * KiB, '\0');
+    constexpr std::size_t buffer_size = 128 * KiB;
+    const auto buffer = std::make_unique_for_overwrite<char[]>(buffer_size);
     const Pull pull = [&] {
-      const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), buffer.data(), buffer.size()));
+      const ssize_t count = TEMP_FAILURE_RETRY(read(file.get(), buffer.get(), buffer_size));
       if (count < 0) refuse_input(text.name, std::strerror(errno));
-      return std::string_view(buffer.data(), static_cast<std::size_t>(count));
+      return std::string_view(buffer.get(), static_cast<std::size_t>(count));
     };
     visit_bytes(pull, text, 0);
   }

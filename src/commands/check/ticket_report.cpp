@@ -6,6 +6,7 @@
 
 #include "base/timestamps.hpp"
 #include "commands/like/good_node.hpp"
+#include "os/handles.hpp"
 #include "os/input_texts.hpp"
 
 namespace gdr {
@@ -18,6 +19,12 @@ void word_gap_for_ticket(Finding& finding, const Strings& commands) {
   std::erase_if(finding.evidence, [](const Evidence& evidence) { return evidence.source == not_in_files; });
   if (commands.empty()) return;
   finding.fix.steps = {"# Get what these print on the node:", join(commands, "; ")};
+}
+
+// A fleet has thousands of such files, which need not be read whole to learn that they are no ticket's.
+bool starts_as_own_json(const std::string& path) {
+  constexpr std::string_view start = R"({"schema":"gdr-doctor.)";
+  return read_up_to(path, start.size()).value_or("").starts_with(start);
 }
 
 }  // namespace
@@ -37,7 +44,7 @@ std::optional<std::string> report_on_ticket_file(const std::string& path) {
   struct stat status{};
   const bool can_be_read_twice =
       stat(path.c_str(), &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
-  if (!can_be_read_twice) return std::nullopt;
+  if (!can_be_read_twice || starts_as_own_json(path)) return std::nullopt;
   GivenFiles given;
   try {
     given = read_given_files({path});
