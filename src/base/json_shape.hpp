@@ -10,8 +10,8 @@ namespace gdr {
 // the limits before a parser builds it.
 class JsonShape {
  public:
-  // Throws std::invalid_argument.
-  void step(char c) {
+  // Throws std::invalid_argument. It runs for every byte, and a call would cost more than its work.
+  [[gnu::always_inline]] void step(char c) {
     if (in_string_) {
       in_string_ = escaped_ || c != '"';
       escaped_ = !escaped_ && c == '\\';
