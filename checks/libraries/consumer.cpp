@@ -15,7 +15,8 @@ std::optional<Finding> front_end_in_use(const Facts& facts, const Library& libra
     const std::set<std::string> uplinks(listed.begin(), listed.end());
     return checks::nic_names(filter(nics, [&](const Nic* nic) { return !uplinks.contains(nic->uplink()); }));
   };
-  const Nics used = filter(plan.usable, [&](const Nic* nic) { return has(consumer.nics, nic->name); });
+  const std::set<std::string> names(consumer.nics.begin(), consumer.nics.end());
+  const Nics used = filter(plan.usable, [&](const Nic* nic) { return names.contains(nic->name); });
   const Strings front_end = lacking_from(used, plan.all_rails);
   if (front_end.empty()) return {};
   const bool leaves_a_rail = !lacking_from(plan.rails, used).empty();

@@ -17,10 +17,13 @@ GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
   };
   const GdrUse& worst = *std::ranges::min_element(parts, {}, weight);
   GdrUse result{.uses_gdr = worst.uses_gdr, .reason = worst.reason, .way_round = worst.way_round};
+  std::set<std::string_view> named;  // a node with virtual functions has thousands of NICs
   for (const GdrUse& part : parts) {
     for (const Code cause : part.causes) add_once(result.causes, cause);
     append(result.findings, part.findings);
-    for (const std::string& nic : part.nics) add_once(result.nics, nic);
+    for (const std::string& nic : part.nics) {
+      if (named.insert(nic).second) result.nics.push_back(nic);
+    }
   }
   const auto without_gdr = static_cast<std::size_t>(std::ranges::count(parts, UsesGdr::no, &GdrUse::uses_gdr));
   if (without_gdr > 0 && without_gdr < parts.size()) {

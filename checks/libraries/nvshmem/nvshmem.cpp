@@ -142,7 +142,7 @@ std::string ibgda_provisos(const Facts& facts, const Consumer& consumer) {
   if (!nvshmem_setting(facts.node, "NVSHMEM_IB_ENABLE_IBGDA"))
     provisos += ", once the job sets NVSHMEM_IB_ENABLE_IBGDA=1";
   const auto renamed = std::ranges::find_if(
-      facts.plan.usable, [&](const Nic* nic) { return has(consumer.nics, nic->name) && !contains(nic->name, "mlx5"); });
+      facts.plan.usable, [&](const Nic* nic) { return !contains(nic->name, "mlx5") && has(consumer.nics, nic->name); });
   const bool may_be_skipped = nvshmem_version(facts).empty() && !nvshmem_setting(facts.node, "NVSHMEM_HCA_PREFIX");
   if (renamed != facts.plan.usable.end() && may_be_skipped)
     provisos +=
