@@ -74,6 +74,7 @@ gdr_unit(jobs "^checks/(libraries|kernel_log|logs)/")
 gdr_unit(subjects "^checks/")
 
 # Every byte of a log, of a fleet's reports or of a message passes through these, so they are worth the optimiser's time.
-set_source_files_properties(src/core/matcher/recognise.cpp src/base/wrapped/object_text.cpp
+set_source_files_properties(src/core/matcher/recognise.cpp src/commands/explain/log_scanner.cpp
+  src/commands/explain/tally.cpp src/base/text.cpp src/base/wrapped/object_text.cpp
   src/os/workers/messages.cpp src/commands/fabric/protocol/messages.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick,MinSizeRel>:-O2> SKIP_PRECOMPILE_HEADERS ON)
