@@ -1,3 +1,4 @@
+// All that needs CLI11, whose header is slow to compile.
 #include "commands/options.hpp"
 
 #include <unistd.h>
@@ -6,7 +7,6 @@
 
 #include "base/errors.hpp"
 #include "base/spelling.hpp"
-#include "commands/site_policy.hpp"
 
 namespace gdr {
 namespace {

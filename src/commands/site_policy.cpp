@@ -1,5 +1,3 @@
-#include "commands/site_policy.hpp"
-
 #include <cctype>
 #include <stdexcept>
 

@@ -6,7 +6,7 @@
 
 #include "base/limits.hpp"
 #include "commands/like/good_node.hpp"
-#include "commands/site_policy.hpp"
+#include "commands/options.hpp"
 
 namespace gdr {
 

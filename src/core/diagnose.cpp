@@ -1,8 +1,6 @@
 #include <map>
 
 #include "core/report.hpp"
-#include "core/shortfalls.hpp"
-#include "gdr/check.hpp"
 
 namespace gdr {
 namespace {

@@ -35,6 +35,9 @@ Report diagnose(const Recording& recording, Policy policy, const Shortfalls& sho
 
 // The steps of diagnose(), in their order, after the checks have run.
 
+// Adds what the comparison with a good node found. Where the node's own finding says the same, that one fails instead,
+// since it has the better words and the fix.
+void add_shortfalls(std::vector<Finding>& findings, const std::vector<Finding>& shortfalls);
 // Turns an unmet --require into a finding that fails.
 void apply_requirements(Report& report);
 // Hands the findings to the judge, with what the node's facts support.
@@ -44,5 +47,7 @@ void complete_fixes(Report& report);
 
 // The check under which gaps in the proof are reported.
 constexpr const char* proof_check = "proof.transfer";
+// The check under which a node's differences from a good one are reported.
+constexpr const char* like_check = "site.like";
 
 }  // namespace gdr

@@ -1,4 +1,4 @@
-#include "core/shortfalls.hpp"
+#include "core/report.hpp"
 
 namespace gdr {
 namespace {

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <set>
 
-#include "commands/diff/diff_fabric.hpp"
-#include "commands/diff/diff_findings.hpp"
 #include "commands/fleet/inventory.hpp"
 
 namespace gdr {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/fleet/saved_report.hpp"
+#include "commands/fleet/coverage.hpp"
 
 namespace gdr {
 
@@ -50,6 +50,19 @@ Diff compare_reports(const DiffInput& before, const DiffInput& after);
 std::vector<Diff::Change> compare_node_reports(const SavedJson& before, const SavedJson& after);
 // Host by host. What cannot be read is left out, and added to `problems`.
 Diff compare_folders(const std::string& before, const std::string& after, std::vector<ReadProblem>& problems);
+
+// Nothing where neither file is a report of `fabric`. Throws std::invalid_argument where only one is.
+std::optional<Diff> compare_fabric_reports(const DiffInput& before, const DiffInput& after);
+
+struct FindingDifferences {
+  std::vector<Diff::Change> changes;  // without labels
+  std::set<std::string> set_aside;    // the codes that differ only because one run looked at more
+};
+// `successors` leads from an old device's name or address to that of the new one in its slot.
+FindingDifferences compare_findings(const SavedJson& before, const SavedJson& after,
+                                    const std::map<std::string, std::string>& successors);
+// The route that a finding of this code closes. Such a finding is only a note while the other route works.
+std::optional<Route> route_closed_by(std::string_view code);
 
 // Changes that differ only in their device.
 struct ChangeLine {

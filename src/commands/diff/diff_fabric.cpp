@@ -1,7 +1,5 @@
-#include "commands/diff/diff_fabric.hpp"
-
 #include "base/json_shape.hpp"
-#include "commands/fleet/saved_report.hpp"
+#include "commands/diff/diff.hpp"
 
 namespace gdr {
 namespace {

@@ -1,4 +1,4 @@
-#include "commands/diff/diff_findings.hpp"
+#include "commands/diff/diff.hpp"
 
 namespace gdr {
 namespace {

@@ -4,9 +4,8 @@
 #include <unordered_set>
 
 #include "base/numbers.hpp"
-#include "commands/fleet/node_history.hpp"
+#include "commands/fleet/fleet_node.hpp"
 #include "commands/fleet/node_identity.hpp"
-#include "commands/fleet/own_summary.hpp"
 #include "commands/like/good_node.hpp"
 
 namespace gdr {

@@ -13,6 +13,12 @@ namespace gdr {
 // Calls its argument with each piece of a file or stream.
 using ReadPieces = std::function<void(const std::function<void(std::string_view)>&)>;
 
+// Higher is worse.
+inline int severity(Verdict verdict) {
+  constexpr std::array order{Verdict::ready, Verdict::likely_ready, Verdict::unknown, Verdict::not_ready};
+  return static_cast<int>(std::ranges::find(order, verdict) - order.begin());
+}
+
 struct ReadProblem {
   std::string source;
   std::string host;  // empty where the input names none
@@ -120,5 +126,9 @@ std::string fleet_hosts(const FleetSummary& summary, const Style& style = {});
 inline constexpr std::array fleet_formats{
     Format<FleetSummary>{"text", fleet_text}, Format<FleetSummary>{"json", fleet_json},
     Format<FleetSummary>{"csv", fleet_csv}, Format<FleetSummary>{"hosts", fleet_hosts}};
+
+constexpr std::string_view fleet_schema = "gdr-doctor.fleet/1";
+// A file that starts so was written by `fleet`, in one of its formats.
+bool starts_as_fleet_summary(std::string_view start);
 
 }  // namespace gdr

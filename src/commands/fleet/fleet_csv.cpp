@@ -1,7 +1,6 @@
 #include "base/quoting.hpp"
 #include "base/timestamps.hpp"
 #include "commands/fleet/fleet.hpp"
-#include "commands/fleet/own_summary.hpp"
 
 namespace gdr {
 namespace {
@@ -55,7 +54,7 @@ std::vector<Strings> differences_by_node(const FleetSummary& summary) {
 
 std::string fleet_csv(const FleetSummary& summary, const Style& /*style*/) {
   const std::vector<Strings> differences = differences_by_node(summary);
-  std::string csv(fleet_csv_heading);
+  std::string csv = "host,report,verdict,root_cause,time,summary,warnings,differs,devices\n";
   for (std::size_t place = 0; place < summary.nodes.size(); ++place) {
     const FleetSummary::Member& node = summary.nodes[place];
     const NodeOutcome& outcome = *node.outcome;

@@ -1,8 +1,7 @@
 #include <set>
 
-#include "commands/check/json.hpp"
+#include "base/json.hpp"
 #include "commands/fleet/fleet.hpp"
-#include "commands/fleet/own_summary.hpp"
 
 namespace gdr {
 namespace {

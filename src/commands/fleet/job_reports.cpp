@@ -1,5 +1,4 @@
-#include "commands/fleet/job_reports.hpp"
-
+#include "commands/fleet/saved_report.hpp"
 #include "commands/job/report.hpp"
 
 namespace gdr {

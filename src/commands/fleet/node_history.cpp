@@ -1,4 +1,5 @@
-#include "commands/fleet/node_history.hpp"
+// Which of one node's reports count.
+#include "commands/fleet/fleet_node.hpp"
 
 namespace gdr {
 namespace {
@@ -11,11 +12,6 @@ bool replaces(const FleetReport& later, const FleetReport& earlier) {
 }
 
 }  // namespace
-
-int severity(Verdict verdict) {
-  constexpr std::array order{Verdict::ready, Verdict::likely_ready, Verdict::unknown, Verdict::not_ready};
-  return static_cast<int>(std::ranges::find(order, verdict) - order.begin());
-}
 
 FleetReports standing_reports(FleetReports reports) {
   const auto recency = [](const FleetReport* report) { return std::pair(!report->dated_ahead, report->time); };

@@ -1,5 +1,5 @@
-#include "commands/fleet/outliers.hpp"
 #include "base/numbers.hpp"
+#include "commands/fleet/fleet_node.hpp"
 
 namespace gdr {
 namespace {

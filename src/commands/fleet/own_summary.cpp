@@ -1,8 +1,6 @@
-#include "commands/fleet/own_summary.hpp"
-
-#include "base/algorithms.hpp"
 #include "base/numbers.hpp"
 #include "base/quoting.hpp"
+#include "commands/fleet/fleet.hpp"
 
 namespace gdr {
 

@@ -7,8 +7,6 @@
 #include "base/timestamps.hpp"
 #include "base/wrapped/report_finder.hpp"
 #include "commands/check/ticket_report.hpp"
-#include "commands/fleet/job_reports.hpp"
-#include "commands/fleet/own_summary.hpp"
 #include "commands/like/good_node.hpp"
 #include "os/system.hpp"
 #include "sources/capture/capture.hpp"

@@ -31,6 +31,10 @@ struct SavedReport {
 std::vector<ReadProblem> read_reports(const std::string& source, const ReadPieces& pieces, Detail detail,
                                       const std::function<void(const SavedReport&)>& take);
 
+// A job's report as one report for each of its hosts, in the form of a node's. Each has a member `job` with that
+// host's `uses_gdr`, its `gpus` that need GDR, and those `without_gdr`. Throws std::invalid_argument.
+std::vector<SavedJson> reports_of_hosts(const SavedJson& job);
+
 // The one report in a text, or the report on a capture. Throws std::invalid_argument, which names the cause.
 SavedJson only_report_in(const std::string& source, const std::string& text);
 // The text of a file, or of the report on it where it is a ticket's. Throws a Refusal.

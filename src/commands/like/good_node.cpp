@@ -2,8 +2,7 @@
 #include "commands/like/good_node.hpp"
 
 #include "base/phrases.hpp"
-#include "commands/diff/diff_findings.hpp"
-#include "core/shortfalls.hpp"
+#include "commands/diff/diff.hpp"
 
 namespace gdr {
 namespace {
