@@ -75,7 +75,9 @@ Fact ranked_fact(std::string name, const std::string& value, std::initializer_li
 }
 
 Fact verdict_fact(const SavedJson& report) {
-  return ranked_fact("verdict", text_of(report, "verdict"), {"not-ready", "unknown", "likely-ready", "ready"});
+  Fact fact{"verdict", text_of(report, "verdict")};
+  if (const auto verdict = from_name<Verdict>(fact.value)) fact.merit = -severity(*verdict);
+  return fact;
 }
 
 Fact gdr_use_fact(const std::string& library, const std::string& answer) {

@@ -83,10 +83,11 @@ class FabricFacts {
   }
 };
 
-// Of a verdict, or the status of a finding or a link. Any other value has none.
+// Of a verdict, or the status of a finding or a link. Any other value, and either pass, has the least.
 int badness(std::string_view value) {
-  if (is_one_of(value, {"not-ready", "fail", "fails"})) return 2;
-  return is_one_of(value, {"unknown", "warn"}) ? 1 : 0;
+  if (is_one_of(value, {"fail", "fails"})) return severity(Verdict::not_ready);
+  if (value == "warn") return severity(Verdict::unknown);
+  return std::max(severity(from_name<Verdict>(value).value_or(Verdict::ready)), severity(Verdict::likely_ready));
 }
 
 // What only one side looked at is no difference.
