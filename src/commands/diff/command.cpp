@@ -2,7 +2,6 @@
 
 #include "base/quoting.hpp"
 #include "commands/diff/diff.hpp"
-#include "commands/fleet/coverage.hpp"
 #include "commands/fleet/report_files.hpp"
 #include "commands/like/good_node.hpp"
 #include "commands/timed_run.hpp"
@@ -12,18 +11,17 @@ namespace {
 
 // This node is examined as the old one was, so that the two can be compared. The old report may come from anyone, so
 // it chooses no library to load and no user, and disturbs no busy GPU.
-DiffInput examine_this_node(Options options, const DiffInput& before) {
-  const SavedJson old_report = report_in(before);
+Diff compare_with_this_node(Options options, const Snapshot& before) {
   options.policy =
-      options_in(old_report, {"nic", "all-pairs", "bandwidth", "scope", "require", "expect-gpus", "expect-nics",
-                              "expect-rails", "expect-rate", "expect-bandwidth", "ignore", "fail"});
+      options_in(before.json, {"nic", "all-pairs", "bandwidth", "scope", "require", "expect-gpus", "expect-nics",
+                               "expect-rails", "expect-rate", "expect-bandwidth", "ignore", "fail"});
   const Policy policy = parse_policy(TimedRun(options).site_policy());
-  const bool is_live = coverage_of(old_report).depth == Coverage::Depth::live && !options.has_flag("passive");
+  const bool is_live = before.coverage.depth == Coverage::Depth::live && !options.has_flag("passive");
   const Recording recording = examine({.source = is_live ? &live_node : &passive_node,
                                        .process = {options.environment},
                                        .policy = policy,
                                        .start = Clock::now()});
-  return {"this node", report_json(diagnose_like_good_node(recording, policy), {})};
+  return compare_nodes(before, {as_saved(diagnose_like_good_node(recording, policy))});
 }
 
 Diff compare_two_folders(const std::string& before, const std::string& after) {
@@ -42,7 +40,7 @@ Diff compare_as_typed(const Options& options) {
   if (folders == 2) return compare_two_folders(paths[0], paths[1]);
   if (folders == 1) throw Refusal(Exit::usage, "a folder of reports can be compared only with another folder");
   const DiffInput before{paths[0], read_report_text(paths[0])};
-  if (paths.size() == 1) return compare_reports(before, examine_this_node(options, before));
+  if (paths.size() == 1) return compare_with_this_node(options, {report_in(before)});
   return compare_reports(before, {paths[1], read_report_text(paths[1])});
 }
 

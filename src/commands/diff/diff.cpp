@@ -1,9 +1,6 @@
 #include "commands/diff/diff.hpp"
 
 #include <cmath>
-#include <set>
-
-#include "commands/fleet/inventory.hpp"
 
 namespace gdr {
 namespace {
@@ -11,21 +8,13 @@ namespace {
 using Change = Diff::Change;
 using ChangeKind = Change::Kind;
 
-// What is compared of one report.
-struct Snapshot {
-  const SavedJson& json;
-  Inventory inventory = inventory_of(json, Detail::full);
-  Coverage coverage = coverage_of(json);
-  std::vector<double> bandwidths = bandwidths_of(json, inventory.nics);
+// Its list of devices may be empty only because the tree lacks the listing.
+bool saw_too_little(const Snapshot& node) { return text_of(node.json, "root_cause") == "not-observed"; }
 
-  // Its list of devices may be empty only because the tree lacks the listing.
-  bool saw_too_little() const { return text_of(json, "root_cause") == "not-observed"; }
-
-  const SavedJson& device_json(const Device& device) const {
-    const Device* first = device.is_gpu ? inventory.gpus.data() : inventory.nics.data();
-    return *std::next(member(json, device.is_gpu ? "gpus" : "nics").begin(), &device - first);
-  }
-};
+const SavedJson& device_json(const Snapshot& node, const Device& device) {
+  const Device* first = device.is_gpu ? node.inventory.gpus.data() : node.inventory.nics.data();
+  return *std::next(member(node.json, device.is_gpu ? "gpus" : "nics").begin(), &device - first);
+}
 
 Devices pointers_to(const std::vector<Device>& devices) {
   return collect(devices, [](const Device& device) { return &device; });
@@ -45,19 +34,6 @@ std::map<std::string, std::int64_t> counters_of(const SavedJson& device) {
     add(number == "1" ? "" : say("port {} ", number), member(port, "counters"));
   }
   return counters;
-}
-
-// The status of each route that was tried, by NIC, then by route and GPU.
-using TriedRoutes = std::map<std::pair<std::string, std::string>, std::string>;
-std::map<std::string, TriedRoutes> tried_routes_by_nic(const SavedJson& report) {
-  std::map<std::string, TriedRoutes> tried;
-  for (const SavedJson& pair : member(report, "pairs")) {
-    for (const auto& route : member(pair, "routes").items()) {
-      const std::string status = text_of(route.value(), "status");
-      if (status != "untested") tried[text_of(pair, "nic")][{route.key(), text_of(pair, "gpu")}] = status;
-    }
-  }
-  return tried;
 }
 
 std::string setting_text(const SavedJson& settings, const std::string& name) {
@@ -94,12 +70,7 @@ Fact bandwidth_fact(double rate) {
 
 class Comparison {
  public:
-  Comparison(const Snapshot& before, const Snapshot& after)
-      : before_(before),
-        after_(after),
-        old_rails_(active_rails_in(before.json)),
-        old_routes_(tried_routes_by_nic(before.json)),
-        new_routes_(tried_routes_by_nic(after.json)) {}
+  Comparison(const Snapshot& before, const Snapshot& after) : before_(before), after_(after) {}
 
   std::vector<Change> changes() {
     compare_facts(before_.inventory.facts, after_.inventory.facts, nullptr);
@@ -183,19 +154,19 @@ class Comparison {
 
   // --nic says which NICs are rails.
   void compare_roles(const Device& old_nic, const Device& nic) {
-    const std::string from = text_of(before_.device_json(old_nic), "rail");
-    const std::string to = text_of(after_.device_json(nic), "rail");
+    const std::string from = text_of(device_json(before_, old_nic), "rail");
+    const std::string to = text_of(device_json(after_, nic), "rail");
     if (looked_alike() && !from.empty() && !to.empty()) add(ChangeKind::fact, "rail", &nic, from, to);
   }
 
   void compare_slots(const std::vector<Device>& old_devices, const std::vector<Device>& new_devices) {
-    if ((old_devices.empty() && before_.saw_too_little()) || (new_devices.empty() && after_.saw_too_little())) return;
+    if ((old_devices.empty() && saw_too_little(before_)) || (new_devices.empty() && saw_too_little(after_))) return;
     const auto matches = match_slots(pointers_to(old_devices), pointers_to(new_devices));
     std::vector<bool> was_there(new_devices.size());
     for (std::size_t slot = 0; slot < old_devices.size(); ++slot) {
       const Device& old = old_devices[slot];
       const std::optional<std::size_t> match = matches[slot];
-      if (old_rails_.contains(old.name)) rails_.insert(match ? &new_devices[*match] : &old);
+      if (before_.rails.contains(old.name)) rails_.insert(match ? &new_devices[*match] : &old);
       if (!match) {
         add(ChangeKind::fact, &old, presence_fact(old, true), presence_fact(old, false));
         continue;
@@ -220,8 +191,8 @@ class Comparison {
 
   // A counter that fell was reset, which says nothing about the link.
   void compare_counters(const Device& old_device, const Device& device) {
-    const auto old_counters = counters_of(before_.device_json(old_device));
-    for (const auto& [name, count] : counters_of(after_.device_json(device))) {
+    const auto old_counters = counters_of(device_json(before_, old_device));
+    for (const auto& [name, count] : counters_of(device_json(after_, device))) {
       const auto old = old_counters.find(name);
       if (old != old_counters.end() && count > old->second)
         add(ChangeKind::counter, name, &device, std::to_string(old->second), std::to_string(count));
@@ -230,9 +201,10 @@ class Comparison {
 
   // Only pairs that both runs tried count. A route that registers where it had worked was only not tried further.
   void compare_routes(const Device& old_nic, const Device& nic) {
+    if (!before_.routes.contains(old_nic.name) || !after_.routes.contains(nic.name)) return;
     std::set<std::array<std::string, 3>> seen;
-    const TriedRoutes& now = new_routes_[nic.name];
-    for (const auto& [key, from] : old_routes_[old_nic.name]) {
+    const TriedRoutes& now = after_.routes.at(nic.name);
+    for (const auto& [key, from] : before_.routes.at(old_nic.name)) {
       const auto& [route, gpu] = key;
       const auto found = now.find({route, successors_.contains(gpu) ? successors_[gpu] : gpu});
       if (found == now.end() || (from != "fails" && found->second != "fails")) continue;
@@ -244,8 +216,7 @@ class Comparison {
   // A NIC's rate is that of its slowest pair, and --all-pairs adds far ones.
   void compare_rates(std::size_t old_index, std::size_t new_index) {
     const Device& nic = after_.inventory.nics[new_index];
-    const bool same_pairs =
-        before_.coverage.options.contains("--all-pairs") == after_.coverage.options.contains("--all-pairs");
+    const bool same_pairs = before_.tried_all_pairs() == after_.tried_all_pairs();
     if (before_.bandwidths.empty() || after_.bandwidths.empty() || !same_pairs) return;
     const double old_rate = before_.bandwidths[old_index];
     const double new_rate = after_.bandwidths[new_index];
@@ -255,7 +226,7 @@ class Comparison {
   }
 
   void compare_judgements() {
-    const FindingDifferences findings = compare_findings(before_.json, after_.json, successors_);
+    const FindingDifferences findings = compare_findings(before_, after_, successors_);
     for (Change change : findings.changes) {
       change.label = labels_.contains(change.subject) ? labels_[change.subject] : change.subject;
       changes_.push_back(std::move(change));
@@ -277,10 +248,7 @@ class Comparison {
 
   const Snapshot& before_;
   const Snapshot& after_;
-  std::set<std::string> old_rails_;
-  std::set<const Device*> rails_;  // those, and the new NICs in their slots
-  std::map<std::string, TriedRoutes> old_routes_;
-  std::map<std::string, TriedRoutes> new_routes_;
+  std::set<const Device*> rails_;                  // the old rails, or the new NICs in their slots
   std::map<std::string, std::string> successors_;  // an old name or address -> the new one in that slot
   std::map<std::string, std::string> labels_;      // by new subject
   std::vector<Change> changes_;
@@ -299,12 +267,11 @@ SavedJson report_in(const DiffInput& input) {
 Diff compare_reports(const DiffInput& before, const DiffInput& after) {
   if (std::optional<Diff> diff = compare_fabric_reports(before, after)) return std::move(*diff);
   const SavedJson old_report = report_in(before);
-  const SavedJson new_report = report_in(after);
-  return {side_of(old_report), side_of(new_report), compare_node_reports(old_report, new_report)};
+  return compare_nodes({old_report}, {report_in(after)});
 }
 
-std::vector<Diff::Change> compare_node_reports(const SavedJson& before, const SavedJson& after) {
-  return Comparison(Snapshot{before}, Snapshot{after}).changes();
+Diff compare_nodes(const Snapshot& before, const Snapshot& after) {
+  return {side_of(before.json), side_of(after.json), Comparison(before, after).changes()};
 }
 
 Diff::Side side_of(const SavedJson& report) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "commands/fleet/coverage.hpp"
+#include "commands/fleet/inventory.hpp"
 
 namespace gdr {
 
@@ -8,6 +9,18 @@ namespace gdr {
 struct DiffInput {
   std::string source;
   std::string text;
+};
+
+// What is compared of one node's report, which must outlive it.
+struct Snapshot {
+  const SavedJson& json;
+  Inventory inventory = inventory_of(json, Detail::full);
+  Coverage coverage = coverage_of(json);
+  std::vector<double> bandwidths = bandwidths_of(json, inventory.nics);
+  std::set<std::string> rails = active_rails_in(json);
+  std::map<std::string, TriedRoutes> routes = tried_routes_by_nic(json);
+
+  bool tried_all_pairs() const { return coverage.options.contains("--all-pairs"); }
 };
 
 struct Diff {
@@ -47,7 +60,7 @@ Diff::Side side_of(const SavedJson& report);
 SavedJson report_in(const DiffInput& input);
 Diff compare_reports(const DiffInput& before, const DiffInput& after);
 
-std::vector<Diff::Change> compare_node_reports(const SavedJson& before, const SavedJson& after);
+Diff compare_nodes(const Snapshot& before, const Snapshot& after);
 // Host by host. What cannot be read is left out, and added to `problems`.
 Diff compare_folders(const std::string& before, const std::string& after, std::vector<ReadProblem>& problems);
 
@@ -59,7 +72,7 @@ struct FindingDifferences {
   std::set<std::string> set_aside;    // the codes that differ only because one run looked at more
 };
 // `successors` leads from an old device's name or address to that of the new one in its slot.
-FindingDifferences compare_findings(const SavedJson& before, const SavedJson& after,
+FindingDifferences compare_findings(const Snapshot& before, const Snapshot& after,
                                     const std::map<std::string, std::string>& successors);
 // The route that a finding of this code closes. Such a finding is only a note while the other route works.
 std::optional<Route> route_closed_by(std::string_view code);

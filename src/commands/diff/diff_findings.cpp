@@ -26,17 +26,16 @@ bool is_of_a_call(const SavedJson& evidence) {
 // Tells whether one run would have made a finding of another's, had the fault been there.
 class RunView {
  public:
-  RunView(const SavedJson& report, const SavedJson& other_report)
-      : coverage_(coverage_of(report)), other_(coverage_of(other_report)) {
-    for (const SavedJson& check : member(report, "checks")) {
+  RunView(const Snapshot& run, const Snapshot& other_run) : coverage_(run.coverage), other_(other_run.coverage) {
+    for (const SavedJson& check : member(run.json, "checks")) {
       if (!is_one_of(text_of(check, "status"), {"skip", "unknown"})) completed_checks_.insert(text_of(check, "id"));
     }
-    for (const SavedJson& gpu : member(report, "gpus")) gpus_.insert(text_of(gpu, "pci"));
-    for (const SavedJson& finding : member(report, "findings")) {
-      codes_.insert(text_of(finding, "code"));
-      if (text_of(finding, "code") == "gpu-busy") append(busy_gpus_, texts_of(member(finding, "subjects")));
-      if (is_one_of(text_of(finding, "code"), {"probe-timeout", "probe-crashed"}))
-        completed_checks_.insert(text_of(finding, "check"));
+    for (const Device& gpu : run.inventory.gpus) gpus_.insert(gpu.pci);
+    for (const SavedJson& finding : member(run.json, "findings")) {
+      const std::string code = text_of(finding, "code");
+      codes_.insert(code);
+      if (code == "gpu-busy") append(busy_gpus_, texts_of(member(finding, "subjects")));
+      if (is_one_of(code, {"probe-timeout", "probe-crashed"})) completed_checks_.insert(text_of(finding, "check"));
     }
   }
 
@@ -82,8 +81,8 @@ class RunView {
     });
   }
 
-  Coverage coverage_;
-  Coverage other_;
+  const Coverage& coverage_;
+  const Coverage& other_;
   std::set<std::string> completed_checks_;
   std::set<std::string> codes_;
   std::set<std::string> gpus_;
@@ -148,13 +147,13 @@ std::optional<Route> route_closed_by(std::string_view code) {
   return std::nullopt;
 }
 
-FindingDifferences compare_findings(const SavedJson& before, const SavedJson& after, const Renaming& successors) {
+FindingDifferences compare_findings(const Snapshot& before, const Snapshot& after, const Renaming& successors) {
   Renaming predecessors;
   for (const auto& [old_name, new_name] : successors) predecessors[new_name] = old_name;
   const RunView old_run(before, after);
   const RunView new_run(after, before);
-  const SavedFindings old_findings = findings_in(before, new_run, successors, successors);
-  const SavedFindings new_findings = findings_in(after, old_run, predecessors, {});
+  const SavedFindings old_findings = findings_in(before.json, new_run, successors, successors);
+  const SavedFindings new_findings = findings_in(after.json, old_run, predecessors, {});
   SavedFindings all = old_findings;
   all.insert(new_findings.begin(), new_findings.end());
 

@@ -56,7 +56,7 @@ std::vector<Diff::Change> changes_of(const std::string& host, const LatestReport
   if (!before.has_host(host)) return {{.kind = kind, .fact = "report", .from = "absent", .to = "present"}};
   if (!after.has_host(host))
     return {{.kind = kind, .fact = "report", .from = "present", .to = "absent", .worse = true}};
-  return compare_node_reports(before.report(host), after.report(host));
+  return compare_nodes({before.report(host)}, {after.report(host)}).changes;
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "commands/command.hpp"
 #include "commands/fleet/report_files.hpp"
 #include "commands/hosts_option.hpp"
-#include "commands/like/good_node.hpp"
 
 namespace gdr {
 namespace {
@@ -40,7 +39,7 @@ int run_fleet(const Options& options) {
   if (std::ranges::none_of(options.words, exists))
     throw Refusal(Exit::bad_input, say("{}: no such file or folder", some_of(options.words)));
   const Policy policy = parse_policy(options.policy);
-  Fleet fleet(policy.like.empty() ? nullptr : std::make_shared<GoodNode>(read_good_report(policy.like)));
+  Fleet fleet(policy.like);
   const auto read = [&](const std::string& path, const ReadPieces& pieces) {
     if (fleet.read(path, pieces) == Fleet::Content::earlier_summary) allow_replacing(path);
   };

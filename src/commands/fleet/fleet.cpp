@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/numbers.hpp"
+#include "commands/diff/diff.hpp"
 #include "commands/fleet/fleet_node.hpp"
 #include "commands/fleet/node_identity.hpp"
 #include "commands/like/good_node.hpp"
@@ -44,8 +45,8 @@ NodeOutcome outcome_of(const SavedReport& report) {
 }
 
 // A node that fails by itself keeps its own root cause.
-void hold_to_good_node(const GoodNode& good, const SavedJson& report, NodeOutcome& outcome) {
-  const Ruling ruling = good.judge_again(report);
+void hold_to_good_node(const Snapshot& good, const SavedJson& report, NodeOutcome& outcome) {
+  const Ruling ruling = judge_like_good_node(good, report);
   for (const Finding& finding : ruling.findings) {
     if (finding.code != Code::differs_from_baseline || finding.status != Status::warn) continue;
     outcome.warnings[std::string(name_of(finding.code))] = finding.subjects.texts();
@@ -159,7 +160,8 @@ const Value* shared_copy(std::set<Value>& known, Value value) {
 }  // namespace
 
 struct Fleet::State {
-  std::shared_ptr<const GoodNode> good;
+  SavedJson good_report;
+  std::optional<Snapshot> good;
   std::set<NodeOutcome> outcomes;
   std::set<Device> devices;
   std::set<Profile> profiles;
@@ -227,8 +229,10 @@ struct Fleet::State {
   }
 };
 
-Fleet::Fleet(std::shared_ptr<const GoodNode> good) : state_(std::make_unique<State>()) {
-  state_->good = std::move(good);
+Fleet::Fleet(const std::string& like) : state_(std::make_unique<State>()) {
+  if (like.empty()) return;
+  state_->good_report = read_good_report(like);
+  state_->good.emplace(Snapshot{state_->good_report});
 }
 Fleet::~Fleet() = default;
 

@@ -93,15 +93,11 @@ struct FleetSummary {
   int exit_status(FailOn fail_on = FailOn::fail) const;
 };
 
-class GoodNode;
-
 class Fleet {
  public:
-  // With a good node, each report is held to it, as by --like on the node itself.
-  explicit Fleet(std::shared_ptr<const GoodNode> good = nullptr);
+  // With the file of a good node's report, each report is compared with that, as by --like on the node itself.
+  explicit Fleet(const std::string& like = "");
   ~Fleet();
-  Fleet(const Fleet&) = delete;
-  Fleet& operator=(const Fleet&) = delete;
 
   enum class Content { reports, earlier_summary };
 

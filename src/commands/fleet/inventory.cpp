@@ -262,6 +262,17 @@ Fact presence_fact(const Device& device, bool is_present) {
           .merit = is_present ? 1 : 0};
 }
 
+std::map<std::string, TriedRoutes> tried_routes_by_nic(const SavedJson& report) {
+  std::map<std::string, TriedRoutes> tried;
+  for (const SavedJson& pair : member(report, "pairs")) {
+    for (const auto& route : member(pair, "routes").items()) {
+      const std::string status = text_of(route.value(), "status");
+      if (status != "untested") tried[text_of(pair, "nic")][{route.key(), text_of(pair, "gpu")}] = status;
+    }
+  }
+  return tried;
+}
+
 bool marks_its_rails(const SavedJson& report) {
   const SavedJson& nics = member(report, "nics");
   return std::any_of(nics.begin(), nics.end(), [](const SavedJson& nic) { return nic.contains("rail"); });

@@ -50,6 +50,10 @@ std::string gigabits_text(double rate);
 
 Fact presence_fact(const Device& device, bool is_present);
 
+// The status of each route that was tried, by route and GPU.
+using TriedRoutes = std::map<std::pair<std::string, std::string>, std::string>;
+std::map<std::string, TriedRoutes> tried_routes_by_nic(const SavedJson& report);
+
 // A report of the first release does not.
 bool marks_its_rails(const SavedJson& report);
 // The names of the NICs that jobs use and whose link is up; a guess where the report does not mark them.

@@ -75,7 +75,7 @@ const Devices& usual_devices(const std::vector<Cohort>& cohorts, Devices Profile
   return std::ranges::max_element(cohorts, {}, rank)->profile->*kind;
 }
 
-void compare_nodes(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
+void compare_node_facts(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
   Ballot ballot;
   for (const Cohort& cohort : cohorts) {
     for (const Fact& fact : cohort.profile->facts) ballot.cast(fact, nullptr, cohort);
@@ -160,7 +160,7 @@ std::map<std::string, std::vector<Cohort>> cohorts_by_hardware(const std::vector
 std::vector<Outlier> find_outliers(const std::vector<const FleetNode*>& nodes) {
   std::vector<Outlier> outliers;
   for (const auto& [hardware, cohorts] : cohorts_by_hardware(nodes)) {
-    compare_nodes(cohorts, outliers);
+    compare_node_facts(cohorts, outliers);
     compare_devices(cohorts, &Profile::gpus, outliers);
     compare_devices(cohorts, &Profile::nics, outliers);
     compare_bandwidths(cohorts, outliers);

@@ -35,8 +35,7 @@ SavedReport as_report(const SavedJson& json) {
 // A capture is judged by this release, under the policy that it was made with.
 SavedJson report_on_capture(std::string_view text) {
   const Capture capture = load_capture(text);
-  const Report report = diagnose_like_good_node(capture.recording, parse_policy(capture.policy));
-  SavedJson json = parse_saved_json(report_json(report, {}));
+  SavedJson json = as_saved(diagnose_like_good_node(capture.recording, parse_policy(capture.policy)));
   // All redacted captures have one name, so the launcher's or the file's serves better.
   if (capture.redacted) json["host"] = nullptr;
   return json;
@@ -289,6 +288,8 @@ std::string text_of(const SavedJson& object, std::string_view name) { return tex
 Strings texts_of(const SavedJson& list) {
   return collect(list, [](const SavedJson& item) { return text_of(item); });
 }
+
+SavedJson as_saved(const Report& report) { return parse_saved_json(report_json(report, {})); }
 
 std::vector<ReadProblem> read_reports(const std::string& source, const ReadPieces& pieces, Detail detail,
                                       const std::function<void(const SavedReport&)>& take) {

@@ -17,6 +17,9 @@ std::string text_of(const SavedJson& value);
 std::string text_of(const SavedJson& object, std::string_view name);
 Strings texts_of(const SavedJson& list);
 
+// The report as it would be read back from its file.
+SavedJson as_saved(const Report& report);
+
 struct SavedReport {
   const SavedJson& json;
   std::string host;  // the report's own; else the launcher's name for it, or the file's

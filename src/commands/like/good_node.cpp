@@ -36,11 +36,11 @@ bool is_loss(const Diff::Change& change) {
 }
 
 // A run that was narrowed to some devices is not held to the others.
-Changes changes_in_scope(const SavedJson& good, const SavedJson& report) {
-  const Strings gpus = texts_of(member(member(report, "selection"), "gpus"));
-  const Strings nics = texts_of(member(member(report, "selection"), "nics"));
-  const bool nics_are_named = !member(member(report, "policy"), "nic").empty();
-  return filter(compare_node_reports(good, report), [&](const Diff::Change& change) {
+Changes changes_in_scope(const Snapshot& good, const Snapshot& node) {
+  const Strings gpus = texts_of(member(member(node.json, "selection"), "gpus"));
+  const Strings nics = texts_of(member(member(node.json, "selection"), "nics"));
+  const bool nics_are_named = !member(member(node.json, "policy"), "nic").empty();
+  return filter(compare_nodes(good, node).changes, [&](const Diff::Change& change) {
     if (change.kind != Diff::Change::Kind::fact || change.subject.empty()) return true;
     const bool is_gpu = change.subject == change.pci;
     if (change.to == "absent") return is_gpu || !nics_are_named;
@@ -149,21 +149,22 @@ std::vector<Finding> saved_findings(const SavedJson& report) {
   return findings;
 }
 
-}  // namespace
-
-std::vector<Finding> GoodNode::shortfalls_of(const SavedJson& report) const {
-  const auto tried_all_pairs = [](const SavedJson& one) { return coverage_of(one).options.contains("--all-pairs"); };
-  const Changes changes = changes_in_scope(report_, report);
+// What a node has less of fails under its own code, and another version or setting is differs-from-baseline.
+// A finding without a message only says that the node's own finding of that code fails.
+std::vector<Finding> shortfalls_of(const Snapshot& node, const Snapshot& good) {
+  const Changes changes = changes_in_scope(good, node);
   std::vector<Finding> findings = losses_among(changes);
-  append(findings, new_warnings_among(changes, tried_all_pairs(report) && !tried_all_pairs(report_)));
+  append(findings, new_warnings_among(changes, node.tried_all_pairs() && !good.tried_all_pairs()));
   const Changes differences = other_differences(changes, findings);
   if (!differences.empty()) findings.push_back(differs_from_good_node(differences));
   return findings;
 }
 
-Ruling GoodNode::judge_again(const SavedJson& report) const {
+}  // namespace
+
+Ruling judge_like_good_node(const Snapshot& good, const SavedJson& report) {
   Case found{.findings = saved_findings(report), .supported = Verdict::ready};
-  add_shortfalls(found.findings, shortfalls_of(report));
+  add_shortfalls(found.findings, shortfalls_of({report}, good));
   found.name_subjects = [](const Finding& finding) {
     const std::size_t count = finding.subjects.size();
     return count > most_named_devices ? Strings{counted(count, "device")} : list_in_summary(finding.subjects.texts());
@@ -176,8 +177,7 @@ Ruling GoodNode::judge_again(const SavedJson& report) const {
 Report diagnose_like_good_node(const Recording& recording, const Policy& policy) {
   Report alone = diagnose(recording, policy);
   if (policy.like_report.empty()) return alone;
-  const GoodNode good(parse_saved_json(policy.like_report));
-  return diagnose(recording, policy, good.shortfalls_of(parse_saved_json(report_json(alone, {}))));
+  return diagnose(recording, policy, shortfalls_of({as_saved(alone)}, {parse_saved_json(policy.like_report)}));
 }
 
 }  // namespace gdr

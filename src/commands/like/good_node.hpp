@@ -14,19 +14,9 @@ PolicyOptions options_like(const SavedJson& good, const PolicyOptions& own);
 // The text of a good node's report, with only what is compared and names nobody.
 std::string anonymous_good_report(const std::string& text);
 
-class GoodNode {
- public:
-  explicit GoodNode(SavedJson report) : report_(std::move(report)) {}
-
-  // What a node has less of fails under its own code, and another version or setting is differs-from-baseline.
-  // A finding without a message only says that the node's own finding of that code fails.
-  std::vector<Finding> shortfalls_of(const SavedJson& report) const;
-  // The ruling on a saved report, with its shortfalls.
-  Ruling judge_again(const SavedJson& report) const;
-
- private:
-  SavedJson report_;
-};
+struct Snapshot;
+// The ruling on a saved report, with its shortfalls.
+Ruling judge_like_good_node(const Snapshot& good, const SavedJson& report);
 
 // As diagnose(), and with the shortfalls where the policy has a good node.
 Report diagnose_like_good_node(const Recording& recording, const Policy& policy);
