@@ -95,17 +95,7 @@ void settle_check(CheckReport& check, const std::vector<Finding>& findings) {
   }
 }
 
-}  // namespace
-
-Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& shortfalls) {
-  Report report;
-  report.source = node.source->name;
-  report.facts = std::make_unique<Facts>(std::move(node), std::move(trials), std::move(policy));
-  std::optional<Code> blocker = run_checks(report);
-  if (!blocker) blocker = fault_that_leaves_no_link(report);
-  if (blocker) close_consumers(report, *blocker);
-  weigh_kernel_log(*report.facts, report.findings);
-  if (shortfalls) report_shortfalls(report, *shortfalls);
+Report concluded(Report report) {
   apply_requirements(report);
   locate_nics(*report.facts, report.findings);
   judge_node(report);
@@ -114,8 +104,22 @@ Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& short
   return report;
 }
 
-Report diagnose(const Recording& recording, Policy policy, const Shortfalls& shortfalls) {
-  Report report = diagnose(read_node(recording), read_trials(recording), std::move(policy), shortfalls);
+}  // namespace
+
+Report diagnose(Node node, Trials trials, Policy policy, const FindShortfalls& find_shortfalls) {
+  Report report;
+  report.source = node.source->name;
+  report.facts = std::make_shared<Facts>(std::move(node), std::move(trials), std::move(policy));
+  std::optional<Code> blocker = run_checks(report);
+  if (!blocker) blocker = fault_that_leaves_no_link(report);
+  if (blocker) close_consumers(report, *blocker);
+  weigh_kernel_log(*report.facts, report.findings);
+  if (find_shortfalls) report_shortfalls(report, find_shortfalls(concluded(report)));
+  return concluded(std::move(report));
+}
+
+Report diagnose(const Recording& recording, Policy policy, const FindShortfalls& find_shortfalls) {
+  Report report = diagnose(read_node(recording), read_trials(recording), std::move(policy), find_shortfalls);
   report.time = recording.time;
   return report;
 }

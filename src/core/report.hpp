@@ -17,7 +17,7 @@ struct CheckReport {
 
 // The ruling on one node, with all that it rests on.
 struct Report : Ruling {
-  std::unique_ptr<Facts> facts;
+  std::shared_ptr<Facts> facts;
   std::string source;
   std::string time;
   std::vector<CheckReport> checks;
@@ -27,11 +27,11 @@ struct Report : Ruling {
   Strings ask_for;
 };
 
-// What a comparison with a good node found. None where there was no comparison.
-using Shortfalls = std::optional<std::vector<Finding>>;
+// Compares a node with a good one. It is given the report on the node by itself.
+using FindShortfalls = std::function<std::vector<Finding>(const Report& alone)>;
 
-Report diagnose(Node node, Trials trials, Policy policy, const Shortfalls& shortfalls = {});
-Report diagnose(const Recording& recording, Policy policy, const Shortfalls& shortfalls = {});
+Report diagnose(Node node, Trials trials, Policy policy, const FindShortfalls& find_shortfalls = {});
+Report diagnose(const Recording& recording, Policy policy, const FindShortfalls& find_shortfalls = {});
 
 // The steps of diagnose(), in their order, after the checks have run.
 

@@ -175,9 +175,9 @@ Ruling judge_like_good_node(const Snapshot& good, const SavedJson& report) {
 
 // The node is compared by its report, as `fleet` and `diff` compare it, so that all three agree.
 Report diagnose_like_good_node(const Recording& recording, const Policy& policy) {
-  Report alone = diagnose(recording, policy);
-  if (policy.like_report.empty()) return alone;
-  return diagnose(recording, policy, shortfalls_of({as_saved(alone)}, {parse_saved_json(policy.like_report)}));
+  if (policy.like_report.empty()) return diagnose(recording, policy);
+  const SavedJson good = parse_saved_json(policy.like_report);
+  return diagnose(recording, policy, [&](const Report& alone) { return shortfalls_of({as_saved(alone)}, {good}); });
 }
 
 }  // namespace gdr
