@@ -42,12 +42,10 @@ std::string setting_text(const SavedJson& settings, const std::string& name) {
   return value.empty() ? "empty" : value;
 }
 
-// A fact whose values are listed from the worst to the best.
-Fact ranked_fact(std::string name, const std::string& value, std::initializer_list<std::string_view> ranks) {
-  const auto rank = std::ranges::find(ranks, value);
-  return {.name = std::move(name),
-          .value = value,
-          .merit = rank == ranks.end() ? std::nullopt : std::optional(rank - ranks.begin())};
+// Gives the fact its merit. The values are listed from the worst to the best.
+Fact ranked(Fact fact, std::initializer_list<std::string_view> values) {
+  if (has(values, fact.value)) fact.merit = std::ranges::find(values, fact.value) - values.begin();
+  return fact;
 }
 
 Fact verdict_fact(const SavedJson& report) {
@@ -57,11 +55,11 @@ Fact verdict_fact(const SavedJson& report) {
 }
 
 Fact gdr_use_fact(const std::string& library, const std::string& answer) {
-  return ranked_fact(library + " uses GDR", answer, {"no", "partly", "yes"});
+  return ranked({.name = library + " uses GDR", .value = answer, .is_incidental = true}, {"no", "partly", "yes"});
 }
 
 Fact route_fact(const std::string& route, const std::string& status) {
-  return ranked_fact(route + " route", status, {"fails", "registers", "works"});
+  return ranked({.name = route + " route", .value = status, .is_route = true}, {"fails", "registers", "works"});
 }
 
 Fact bandwidth_fact(double rate) {
@@ -97,7 +95,9 @@ class Comparison {
                   .from = old.value,
                   .to = now.value,
                   .worse = now.is_less_than(old),
-                  .code = now.code};
+                  .code = now.code,
+                  .is_incidental = now.is_incidental,
+                  .is_route = now.is_route};
     if (device) {
       change.subject = device->subject();
       change.label = device->label();
@@ -154,9 +154,9 @@ class Comparison {
 
   // --nic says which NICs are rails.
   void compare_roles(const Device& old_nic, const Device& nic) {
-    const std::string from = text_of(device_json(before_, old_nic), "rail");
-    const std::string to = text_of(device_json(after_, nic), "rail");
-    if (looked_alike() && !from.empty() && !to.empty()) add(ChangeKind::fact, "rail", &nic, from, to);
+    const Fact old{.value = text_of(device_json(before_, old_nic), "rail")};
+    const Fact now{.name = "rail", .value = text_of(device_json(after_, nic), "rail"), .is_incidental = true};
+    if (looked_alike() && !old.value.empty() && !now.value.empty()) add(ChangeKind::fact, &nic, old, now);
   }
 
   void compare_slots(const std::vector<Device>& old_devices, const std::vector<Device>& new_devices) {

@@ -40,10 +40,12 @@ struct Diff {
     std::string from;     // empty where there was none
     std::string to;
     bool worse = false;
-    std::optional<Code> code;   // the finding's own, or that of the finding that a fact's loss leads to
-    std::string pci;            // of the subject
-    bool used_by_jobs = false;  // the subject is a GPU, or was a rail
-    std::string host;           // only where two folders are compared
+    std::optional<Code> code;    // the finding's own, or that of the finding that a fact's loss leads to
+    std::string pci;             // of the subject
+    bool used_by_jobs = false;   // the subject is a GPU, or was a rail
+    bool is_incidental = false;  // these two are its fact's
+    bool is_route = false;
+    std::string host;  // only where two folders are compared
   };
 
   Side before;

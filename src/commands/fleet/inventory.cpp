@@ -15,6 +15,9 @@ class FactList {
   void add(std::string name, const SavedJson& object, std::string_view key, std::optional<Code> code = {}) {
     add({std::move(name), text_of(object, key), code});
   }
+  void add_incidental(std::string name, const SavedJson& object, std::string_view key) {
+    add({.name = std::move(name), .value = text_of(object, key), .is_incidental = true});
+  }
   // A number of which more is better.
   void add_amount(std::string name, const SavedJson& number, std::optional<Code> code, std::string_view unit = "") {
     constexpr double tenths = 10;
@@ -52,15 +55,16 @@ void add_modules(FactList& facts, const SavedJson& modules, Detail detail) {
 
 void add_software_details(FactList& facts, const SavedJson& report) {
   const SavedJson& node = member(report, "node");
-  for (const char* key : {"product", "architecture", "distribution", "container"}) facts.add(key, node, key);
+  for (const char* key : {"product", "architecture", "distribution"}) facts.add(key, node, key);
+  facts.add_incidental("container", node, "container");
   facts.add("virtual machine", node, "virtual_machine");
   facts.add("NUMA nodes", node, "numa_nodes");
-  facts.add("driver on disk", member(report, "driver"), "version_on_disk");
-  facts.add("driver flavour on disk", member(report, "driver"), "flavour_on_disk");
+  facts.add_incidental("driver on disk", member(report, "driver"), "version_on_disk");
+  facts.add_incidental("driver flavour on disk", member(report, "driver"), "flavour_on_disk");
   facts.add("peer-memory API", member(report, "rdma"), "peer_memory_api");
   facts.add("dma-buf import", member(report, "rdma"), "dmabuf_import");
-  for (const auto& library : member(report, "libraries").items())
-    facts.add({library.key() + " library", text_of(library.value())});
+  for (const auto& [library, version] : member(report, "libraries").items())
+    facts.add({.name = library + " library", .value = text_of(version), .is_incidental = library == "cuda"});
   const SavedJson& arguments = member(node, "kernel_arguments");
   Strings sorted_arguments = texts_of(arguments);
   std::ranges::sort(sorted_arguments);
@@ -120,7 +124,8 @@ void add_uplink_widths(FactList& facts, const SavedJson& device) {
 // Some switches slow an idle uplink, so a lower speed is no loss.
 void add_uplink_speeds(FactList& facts, const SavedJson& device) {
   const Strings speeds = uplink_figures(device, "speed_gts");
-  if (!speeds.empty()) facts.add({"switch uplink speed", join(speeds, " GT/s, ") + " GT/s"});
+  if (speeds.empty()) return;
+  facts.add({.name = "switch uplink speed", .value = join(speeds, " GT/s, ") + " GT/s", .is_incidental = true});
 }
 
 // A GPU slows its link down while it is idle, so its speed is no fact.
@@ -148,7 +153,7 @@ void add_port(FactList& facts, const SavedJson& port) {
   if (gid_kinds.is_array())
     facts.add({prefix + "GID kinds", gid_kinds.empty() ? "none" : text_of(gid_kinds), Code::roce_gid_missing});
   facts.add(prefix + "partition", port, "partition", Code::pkey_not_default);
-  facts.add(prefix + "subnet manager", port, "subnet_manager_lid");
+  facts.add_incidental(prefix + "subnet manager", port, "subnet_manager_lid");
 }
 
 Device read_nic(const SavedJson& nic, Detail detail) {
@@ -162,8 +167,7 @@ Device read_nic(const SavedJson& nic, Detail detail) {
   if (detail == Detail::full) {
     add_uplink_widths(facts, nic);
     add_uplink_speeds(facts, nic);
-    facts.add("name", nic, "name");
-    facts.add("interfaces", nic, "interfaces");
+    for (const char* key : {"name", "interfaces"}) facts.add_incidental(key, nic, key);
   }
   return {.pci = text_of(nic, "pci"), .name = text_of(nic, "name"), .facts = facts.take()};
 }

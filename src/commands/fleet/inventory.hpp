@@ -13,6 +13,8 @@ struct Fact {
   std::string value;
   std::optional<Code> code;           // of the finding that a bad value leads to
   std::optional<std::int64_t> merit;  // where one value is better than another, the better has more
+  bool is_incidental = false;         // good nodes differ in it, or it follows from other facts and from the release
+  bool is_route = false;
 
   bool is_less_than(const Fact& other) const { return merit && other.merit && *merit < *other.merit; }
   auto operator<=>(const Fact&) const = default;

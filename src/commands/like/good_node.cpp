@@ -24,13 +24,6 @@ bool harms_jobs(Code code) {
   return has(harmful, code) || route_closed_by(name_of(code)).has_value();
 }
 
-// Good nodes differ in these, or they only follow from other facts and from the release that judged them.
-bool is_incidental(const Diff::Change& change) {
-  return change.fact.ends_with("subnet manager") || change.fact.ends_with(" uses GDR") ||
-         is_one_of(change.fact, {"container", "cuda library", "driver flavour on disk", "driver on disk", "interfaces",
-                                 "name", "rail", "switch uplink speed"});
-}
-
 bool is_loss(const Diff::Change& change) {
   return change.kind == Diff::Change::Kind::fact && change.worse && change.used_by_jobs && change.code;
 }
@@ -87,7 +80,7 @@ std::vector<Finding> losses_among(const Changes& changes) {
 bool may_be_of_a_far_pair(Code code, const Changes& changes) {
   constexpr std::array of_a_pair{Code::topology_refused, Code::registration_failed, Code::transfer_failed,
                                  Code::vmm_registration_failed, Code::bandwidth_low};
-  const auto is_lost_route = [](const Diff::Change& change) { return change.worse && change.fact.ends_with(" route"); };
+  const auto is_lost_route = [](const Diff::Change& change) { return change.worse && change.is_route; };
   return has(of_a_pair, code) && std::ranges::none_of(changes, is_lost_route);
 }
 
@@ -106,7 +99,7 @@ std::vector<Finding> new_warnings_among(const Changes& changes, bool tried_more_
 // What is worse on a node that fails most likely follows from its fault.
 Changes other_differences(const Changes& changes, const std::vector<Finding>& failures) {
   return filter(changes, [&](const Diff::Change& change) {
-    if (change.kind != Diff::Change::Kind::fact || is_incidental(change)) return false;
+    if (change.kind != Diff::Change::Kind::fact || change.is_incidental) return false;
     const bool is_said = change.code && std::ranges::count(failures, *change.code, &Finding::code) > 0;
     return !is_said && !(change.worse && !failures.empty());
   });
