@@ -1,5 +1,6 @@
 #include "commands/diff/diff.hpp"
 
+#include "commands/like/good_node.hpp"
 #include "healthy.hpp"
 
 namespace gdr {
@@ -125,6 +126,13 @@ TEST_CASE_METHOD(TwoRuns, "diff: timings differ only by a quarter or more") {
   CHECK(changes().empty());
   pair_trial().bandwidth = Bandwidth{.to_gpu = 400'000, .from_gpu = 250'000, .host = 400'000};
   CHECK(changes() == Strings{"bandwidth [mlx5_0] 400 Gb/s -> 250 Gb/s"});
+}
+
+TEST_CASE_METHOD(TwoRuns, "--like: a NIC that is named by its address, as by lspci, is compared as a NIC") {
+  const SavedJson good = parse_saved_json(before);
+  SavedJson narrow = parse_saved_json(replace_all(before, nic().name, nic().pci));
+  narrow["nics"][0]["link"]["width"] = 8;
+  CHECK(judge_like_good_node({good}, narrow).summary.starts_with("link-degraded"));
 }
 
 TEST_CASE_METHOD(TwoRuns, "diff: a file that is not one report is refused by name") {

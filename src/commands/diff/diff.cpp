@@ -102,6 +102,7 @@ class Comparison {
       change.subject = device->subject();
       change.label = device->label();
       change.pci = device->pci;
+      change.is_gpu = device->is_gpu;
       change.used_by_jobs = device->is_gpu || rails_.contains(device);
     }
     changes_.push_back(std::move(change));

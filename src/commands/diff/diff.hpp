@@ -42,6 +42,7 @@ struct Diff {
     bool worse = false;
     std::optional<Code> code;    // the finding's own, or that of the finding that a fact's loss leads to
     std::string pci;             // of the subject
+    bool is_gpu = false;         // the subject
     bool used_by_jobs = false;   // the subject is a GPU, or was a rail
     bool is_incidental = false;  // these two are its fact's
     bool is_route = false;

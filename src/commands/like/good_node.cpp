@@ -35,21 +35,19 @@ Changes changes_in_scope(const Snapshot& good, const Snapshot& node) {
   const bool nics_are_named = !member(member(node.json, "policy"), "nic").empty();
   return filter(compare_nodes(good, node).changes, [&](const Diff::Change& change) {
     if (change.kind != Diff::Change::Kind::fact || change.subject.empty()) return true;
-    const bool is_gpu = change.subject == change.pci;
-    if (change.to == "absent") return is_gpu || !nics_are_named;
-    return has(is_gpu ? gpus : nics, change.subject);
+    if (change.to == "absent") return change.is_gpu || !nics_are_named;
+    return has(change.is_gpu ? gpus : nics, change.subject);
   });
 }
 
 // The name of a NIC that is gone may have passed to the next one, so its address names it.
 Finding lost_device(const Diff::Change& change) {
-  const bool is_gpu = change.subject == change.pci;
-  const std::string device = is_gpu ? change.label : say("the NIC at {}", change.pci);
+  const std::string device = change.is_gpu ? change.label : say("the NIC at {}", change.pci);
   return {.code = Code::device_count_low,
           .status = Status::fail,
           .subjects = {change.pci},
           .message = say("The good node has {}, and this node does not.", device),
-          .evidence = {{"the good node", say("has {} at {}", is_gpu ? "a GPU" : change.label, change.pci)}},
+          .evidence = {{"the good node", say("has {} at {}", change.is_gpu ? "a GPU" : change.label, change.pci)}},
           .headline = device + " is missing"};
 }
 
