@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/algorithms.hpp"
 #include "base/phrases.hpp"
 
 namespace gdr {
@@ -22,13 +23,7 @@ std::string_view member_before(std::string_view text) {
 bool fleet_ignores(std::string_view member) {
   constexpr auto ignored = std::to_array<std::string_view>(
       {"checks", "consumers", "counters", "evidence", "failed_calls", "interfaces", "pcie_errors", "uplinks"});
-  return std::ranges::find(ignored, member) != ignored.end();
-}
-
-// Only of other reports does a fleet need the GPUs' probes, to tell how far the run looked.
-bool is_of_a_proof(std::string_view report) {
-  const std::string_view head = report.substr(0, 2 * KiB);
-  return contains(head, R"("source":"live")") && contains(head, R"("verdict":"ready")");
+  return has(ignored, member);
 }
 
 }  // namespace
@@ -67,16 +62,24 @@ void ObjectText::note_opened() {
   const std::string_view member = member_before(std::string_view(text_).substr(0, bracket));
   if (shape_.depth() == member_depth) in_pairs_ = member == "pairs";
   const bool is_pair = in_pairs_ && shape_.depth() > member_depth;
-  if (!is_pair && !fleet_ignores(member) && !(member == "probe" && is_of_a_proof(text_))) return;
+  in_probe_ = member == "probe";
+  if (!is_pair && !in_probe_ && !fleet_ignores(member)) return;
   const std::size_t start = member.empty() ? bracket : static_cast<std::size_t>(member.data() - text_.data()) - 1;
   const bool follows_a_comma = start > 0 && text_[start - 1] == ',';
-  unwanted_start_ = follows_a_comma ? start - 1 : bracket;
+  unwanted_start_ = follows_a_comma && !in_probe_ ? start - 1 : bracket;
   unwanted_depth_ = shape_.depth();
 }
 
 // What is not wanted goes with its comma. Without one it is replaced by 0, which keeps the text valid.
 void ObjectText::note_closed() {
   if (std::exchange(unwanted_depth_, 0) == 0) return;
+  // Of a GPU's probe, a fleet reads only this member.
+  constexpr std::string_view context = R"({"context":true)";
+  if (in_probe_) {
+    if (std::string_view(text_).substr(unwanted_start_).starts_with(context))
+      text_.replace(unwanted_start_ + context.size(), text_.npos, "}");
+    return;
+  }
   const bool is_timed_pair = in_pairs_ && text_.find("bandwidth\":", unwanted_start_) != text_.npos;
   if (is_timed_pair) return;
   const bool has_comma = text_[unwanted_start_] == ',';

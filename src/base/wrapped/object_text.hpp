@@ -28,6 +28,7 @@ class ObjectText {
   std::string text_;
   std::int64_t size_ = 0;
   bool in_pairs_ = false;
+  bool in_probe_ = false;
   // The list or object that is left out once it closes: where it starts, and the depth inside it, or 0 for none.
   std::size_t unwanted_start_ = 0;
   int unwanted_depth_ = 0;
