@@ -1,7 +1,5 @@
 #include "commands/diff/diff.hpp"
 
-#include <cmath>
-
 namespace gdr {
 namespace {
 
@@ -60,10 +58,6 @@ Fact gdr_use_fact(const std::string& library, const std::string& answer) {
 
 Fact route_fact(const std::string& route, const std::string& status) {
   return ranked({.name = route + " route", .value = status, .is_route = true}, {"fails", "registers", "works"});
-}
-
-Fact bandwidth_fact(double rate) {
-  return {"bandwidth", gigabits_text(rate), Code::bandwidth_low, std::llround(rate * 1000)};
 }
 
 class Comparison {

@@ -262,25 +262,32 @@ Fleet::Content Fleet::read(const std::string& source, const ReadPieces& pieces) 
 FleetSummary Fleet::summarise(const Strings& expected, std::optional<std::int64_t> stale_before,
                               std::optional<std::int64_t> now) const {
   for (FleetReport& report : state_->reports) judge_age(report, stale_before, now);
-  const std::vector<FleetNode> merged = state_->nodes();
-  const auto nodes = collect(merged, [](const FleetNode& node) { return &node; });
+  const std::vector<FleetNode> nodes = state_->nodes();
   FleetSummary summary{.outliers = find_outliers(nodes), .unreadable = state_->unreadable};
   if (nodes.empty() && summary.unreadable.empty()) {
     for (const std::string& source : state_->sources)
       summary.unreadable.push_back({.source = source, .reason = "is a summary of a fleet, not a node's report"});
   }
-  for (const Member* node : nodes) {
-    summary.nodes.push_back(*node);
-    for (const auto& [code, subjects] : node->outcome->warnings) add_host(summary.warnings[code], node->host, subjects);
-    summary.job_gpus += node->job_gpus;
-    summary.job_gpus_with_gdr += node->job_gpus - std::min(node->job_gpus, node->outcome->gpus_without_gdr.size());
-    if (node->stale) summary.stale.push_back(node->host);
-    if (node->outcome->partial) summary.partial.push_back(node->host);
+  for (const Member& node : nodes) {
+    summary.nodes.push_back(node);
+    for (const auto& [code, subjects] : node.outcome->warnings) add_host(summary.warnings[code], node.host, subjects);
+    summary.job_gpus += node.job_gpus;
+    summary.job_gpus_with_gdr += node.job_gpus - std::min(node.job_gpus, node.outcome->gpus_without_gdr.size());
+    if (node.stale) summary.stale.push_back(node.host);
+    if (node.outcome->partial) summary.partial.push_back(node.host);
   }
   summary.groups = group_by_cause(summary.nodes);
   summary.namesakes = find_namesakes(summary.nodes);
   summary.missing = find_missing(summary, expected);
   return summary;
+}
+
+std::vector<std::vector<const FleetSummary::Outlier*>> FleetSummary::outliers_by_node() const {
+  std::vector<std::vector<const Outlier*>> by_node(nodes.size());
+  for (const Outlier& outlier : outliers) {
+    for (const std::size_t place : outlier.nodes) by_node[place].push_back(&outlier);
+  }
+  return by_node;
 }
 
 int FleetSummary::exit_status(FailOn fail_on) const {

@@ -90,6 +90,8 @@ struct FleetSummary {
   std::size_t job_gpus = 0;
   std::size_t job_gpus_with_gdr = 0;
 
+  // In the order of `nodes`.
+  std::vector<std::vector<const Outlier*>> outliers_by_node() const;
   int exit_status(FailOn fail_on = FailOn::fail) const;
 };
 

@@ -41,19 +41,14 @@ std::string named_devices(const NodeOutcome& outcome) {
   return join(parts, " | ");
 }
 
-std::vector<Strings> differences_by_node(const FleetSummary& summary) {
-  std::vector<Strings> differences(summary.nodes.size());
-  for (const FleetSummary::Outlier& outlier : summary.outliers) {
-    const std::string text(trim(say("{} {}: {}", outlier.subject, outlier.fact, outlier.value)));
-    for (const std::size_t place : outlier.nodes) differences[place].push_back(text);
-  }
-  return differences;
+std::string difference_text(const FleetSummary::Outlier* outlier) {
+  return std::string(trim(say("{} {}: {}", outlier->subject, outlier->fact, outlier->value)));
 }
 
 }  // namespace
 
 std::string fleet_csv(const FleetSummary& summary, const Style& /*style*/) {
-  const std::vector<Strings> differences = differences_by_node(summary);
+  const auto outliers = summary.outliers_by_node();
   std::string csv = "host,report,verdict,root_cause,time,summary,warnings,differs,devices\n";
   for (std::size_t place = 0; place < summary.nodes.size(); ++place) {
     const FleetSummary::Member& node = summary.nodes[place];
@@ -66,7 +61,7 @@ std::string fleet_csv(const FleetSummary& summary, const Style& /*style*/) {
                      .time = format_time(node.time),
                      .summary = outcome.summary,
                      .warnings = join(warnings, " "),
-                     .differs = join(differences[place], " | "),
+                     .differs = join(collect(outliers[place], difference_text), " | "),
                      .devices = named_devices(outcome)};
     csv += row.text();
   }

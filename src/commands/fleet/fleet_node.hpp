@@ -37,6 +37,6 @@ const FleetReport& deciding_report(const FleetReports& standing);
 
 // Among like hardware, and slot by slot: each value that is rarer than the commonest, each device that is absent, and
 // each NIC that is much slower than the median.
-std::vector<FleetSummary::Outlier> find_outliers(const std::vector<const FleetNode*>& nodes);
+std::vector<FleetSummary::Outlier> find_outliers(const std::vector<FleetNode>& nodes);
 
 }  // namespace gdr

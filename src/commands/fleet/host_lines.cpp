@@ -124,10 +124,7 @@ std::string code_with_title(const std::string& name) {
 }
 
 std::vector<HostLine> host_lines(const FleetSummary& summary, bool verbose) {
-  std::vector<OwnOutliers> outliers(summary.nodes.size());
-  for (const FleetSummary::Outlier& outlier : summary.outliers) {
-    for (const std::size_t place : outlier.nodes) outliers[place].push_back(&outlier);
-  }
+  const std::vector<OwnOutliers> outliers = summary.outliers_by_node();
   std::vector<HostLine> lines;
   std::map<std::pair<Standing, std::string>, std::size_t> line_of;
   for (std::size_t place = 0; place < summary.nodes.size(); ++place) {

@@ -256,7 +256,9 @@ std::vector<double> bandwidths_of(const SavedJson& report, const std::vector<Dev
   return collect(nics, [&](const Device& nic) { return lowest[nic.name]; });
 }
 
-std::string gigabits_text(double rate) { return say("{:.4g} Gb/s", rate); }
+Fact bandwidth_fact(double rate) {
+  return {"bandwidth", say("{:.4g} Gb/s", rate), Code::bandwidth_low, std::llround(rate * 1000)};
+}
 
 // The name of an absent NIC may have passed to the next one, so the fact says where it sat.
 Fact presence_fact(const Device& device, bool is_present) {

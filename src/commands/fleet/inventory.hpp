@@ -48,8 +48,8 @@ Inventory inventory_of(const SavedJson& report, Detail detail);
 std::vector<double> bandwidths_of(const SavedJson& report, const std::vector<Device>& nics);
 // Timings vary from run to run, so only a quarter less counts.
 inline bool is_much_slower(double rate, double usual) { return rate < 0.75 * usual; }
-std::string gigabits_text(double rate);
 
+Fact bandwidth_fact(double rate);
 Fact presence_fact(const Device& device, bool is_present);
 
 // The status of each route that was tried, by route and GPU.

@@ -12,9 +12,15 @@ struct Cohort {
   std::vector<const FleetNode*> nodes;
 };
 
-Outlier outlier_about(const Device* device) {
-  if (!device) return {};
-  return {.subject = device->subject(), .label = device->label()};
+// It has no nodes yet. The device is null for a fact of the whole node.
+Outlier outlier_of(const Device* device, const Fact& fact, const Fact& majority) {
+  return {.subject = device ? device->subject() : "",
+          .label = device ? device->label() : "",
+          .fact = fact.name,
+          .value = fact.value,
+          .majority = majority.value,
+          .code = fact.code,
+          .is_less = fact.is_less_than(majority)};
 }
 
 // Counts the values of each fact of one slot, or of the node as a whole.
@@ -29,39 +35,20 @@ class Ballot {
     for (const auto& [fact, voters] : voters_) {
       const auto& vote = votes_.at(fact.name);
       if (!vote.is_minority(fact)) continue;
-      for (Outlier& outlier : by_subject(voters)) {
-        outlier.fact = fact.name;
-        outlier.value = fact.value;
-        outlier.majority = vote.winner().value;
-        outlier.code = fact.code;
-        outlier.is_less = fact.is_less_than(vote.winner());
-        outliers.push_back(std::move(outlier));
+      // The device in one slot need not have the same name on every node.
+      std::map<std::string, Outlier> by_subject;
+      for (const auto& [device, cohort] : voters) {
+        const Outlier fresh = outlier_of(device, fact, vote.winner());
+        Outlier& outlier = by_subject.try_emplace(fresh.subject, fresh).first->second;
+        for (const FleetNode* node : cohort->nodes) outlier.nodes.push_back(node->place);
       }
+      for (auto& [subject, outlier] : by_subject) outliers.push_back(std::move(outlier));
     }
   }
 
  private:
-  struct Voter {
-    const Device* device;
-    const Cohort* cohort;
-  };
-
-  // The device in one slot need not have the same name on every node.
-  static std::vector<Outlier> by_subject(const std::vector<Voter>& voters) {
-    std::map<std::string, Outlier> outliers;
-    for (const Voter& voter : voters) {
-      const Outlier about = outlier_about(voter.device);
-      Outlier& outlier = outliers.try_emplace(about.subject, about).first->second;
-      for (const FleetNode* node : voter.cohort->nodes) {
-        outlier.hosts.push_back(node->host);
-        outlier.nodes.push_back(node->place);
-      }
-    }
-    return collect(outliers, [](const auto& entry) { return entry.second; });
-  }
-
   std::map<std::string, Vote<Fact, std::greater<>>> votes_;  // by the fact's name
-  std::map<Fact, std::vector<Voter>> voters_;
+  std::map<Fact, std::vector<std::pair<const Device*, const Cohort*>>> voters_;
 };
 
 // The devices of a node that has as many as most nodes do.
@@ -112,22 +99,16 @@ void add_slow_nics(std::vector<RailRate>& timings, std::vector<Outlier>& outlier
   const double median = timings[timings.size() / 2].rate;
   for (const RailRate& timing : timings) {
     if (!is_much_slower(timing.rate, median)) break;
-    Outlier& outlier = outliers.emplace_back(outlier_about(timing.nic));
-    outlier.hosts = {timing.node->host};
-    outlier.nodes = {timing.node->place};
-    outlier.fact = "bandwidth";
-    outlier.value = gigabits_text(timing.rate);
-    outlier.majority = gigabits_text(median);
-    outlier.code = Code::bandwidth_low;
-    outlier.is_less = true;
+    outliers.push_back(outlier_of(timing.nic, bandwidth_fact(timing.rate), bandwidth_fact(median)));
+    outliers.back().nodes = {timing.node->place};
   }
 }
 
 // A run with --all-pairs also times the far pairs, so it is compared only with other such runs.
 void compare_bandwidths(const std::vector<Cohort>& cohorts, std::vector<Outlier>& outliers) {
   const Devices& usual = usual_devices(cohorts, &Profile::nics);
-  std::map<std::pair<std::size_t, bool>, std::vector<RailRate>>
-      timings;  // by slot, and by whether all pairs were timed
+  // By slot, and by whether all pairs were timed.
+  std::map<std::pair<std::size_t, bool>, std::vector<RailRate>> timings;
   for (const Cohort& cohort : cohorts) {
     const Devices& nics = cohort.profile->nics;
     const auto matches = match_slots(usual, nics);
@@ -143,21 +124,21 @@ void compare_bandwidths(const std::vector<Cohort>& cohorts, std::vector<Outlier>
   for (auto& [slot, of_slot] : timings) add_slow_nics(of_slot, outliers);
 }
 
-std::map<std::string, std::vector<Cohort>> cohorts_by_hardware(const std::vector<const FleetNode*>& nodes) {
+std::map<std::string, std::vector<Cohort>> cohorts_by_hardware(const std::vector<FleetNode>& nodes) {
   std::map<std::string, std::vector<Cohort>> by_hardware;
   std::map<const Profile*, std::size_t> places;
-  for (const FleetNode* node : nodes) {
-    std::vector<Cohort>& cohorts = by_hardware[node->profile->hardware];
-    const auto [place, is_new] = places.try_emplace(node->profile, cohorts.size());
-    if (is_new) cohorts.push_back({.profile = node->profile});
-    cohorts[place->second].nodes.push_back(node);
+  for (const FleetNode& node : nodes) {
+    std::vector<Cohort>& cohorts = by_hardware[node.profile->hardware];
+    const auto [place, is_new] = places.try_emplace(node.profile, cohorts.size());
+    if (is_new) cohorts.push_back({.profile = node.profile});
+    cohorts[place->second].nodes.push_back(&node);
   }
   return by_hardware;
 }
 
 }  // namespace
 
-std::vector<Outlier> find_outliers(const std::vector<const FleetNode*>& nodes) {
+std::vector<Outlier> find_outliers(const std::vector<FleetNode>& nodes) {
   std::vector<Outlier> outliers;
   for (const auto& [hardware, cohorts] : cohorts_by_hardware(nodes)) {
     compare_node_facts(cohorts, outliers);
@@ -165,7 +146,10 @@ std::vector<Outlier> find_outliers(const std::vector<const FleetNode*>& nodes) {
     compare_devices(cohorts, &Profile::nics, outliers);
     compare_bandwidths(cohorts, outliers);
   }
-  for (Outlier& outlier : outliers) std::ranges::sort(outlier.hosts, natural_less);
+  for (Outlier& outlier : outliers) {
+    outlier.hosts = collect(outlier.nodes, [&](std::size_t place) { return nodes[place].host; });
+    std::ranges::sort(outlier.hosts, natural_less);
+  }
   std::ranges::stable_sort(outliers, [](const Outlier& left, const Outlier& right) {
     if (left.hosts.size() != right.hosts.size()) return left.hosts.size() < right.hosts.size();
     return natural_less(left.hosts[0], right.hosts[0]);
