@@ -204,35 +204,6 @@ bool has_every_address(const Devices& devices, const Devices& wanted) {
   return std::ranges::all_of(wanted, [&](const Device* device) { return addresses.contains(device->pci); });
 }
 
-class SlotMatcher {
- public:
-  SlotMatcher(const Devices& reference, const Devices& other)
-      : reference_(reference), other_(other), matches_(reference.size()), taken_(other.size()) {}
-
-  // Pairs, in their order, the devices that are still free and have the same key.
-  void pair_by(std::string_view (*key)(const Device&)) {
-    std::multimap<std::string_view, std::size_t> free;
-    for (std::size_t i = 0; i < other_.size(); ++i) {
-      if (!taken_[i]) free.emplace(key(*other_[i]), i);
-    }
-    for (std::size_t i = 0; i < reference_.size(); ++i) {
-      const auto same = free.lower_bound(key(*reference_[i]));
-      if (matches_[i] || same == free.end() || same->first != key(*reference_[i])) continue;
-      matches_[i] = same->second;
-      taken_[same->second] = true;
-      free.erase(same);
-    }
-  }
-
-  const std::vector<std::optional<std::size_t>>& matches() const { return matches_; }
-
- private:
-  const Devices& reference_;
-  const Devices& other_;
-  std::vector<std::optional<std::size_t>> matches_;
-  std::vector<bool> taken_;
-};
-
 }  // namespace
 
 Inventory inventory_of(const SavedJson& report, Detail detail) {
@@ -298,12 +269,27 @@ std::set<std::string> active_rails_in(const SavedJson& report) {
 
 // A missing card shifts the names of those behind it, and other firmware or another VM shifts the addresses.
 std::vector<std::optional<std::size_t>> match_slots(const Devices& reference, const Devices& other) {
-  SlotMatcher matcher(reference, other);
+  std::vector<std::optional<std::size_t>> matches(reference.size());
+  std::vector<bool> taken(other.size());
+  // Pairs, in their order, the devices that are still free and have the same key.
+  const auto pair_by = [&](std::string_view (*key)(const Device&)) {
+    std::multimap<std::string_view, std::size_t> free;
+    for (std::size_t i = 0; i < other.size(); ++i) {
+      if (!taken[i]) free.emplace(key(*other[i]), i);
+    }
+    for (std::size_t i = 0; i < reference.size(); ++i) {
+      const auto same = free.lower_bound(key(*reference[i]));
+      if (matches[i] || same == free.end() || same->first != key(*reference[i])) continue;
+      matches[i] = same->second;
+      taken[same->second] = true;
+      free.erase(same);
+    }
+  };
   const bool same_numbering = has_every_address(reference, other) || has_every_address(other, reference);
-  if (!same_numbering) matcher.pair_by([](const Device& device) { return std::string_view(device.name); });
-  matcher.pair_by([](const Device& device) { return std::string_view(device.pci); });
-  if (!same_numbering) matcher.pair_by([](const Device& /*any*/) { return std::string_view(); });
-  return matcher.matches();
+  if (!same_numbering) pair_by([](const Device& device) { return std::string_view(device.name); });
+  pair_by([](const Device& device) { return std::string_view(device.pci); });
+  if (!same_numbering) pair_by([](const Device& /*any*/) { return std::string_view(); });
+  return matches;
 }
 
 }  // namespace gdr
