@@ -1,7 +1,4 @@
-#include <cstdio>
-
 #include "base/errors.hpp"
-#include "base/quoting.hpp"
 #include "commands/options.hpp"
 
 namespace gdr {
@@ -18,11 +15,6 @@ int run(const Strings& arguments, char** variables, Clock::time_point start) {
   return options.command->run(options);
 }
 
-int complain(const char* message, Exit status) {
-  (void)std::fprintf(stderr, "gdr-doctor: %s\n", printable(message).c_str());
-  return static_cast<int>(status);
-}
-
 }  // namespace
 }  // namespace gdr
 
@@ -32,8 +24,10 @@ int main(int argc, char** argv, char** variables) {
   try {
     return gdr::run({argv + std::min(argc, 1), argv + argc}, variables, start);
   } catch (const gdr::Refusal& refusal) {
-    return gdr::complain(refusal.what(), refusal.status());
+    gdr::print_aside(refusal.what());
+    return static_cast<int>(refusal.status());
   } catch (const std::exception& error) {
-    return gdr::complain(error.what(), gdr::Exit::unknown);  // such as no memory, which must drain no node
+    gdr::print_aside(error.what());
+    return static_cast<int>(gdr::Exit::unknown);  // such as no memory, which must drain no node
   }
 }

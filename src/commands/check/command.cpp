@@ -1,12 +1,10 @@
 // check, topo and capture: the commands that examine a node, or judge a capture or a ticket's files.
 #include <sys/stat.h>
 
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 
 #include "base/phrases.hpp"
-#include "base/quoting.hpp"
 #include "commands/check/progress_line.hpp"
 #include "commands/check/ticket_report.hpp"
 #include "commands/like/good_node.hpp"
@@ -128,10 +126,6 @@ std::unique_ptr<Watchdog> watch_replay(const TimedRun& run, const Options& optio
   return std::unique_ptr<Watchdog>(new Watchdog(run.watch(Exit::unknown, message)));
 }
 
-void print_notes_aside(const Strings& notes) {
-  for (const std::string& note : notes) (void)std::fprintf(stderr, "gdr-doctor: %s\n", printable(note).c_str());
-}
-
 int judge_and_print(const Options& typed, const Source& usual_source, std::span<const Format<Report>> formats,
                     int (*exit_status)(const Report&)) {
   const Options options = with_time_for_large_files(typed);
@@ -145,7 +139,7 @@ int judge_and_print(const Options& typed, const Source& usual_source, std::span<
   const std::string text = render_as(formats, options.format, report, style_for(options));
   watchdog.reset();
   const bool shows_notes = options.command->name == "check" && is_one_of(options.format, {"text", "json"});
-  if (!shows_notes) print_notes_aside(report.notes);
+  if (!shows_notes) std::ranges::for_each(report.notes, print_aside);
   run.write(text);
   return exit_status(report);
 }
@@ -167,7 +161,7 @@ int run_capture(const Options& typed) {
   TimedRun run(options);
   auto [capture, ticket, is_job_log] = gather(run, options, live_node);
   if (is_job_log) return pass_to_job(typed);
-  if (ticket) print_notes_aside(ticket->notes);
+  if (ticket) std::ranges::for_each(ticket->notes, print_aside);
   auto watchdog = watch_replay(run, options);
   if (!options.has_flag("no-redact")) {
     const auto value_of = [&](const char* name) { return options.environment.value(name); };

@@ -1,6 +1,3 @@
-#include <cstdio>
-
-#include "base/quoting.hpp"
 #include "commands/diff/diff.hpp"
 #include "commands/fleet/report_files.hpp"
 #include "commands/like/good_node.hpp"
@@ -24,20 +21,10 @@ Diff compare_with_this_node(Options options, const Snapshot& before) {
   return compare_nodes(before, {as_saved(diagnose_like_good_node(recording, policy))});
 }
 
-Diff compare_two_folders(const std::string& before, const std::string& after) {
-  std::vector<ReadProblem> problems;
-  Diff diff = compare_folders(before, after, problems);
-  for (const ReadProblem& problem : problems) {
-    const std::string text = printable(say("{}: {}", problem.source, problem.reason));
-    (void)std::fprintf(stderr, "gdr-doctor: left out: %s\n", text.c_str());
-  }
-  return diff;
-}
-
 Diff compare_as_typed(const Options& options) {
   const Strings& paths = options.words;
   const auto folders = std::ranges::count_if(paths, is_folder_of_reports);
-  if (folders == 2) return compare_two_folders(paths[0], paths[1]);
+  if (folders == 2) return compare_folders(paths[0], paths[1]);
   if (folders == 1) throw Refusal(Exit::usage, "a folder of reports can be compared only with another folder");
   const DiffInput before{paths[0], read_report_text(paths[0])};
   if (paths.size() == 1) return compare_with_this_node(options, {report_in(before)});
@@ -53,6 +40,8 @@ int run_diff(const Options& options) {
     throw Refusal(Exit::usage, "--passive is for a comparison with this node, without NEW");
   try {
     const Diff diff = compare_as_typed(options);
+    for (const ReadProblem& problem : diff.left_out)
+      print_aside(say("left out: {}: {}", problem.source, problem.reason));
     write_output(options.output, render_as(diff_formats, options.format, diff, style_for(options)));
     return exit_status_of(diff.changes.empty() ? Verdict::ready : Verdict::not_ready);
   } catch (const std::invalid_argument& error) {

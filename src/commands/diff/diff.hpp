@@ -51,7 +51,8 @@ struct Diff {
 
   Side before;
   Side after;
-  std::vector<Change> changes;  // by kind
+  std::vector<Change> changes;        // by kind
+  std::vector<ReadProblem> left_out;  // what could not be read in the folders
 };
 constexpr auto names_of(Diff::Change::Kind /*unused*/) {
   return std::to_array<std::string_view>({"outcome", "finding", "fact", "counter"});
@@ -64,8 +65,8 @@ SavedJson report_in(const DiffInput& input);
 Diff compare_reports(const DiffInput& before, const DiffInput& after);
 
 Diff compare_nodes(const Snapshot& before, const Snapshot& after);
-// Host by host. What cannot be read is left out, and added to `problems`.
-Diff compare_folders(const std::string& before, const std::string& after, std::vector<ReadProblem>& problems);
+// Host by host.
+Diff compare_folders(const std::string& before, const std::string& after);
 
 // Nothing where neither file is a report of `fabric`. Throws std::invalid_argument where only one is.
 std::optional<Diff> compare_fabric_reports(const DiffInput& before, const DiffInput& after);

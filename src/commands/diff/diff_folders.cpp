@@ -61,13 +61,14 @@ std::vector<Diff::Change> changes_of(const std::string& host, const LatestReport
 
 }  // namespace
 
-Diff compare_folders(const std::string& before, const std::string& after, std::vector<ReadProblem>& problems) {
+Diff compare_folders(const std::string& before, const std::string& after) {
+  std::vector<ReadProblem> problems;
   const LatestReports old_reports(before, problems);
   const LatestReports new_reports(after, problems);
   Strings hosts = old_reports.hosts();
   append(hosts, filter(new_reports.hosts(), [&](const std::string& host) { return !old_reports.has_host(host); }));
   std::ranges::sort(hosts, natural_less);
-  Diff diff{.before = old_reports.side(), .after = new_reports.side()};
+  Diff diff{.before = old_reports.side(), .after = new_reports.side(), .left_out = problems};
   for (const std::string& host : hosts) {
     for (Diff::Change& change : changes_of(host, old_reports, new_reports)) {
       change.host = host;
