@@ -43,8 +43,7 @@ int run_fleet(const Options& options) {
   const auto read = [&](const std::string& path, const ReadPieces& pieces) {
     if (fleet.read(path, pieces) == Fleet::Content::earlier_summary) allow_replacing(path);
   };
-  const auto unreadable = [&](const std::string& path, const std::string& why) { fleet.note_unreadable(path, why); };
-  for (const std::string& path : options.words) visit_report_files(path, {read, unreadable, options.output});
+  for (const std::string& path : options.words) visit_report_files(path, {read, fleet.unreadable, options.output});
   const FleetSummary summary = fleet.summarise(expected, stale_before, now);
   write_output(options.output, render_as(fleet_formats, options.format, summary, style_for(options)));
   return summary.exit_status(policy.fail_on);

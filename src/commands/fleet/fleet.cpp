@@ -169,7 +169,6 @@ struct Fleet::State {
   std::set<std::string> sources;
   std::vector<FleetReport> reports;
   std::vector<NodeIdentity> identities;  // one for each report
-  std::vector<ReadProblem> unreadable;
 
   void add(const SavedReport& report, std::string_view source) {
     Inventory inventory = inventory_of(report.json, Detail::fleet);
@@ -236,10 +235,6 @@ Fleet::Fleet(const std::string& like) : state_(std::make_unique<State>()) {
 }
 Fleet::~Fleet() = default;
 
-void Fleet::note_unreadable(const std::string& source, const std::string& reason) {
-  state_->unreadable.push_back({.source = source, .reason = reason});
-}
-
 Fleet::Content Fleet::read(const std::string& source, const ReadPieces& pieces) {
   constexpr std::size_t enough_to_recognise = 100;
   const std::string& kept_source = *shared_copy(state_->sources, source);
@@ -255,7 +250,7 @@ Fleet::Content Fleet::read(const std::string& source, const ReadPieces& pieces) 
   const Detail detail = state_->good ? Detail::full : Detail::fleet;
   const std::vector<ReadProblem> problems = read_reports(source, keeping_start, detail, add);
   if (state_->reports.size() == reports_before && starts_as_fleet_summary(start)) return Content::earlier_summary;
-  append(state_->unreadable, problems);
+  append(unreadable, problems);
   return Content::reports;
 }
 
@@ -263,7 +258,7 @@ FleetSummary Fleet::summarise(const Strings& expected, std::optional<std::int64_
                               std::optional<std::int64_t> now) const {
   for (FleetReport& report : state_->reports) judge_age(report, stale_before, now);
   const std::vector<FleetNode> nodes = state_->nodes();
-  FleetSummary summary{.outliers = find_outliers(nodes), .unreadable = state_->unreadable};
+  FleetSummary summary{.outliers = find_outliers(nodes), .unreadable = unreadable};
   if (nodes.empty() && summary.unreadable.empty()) {
     for (const std::string& source : state_->sources)
       summary.unreadable.push_back({.source = source, .reason = "is a summary of a fleet, not a node's report"});

@@ -105,10 +105,11 @@ class Fleet {
 
   // Finds the reports in one file or stream, among a launcher's prefixes and other text.
   Content read(const std::string& source, const ReadPieces& pieces);
-  void note_unreadable(const std::string& source, const std::string& reason);
   // The summary points into the fleet. With `now`, a report dated ahead of it replaces no other.
   FleetSummary summarise(const Strings& expected, std::optional<std::int64_t> stale_before,
                          std::optional<std::int64_t> now = {}) const;
+
+  std::vector<ReadProblem> unreadable;
 
  private:
   struct State;

@@ -24,7 +24,7 @@ void visit_file(const std::string& path, const ReportFileVisitor& visitor) {
     visitor.read(path, [&](const auto& take) { of_ticket ? take(*of_ticket) : read_pieces(path, take); });
   } catch (const Refusal& refusal) {
     const std::string_view message = refusal.what();
-    visitor.unreadable(path, std::string(message.substr(message.rfind(": ") + 2)));
+    visitor.unreadable.push_back({.source = path, .reason = std::string(message.substr(message.rfind(": ") + 2))});
   }
 }
 
@@ -36,7 +36,8 @@ void visit_folder(const fs::path& folder, const ReportFileVisitor& visitor) {
     const bool hidden = at->path().filename().string().starts_with('.');
     if (!hidden && !awaits_the_output(at->path(), visitor.output)) entries.push_back(*at);
   }
-  if (error || entries.empty()) visitor.unreadable(folder, error ? error.message() : "is empty");
+  if (error || entries.empty())
+    visitor.unreadable.push_back({.source = folder, .reason = error ? error.message() : "is empty"});
   std::sort(entries.begin(), entries.end());
   for (const fs::directory_entry& entry : entries) {
     if (entry.is_regular_file(error)) {
@@ -44,7 +45,7 @@ void visit_folder(const fs::path& folder, const ReportFileVisitor& visitor) {
     } else if (entry.is_directory(error) && !entry.is_symlink(error)) {
       visit_report_files(entry.path(), visitor);
     } else {
-      visitor.unreadable(entry.path(), "is not a regular file");
+      visitor.unreadable.push_back({.source = entry.path(), .reason = "is not a regular file"});
     }
   }
 }

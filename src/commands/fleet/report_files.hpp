@@ -7,7 +7,7 @@ namespace gdr {
 // What to do with each file that may hold reports.
 struct ReportFileVisitor {
   std::function<void(const std::string& path, const ReadPieces& pieces)> read;
-  std::function<void(const std::string& path, const std::string& reason)> unreadable;
+  std::vector<ReadProblem>& unreadable;
   std::string output;  // of the command, which may lie in the folder
 };
 
