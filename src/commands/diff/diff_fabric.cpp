@@ -38,7 +38,8 @@ std::string end_name(const SavedJson& end) {
 // What one report says, by fact and subject.
 class FabricFacts {
  public:
-  using Values = std::map<std::pair<std::string, std::string>, std::string>;
+  using Key = std::pair<std::string, std::string>;
+  using Values = std::map<Key, std::string>;
 
   explicit FabricFacts(const SavedJson& report) {
     for (const char* name : {"verdict", "root_cause"}) outcome[{name, ""}] = text_of(report, name);
@@ -56,14 +57,12 @@ class FabricFacts {
   Values facts;
   std::map<std::string, double> rates;  // by link
   std::set<std::string> hosts;
-  bool timed = false;
 
  private:
   void add_link(const SavedJson& link) {
     const std::string name = say("{} to {}", end_name(member(link, "from")), end_name(member(link, "to")));
     facts[{"link", name}] = text_of(link, "status");
     if (member(link, "gbps").is_number()) rates[name] = member(link, "gbps");
-    timed = timed || rates.contains(name);
     for (const char* side : {"from", "to"}) {
       const SavedJson& end = member(link, side);
       hosts.insert(text_of(end, "host"));
@@ -91,64 +90,44 @@ int badness(std::string_view value) {
 }
 
 // What only one side looked at is no difference.
-class FabricComparison {
- public:
-  FabricComparison(const SavedJson& before, const SavedJson& after) : before_(before), after_(after) {}
-
-  std::vector<Diff::Change> changes() {
-    compare_shared(ChangeKind::outcome, before_.outcome, after_.outcome);
-    compare_findings();
-    compare_shared(ChangeKind::fact, before_.facts, after_.facts);
-    compare_rates();
-    return std::move(changes_);
-  }
-
- private:
-  void add(ChangeKind kind, const std::pair<std::string, std::string>& key, std::string from, std::string to) {
-    const bool went_missing = key.first == "missing" && from.empty();
-    const bool worse = went_missing || badness(to) > badness(from);
+std::vector<Diff::Change> fabric_changes(FabricFacts before, FabricFacts after) {
+  constexpr double within_jitter = 0.8;
+  std::vector<Diff::Change> changes;
+  const auto compare = [&](ChangeKind kind, const FabricFacts::Key& key, const std::string& from,
+                           const std::string& to) {
+    const auto& [fact, subject] = key;
+    const bool went_missing = fact == "missing" && from.empty();
     if (from != to)
-      changes_.push_back({kind, key.first, key.second, key.second, std::move(from), std::move(to), worse});
+      changes.push_back({kind, fact, subject, subject, from, to, went_missing || badness(to) > badness(from)});
+  };
+  for (const auto& [key, value] : before.outcome) compare(ChangeKind::outcome, key, value, after.outcome.at(key));
+
+  FabricFacts::Values findings = before.findings;
+  findings.insert(after.findings.begin(), after.findings.end());
+  for (const auto& [key, unused] : findings) {
+    const std::string host(cut(key.second, ' ').first);
+    if (!before.hosts.contains(host) || !after.hosts.contains(host)) continue;
+    if (key.first == name_of(Code::bandwidth_low) && (before.rates.empty() || after.rates.empty())) continue;
+    compare(ChangeKind::finding, key, before.findings[key], after.findings[key]);
   }
 
-  void compare_shared(ChangeKind kind, const FabricFacts::Values& before, const FabricFacts::Values& after) {
-    for (const auto& [key, value] : before) {
-      if (after.contains(key)) add(kind, key, value, after.at(key));
-    }
+  for (const auto& [key, value] : before.facts) {
+    if (after.facts.contains(key)) compare(ChangeKind::fact, key, value, after.facts.at(key));
   }
 
-  void compare_findings() {
-    FabricFacts::Values all = before_.findings;
-    all.insert(after_.findings.begin(), after_.findings.end());
-    for (const auto& [key, unused] : all) {
-      const std::string host(cut(key.second, ' ').first);
-      const bool needs_timing = key.first == name_of(Code::bandwidth_low);
-      if (!before_.hosts.contains(host) || !after_.hosts.contains(host)) continue;
-      if (needs_timing && !(before_.timed && after_.timed)) continue;
-      add(ChangeKind::finding, key, before_.findings[key], after_.findings[key]);
-    }
+  for (const auto& [link, old_rate] : before.rates) {
+    if (!after.rates.contains(link)) continue;
+    const double new_rate = after.rates.at(link);
+    if (std::min(old_rate, new_rate) >= within_jitter * std::max(old_rate, new_rate)) continue;
+    changes.push_back({.fact = "rate",
+                       .subject = link,
+                       .label = link,
+                       .from = say("{:.3g} Gb/s", old_rate),
+                       .to = say("{:.3g} Gb/s", new_rate),
+                       .worse = new_rate < old_rate});
   }
-
-  void compare_rates() {
-    constexpr double within_jitter = 0.8;
-    for (const auto& [link, old_rate] : before_.rates) {
-      if (!after_.rates.contains(link)) continue;
-      const double new_rate = after_.rates.at(link);
-      if (std::min(old_rate, new_rate) >= within_jitter * std::max(old_rate, new_rate)) continue;
-      const Diff::Change change{.fact = "rate",
-                                .subject = link,
-                                .label = link,
-                                .from = say("{:.3g} Gb/s", old_rate),
-                                .to = say("{:.3g} Gb/s", new_rate),
-                                .worse = new_rate < old_rate};
-      changes_.push_back(change);
-    }
-  }
-
-  FabricFacts before_;
-  FabricFacts after_;
-  std::vector<Diff::Change> changes_;
-};
+  return changes;
+}
 
 }  // namespace
 
@@ -160,7 +139,8 @@ std::optional<Diff> compare_fabric_reports(const DiffInput& before, const DiffIn
     throw std::invalid_argument(
         say("{} is a report of fabric, and can be compared only with another", (old_report ? before : after).source));
   }
-  return Diff{side_of(*old_report), side_of(*new_report), FabricComparison(*old_report, *new_report).changes()};
+  return Diff{side_of(*old_report), side_of(*new_report),
+              fabric_changes(FabricFacts(*old_report), FabricFacts(*new_report))};
 }
 
 }  // namespace gdr
