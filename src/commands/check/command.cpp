@@ -174,47 +174,35 @@ int run_capture(const Options& typed) {
   return 0;
 }
 
-Flag given_files() { return {.name = "FILES", .help = "The same as --from; files of one node add up"}; }
-
-std::vector<Flag> examination_flags() {
-  return {{"passive", "", "Read files only; call no driver"},
-          {"sysroot", "DIR", "Judge the sys, proc, dev, etc and lib under DIR"},
-          {"from", "FILE", "Judge a capture, a bug report, a sosreport or lspci output", true},
-          config_flag()};
+Command examining_command(const char* name, const char* help, const Strings& formats, int (*run)(const Options&)) {
+  return {.name = name,
+          .help = help,
+          .formats = formats,
+          .words = {.name = "FILES", .help = "The same as --from; files of one node add up"},
+          .flags = {{"passive", "", "Read files only; call no driver"},
+                    {"sysroot", "DIR", "Judge the sys, proc, dev, etc and lib under DIR"},
+                    {"from", "FILE", "Judge a capture, a bug report, a sosreport or lspci output", true},
+                    config_flag()},
+          .policy = policy_option_names(),
+          .run = run};
 }
 
 }  // namespace
 
 Command check_command() {
-  return {.name = "check",
-          .help = "Run the checks and the live proof (the default)",
-          .formats = format_names(report_formats),
-          .words = given_files(),
-          .flags = examination_flags(),
-          .policy = policy_option_names(),
-          .run = run_check};
+  return examining_command("check", "Run the checks and the live proof (the default)", format_names(report_formats),
+                           run_check);
 }
 
 Command topo_command() {
-  return {.name = "topo",
-          .help = "Show the PCIe tree and the GPU x NIC matrix",
-          .formats = format_names(topology_formats),
-          .words = given_files(),
-          .flags = examination_flags(),
-          .policy = policy_option_names(),
-          .run = run_topo};
+  return examining_command("topo", "Show the PCIe tree and the GPU x NIC matrix", format_names(topology_formats),
+                           run_topo);
 }
 
 Command capture_command() {
-  std::vector<Flag> flags = examination_flags();
-  flags.push_back({"no-redact", "", "Keep host names, UUIDs, addresses and paths"});
-  return {.name = "capture",
-          .help = "Save all that a run observes, for --from",
-          .formats = {"json"},
-          .words = given_files(),
-          .flags = flags,
-          .policy = policy_option_names(),
-          .run = run_capture};
+  Command command = examining_command("capture", "Save all that a run observes, for --from", {"json"}, run_capture);
+  command.flags.push_back({"no-redact", "", "Keep host names, UUIDs, addresses and paths"});
+  return command;
 }
 
 }  // namespace gdr
