@@ -52,14 +52,4 @@ std::string topology_dot(const Report& report, const Style& style);
 inline constexpr std::array topology_formats{
     Format<Report>{"text", topology_text}, Format<Report>{"json", topology_json}, Format<Report>{"dot", topology_dot}};
 
-using CheckList = std::vector<Check>;
-std::string checks_text(const CheckList& checks, const Style& style);
-std::string checks_json(const CheckList& checks, const Style& style);
-// docs/codes.md
-std::string checks_markdown(const CheckList& checks, const Style& style);
-
-inline constexpr std::array check_list_formats{Format<CheckList>{"text", checks_text},
-                                               Format<CheckList>{"json", checks_json},
-                                               Format<CheckList>{"markdown", checks_markdown}};
-
 }  // namespace gdr
