@@ -75,17 +75,17 @@ bool yes_or_no(const std::string& value) {
   reject(value, "true or false");
 }
 
-template <class Enum>
-Enum choice(const std::string& word) {
-  if (const auto value = from_name<Enum>(lower(word))) return *value;
-  const auto names = names_of(Enum{});
-  reject(word, "one of " + join(Strings(names.begin(), names.end()), ", "));
+FailOn fail_on_level(const std::string& word) {
+  if (const auto level = from_name<FailOn>(lower(word))) return *level;
+  reject(word, "one of fail, warn, never");
 }
 
-Code code(const std::string& word) {
-  if (const auto found = find_code(word)) return *found;
-  const Strings near = nearest_codes(word);
-  reject(word, near.empty() ? "a finding code; gdr-doctor list shows them" : "a finding code; nearest: " + near[0]);
+std::vector<Code> code_list(const std::string& value) {
+  return collect(list(value), [](const std::string& word) {
+    if (const auto found = find_code(word)) return *found;
+    const Strings near = nearest_codes(word);
+    reject(word, near.empty() ? "a finding code; gdr-doctor list shows them" : "a finding code; nearest: " + near[0]);
+  });
 }
 
 std::size_t count(const std::string& value) {
@@ -164,60 +164,51 @@ PolicyOption file_option(const Library& library) {
           }};
 }
 
-std::vector<PolicyOption> options_of_the_run() {
-  return {
-      {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
-       [](Policy& policy, Value value) { policy.gpus = gpu_entries(value); }},
-      {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
-       [](Policy& policy, Value value) { policy.nics = nic_entries(value); }},
-      {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC",
-       [](Policy& policy, Value value) { policy.all_pairs = yes_or_no(value); }},
-      {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",
-       [](Policy& policy, Value value) { policy.allow_busy = yes_or_no(value); }},
-      {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
-       [](Policy& policy, Value value) { policy.bandwidth = yes_or_no(value); }},
-      {"prove", Takes::list, "LIST", "Also run the real library: " + join(provable_words(), ", "),
-       [](Policy& policy, Value value) { policy.proved = choices(value, provable_words()); }},
-  };
-}
-
-std::vector<PolicyOption> options_of_the_verdict() {
-  return {
-      {"like", Takes::value, "FILE", "Fail where this node has less than the good node of this report",
-       [](Policy& policy, Value value) { policy.like = file_name(value); }},
-      {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
-       [](Policy& policy, Value value) { policy.user = user(value); }},
-      {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
-       [](Policy& policy, Value value) { policy.node_scope = is_node_scope(value); }},
-      {"require", Takes::list, "LIST", "Fail without these: " + join(requirable_words(), ", "),
-       [](Policy& policy, Value value) { policy.required = choices(value, requirable_words()); }},
-      {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus",
-       [](Policy& policy, Value value) { policy.expect_gpus = count(value); }},
-      {"expect-nics", Takes::value, "N", "Fail with fewer active NICs",
-       [](Policy& policy, Value value) { policy.expect_nics = count(value); }},
-      {"expect-rails", Takes::value, "N", "Fail with fewer active rails",
-       [](Policy& policy, Value value) { policy.expect_rails = count(value); }},
-      {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
-       [](Policy& policy, Value value) { policy.expect_rate = gigabits_per_second(value); }},
-      {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",
-       [](Policy& policy, Value value) { policy.expect_bandwidth = gigabits_per_second(value); }},
-      {"ignore", Takes::list, "CODE,...", "Turn these findings into notes",
-       [](Policy& policy, Value value) { policy.ignored = collect(list(value), code); }},
-      {"fail", Takes::list, "CODE,...", "Turn these warnings into failures",
-       [](Policy& policy, Value value) { policy.escalated = collect(list(value), code); }},
-      {"fail-on", Takes::value, "fail|warn|never", "What gives exit status 1 (default: fail)",
-       [](Policy& policy, Value value) { policy.fail_on = choice<FailOn>(value); }},
-      {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)",
-       [](Policy& policy, Value value) { policy.timeout = seconds(value); }},
-  };
+template <class Member, class Parsed>
+auto sets(Member Policy::* member, Parsed (*parse)(Value)) {
+  return [=](Policy& policy, Value value) { policy.*member = parse(value); };
 }
 
 std::vector<PolicyOption> all_options() {
-  std::vector<PolicyOption> options = options_of_the_run();
+  std::vector<PolicyOption> options{
+      {"gpu", Takes::list, "LIST", "Only these GPUs, by nvidia-smi index or range, UUID or PCI address",
+       sets(&Policy::gpus, gpu_entries)},
+      {"nic", Takes::list, "LIST", "Only these NICs, by RDMA name or range, interface name or PCI address",
+       sets(&Policy::nics, nic_entries)},
+      {"all-pairs", Takes::nothing, "", "Prove every GPU with every active NIC", sets(&Policy::all_pairs, yes_or_no)},
+      {"allow-busy", Takes::nothing, "", "Also probe GPUs on which jobs are running",
+       sets(&Policy::allow_busy, yes_or_no)},
+      {"bandwidth", Takes::nothing, "", "Also time the transfer, GPU memory against host memory",
+       sets(&Policy::bandwidth, yes_or_no)},
+      {"prove", Takes::list, "LIST", "Also run the real library: " + join(provable_words(), ", "),
+       [](Policy& policy, Value value) { policy.proved = choices(value, provable_words()); }},
+  };
   for (const Library* library : libraries()) {
     if (library->has_file_option) options.push_back(file_option(*library));
   }
-  append(options, options_of_the_verdict());
+  const std::vector<PolicyOption> of_the_verdict{
+      {"like", Takes::value, "FILE", "Fail where this node has less than the good node of this report",
+       sets(&Policy::like, file_name)},
+      {"user", Takes::value, "NAME|UID", "For root: judge permissions and run the proof as this user",
+       sets(&Policy::user, user)},
+      {"scope", Takes::value, "all|node", "With node, a fault of this process alone gives unknown",
+       sets(&Policy::node_scope, is_node_scope)},
+      {"require", Takes::list, "LIST", "Fail without these: " + join(requirable_words(), ", "),
+       [](Policy& policy, Value value) { policy.required = choices(value, requirable_words()); }},
+      {"expect-gpus", Takes::value, "N", "Fail with fewer GPUs on the bus", sets(&Policy::expect_gpus, count)},
+      {"expect-nics", Takes::value, "N", "Fail with fewer active NICs", sets(&Policy::expect_nics, count)},
+      {"expect-rails", Takes::value, "N", "Fail with fewer active rails", sets(&Policy::expect_rails, count)},
+      {"expect-rate", Takes::value, "GBPS", "Fail a rail whose port runs slower",
+       sets(&Policy::expect_rate, gigabits_per_second)},
+      {"expect-bandwidth", Takes::value, "GBPS", "Time the transfer, and fail a rail that is slower",
+       sets(&Policy::expect_bandwidth, gigabits_per_second)},
+      {"ignore", Takes::list, "CODE,...", "Turn these findings into notes", sets(&Policy::ignored, code_list)},
+      {"fail", Takes::list, "CODE,...", "Turn these warnings into failures", sets(&Policy::escalated, code_list)},
+      {"fail-on", Takes::value, "fail|warn|never", "What gives exit status 1 (default: fail)",
+       sets(&Policy::fail_on, fail_on_level)},
+      {"timeout", Takes::value, "SECONDS", "Limit for the whole run (default: 20)", sets(&Policy::timeout, seconds)},
+  };
+  append(options, of_the_verdict);
   return options;
 }
 
