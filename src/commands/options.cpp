@@ -11,9 +11,6 @@
 namespace gdr {
 namespace {
 
-constexpr const char* policy_group = "Policy (also in the config file)";
-constexpr const char* policy_group_without_config = "Policy";
-
 // What `gdr-doctor --help` prints. It has to fit a screen of 24 lines.
 std::string first_help() {
   std::string text =
@@ -147,7 +144,7 @@ class Parser {
     if (!command.words.name.empty())
       app.add_option(command.words.name, options_.words, command.words.help)->type_name("");
     for (const Flag& flag : command.flags) add_own_flag(app, flag);
-    const char* group = has(own_flag_names(command), "config") ? policy_group : policy_group_without_config;
+    const char* group = has(own_flag_names(command), "config") ? "Policy (also in the config file)" : "Policy";
     for (const PolicyOption& option : policy_options()) {
       if (has(command.policy, option.name)) add_policy_option(app, option)->group(group);
     }

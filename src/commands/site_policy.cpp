@@ -1,6 +1,6 @@
-#include <cctype>
 #include <stdexcept>
 
+#include "base/hosts.hpp"
 #include "base/numbers.hpp"
 #include "base/spelling.hpp"
 #include "commands/options.hpp"
@@ -23,11 +23,8 @@ bool is_mere_word(std::string_view name) {
 }
 
 bool is_spelled_as_nic(std::string_view name) {
-  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
-  const auto is_letter_or_digit = [](unsigned char c) { return std::isalnum(c) != 0; };
-  const auto fits = [&](char c) { return is_letter_or_digit(c) || c == '_' || c == '-' || c == '.'; };
-  return std::ranges::any_of(name, is_letter) && std::ranges::all_of(name, fits) && !contains(name, "..") &&
-         is_letter_or_digit(name.front()) && is_letter_or_digit(name.back());
+  return std::ranges::any_of(name, is_letter) && std::ranges::all_of(name, is_host_character) &&
+         !contains(name, "..") && is_letter_or_digit(name.front()) && is_letter_or_digit(name.back());
 }
 
 bool can_name_nic(const std::string& entry) {

@@ -12,13 +12,22 @@ namespace gdr {
 
 TimedRun::TimedRun(const Options& options) : options_(options), timeout_(parse_policy(options.policy).timeout) {}
 
+PolicyOptions TimedRun::read_config(const std::string& path) const {
+  const Watchdog watchdog = watch_reading(path);
+  try {
+    return parse_config(read_input(path, limits::config_file));
+  } catch (const std::invalid_argument& error) {
+    throw Refusal(Exit::bad_input, say("{}: {}", path, error.what()));
+  }
+}
+
 PolicyOptions TimedRun::site_policy() {
   constexpr const char* machines_config = "/etc/gdr-doctor.conf";
   const bool judges_this_machine = !options_.has_flag("from") && !options_.has_flag("sysroot");
   std::optional<std::string> config = options_.flag("config");
   if (!config && judges_this_machine && access(machines_config, F_OK) == 0) config = machines_config;
 
-  PolicyOptions site = config ? read(*config, limits::config_file, parse_config) : PolicyOptions();
+  PolicyOptions site = config ? read_config(*config) : PolicyOptions();
   if (config && site.contains("like")) site["like"] = std::filesystem::path(*config).parent_path() / site["like"];
   PolicyOptions policy = options_.policy;
   // An expected bandwidth turns the timing on, which must not undo the flag that turns it off.

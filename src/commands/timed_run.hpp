@@ -14,16 +14,6 @@ class TimedRun {
   // Under both lies what follows from the good node of --like. The config file's timeout counts from then on.
   PolicyOptions site_policy();
 
-  // What `parse` throws as std::invalid_argument becomes a Refusal that names the file.
-  template <class Parse>
-  auto read(const std::string& path, std::int64_t limit, Parse parse) const {
-    const Watchdog watchdog = watch_reading(path);
-    try {
-      return parse(read_input(path, limit));
-    } catch (const std::invalid_argument& error) {
-      throw Refusal(Exit::bad_input, say("{}: {}", path, error.what()));
-    }
-  }
   void write(const std::string& text) const;
 
   // Ends the process if it still exists at the timeout.
@@ -31,6 +21,8 @@ class TimedRun {
   Watchdog watch_reading(const std::string& path) const;
 
  private:
+  PolicyOptions read_config(const std::string& path) const;
+
   const Options& options_;
   Seconds timeout_;
 };

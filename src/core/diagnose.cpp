@@ -11,11 +11,6 @@ std::string why_dependants_stop(const Check& check, const CheckResult& result) {
   return result.skipped.empty() ? say("follows from {}", check.id) : result.skipped;
 }
 
-CheckReport report_of(const Check& check, const CheckResult& result) {
-  if (!result.skipped.empty() && result.findings.empty()) return {&check, Status::skip, result.skipped};
-  return {&check, Status::pass, result.summary};
-}
-
 // Returns the first fault that left later checks nothing to examine.
 std::optional<Code> run_checks(Report& report) {
   std::map<std::string_view, std::string> stopped;  // check -> why its dependants are skipped
@@ -30,7 +25,9 @@ std::optional<Code> run_checks(Report& report) {
     }
     CheckResult result;
     check.run(*report.facts, result);
-    report.checks.push_back(report_of(check, result));
+    const bool is_skipped = !result.skipped.empty() && result.findings.empty();
+    report.checks.push_back(
+        {&check, is_skipped ? Status::skip : Status::pass, is_skipped ? result.skipped : result.summary});
     if (result.nothing_left) stopped[check.id] = why_dependants_stop(check, result);
     for (Finding& finding : result.findings) {
       if (result.nothing_left && finding.status == Status::fail && !blocker) blocker = finding.code;
@@ -54,14 +51,11 @@ std::optional<Code> fault_that_leaves_no_link(const Report& report) {
   return std::nullopt;
 }
 
-CheckReport& report_of_check(Report& report, std::string_view id) {
-  return *std::ranges::find(report.checks, id, [](const CheckReport& line) { return line.check->id; });
-}
-
 void close_consumers(Report& report, Code blocker) {
   for (Consumer& consumer : report.facts->consumers) {
     consumer.close(blocker);
-    CheckReport& check = report_of_check(report, consumer.check);
+    CheckReport& check =
+        *std::ranges::find(report.checks, consumer.check, [](const CheckReport& line) { return line.check->id; });
     if (check.status != Status::skip && consumer.basis == Basis::predicted) check.summary = consumer.summary();
   }
 }

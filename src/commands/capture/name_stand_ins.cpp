@@ -69,12 +69,6 @@ std::string replace_pieces(std::string_view text, std::string_view separators, R
 
 }  // namespace
 
-NameStandIns NameStandIns::without_plain_words() const {
-  NameStandIns copy = *this;
-  copy.replaces_short_name_ = false;
-  return copy;
-}
-
 std::string NameStandIns::without_host(std::string text) const {
   // A newline holds the place, since the short name could be part of the stand-in.
   if (contains(host_, ".")) text = replace_name(text, host_, "\n");

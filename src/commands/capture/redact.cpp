@@ -6,7 +6,6 @@
 #include "commands/capture/stand_ins.hpp"
 #include "commands/like/good_node.hpp"
 #include "core/report.hpp"
-#include "gdr/node.hpp"
 #include "sources/capture/capture.hpp"
 
 namespace gdr {
@@ -34,7 +33,8 @@ std::string without_rest_of_program_names(std::string text) {
 
 class Redactor {
  public:
-  Redactor(const Node& node, NameStandIns names) : node_(node), names_(std::move(names)) {}
+  Redactor(const Node& node, const Strings& users, bool replaces_short_name)
+      : node_(node), names_(node.platform.host, users, replaces_short_name) {}
 
   std::string key(Kind kind, const std::string& text) {
     const bool names_users_file = rules_of(kind).redaction == Redaction::users_file;
@@ -158,10 +158,10 @@ std::string gist_of_judgement(const Capture& capture) {
 Capture redact(Capture capture, const std::string& home, const Strings& user_names) {
   if (capture.redacted) return capture;
   const Node node = read_node(capture.recording);
-  const NameStandIns all_names(node.platform.host, names_of_users(node, home, user_names));
-  Capture thorough = with_stand_ins(capture, Redactor(node, all_names));
+  const Strings users = names_of_users(node, home, user_names);
+  Capture thorough = with_stand_ins(capture, Redactor(node, users, /*replaces_short_name=*/true));
   // A host may be named after a word that drivers print, such as "bus". Their messages must then keep the word.
-  Capture words_kept = with_stand_ins(std::move(capture), Redactor(node, all_names.without_plain_words()));
+  Capture words_kept = with_stand_ins(std::move(capture), Redactor(node, users, /*replaces_short_name=*/false));
   const auto same_answer = [](const auto& one, const auto& other) {
     return one.second.optional() == other.second.optional();
   };

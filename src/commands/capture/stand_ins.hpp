@@ -35,10 +35,9 @@ constexpr const char* user_stand_in = "redacted-user";
 // Stand-ins for the names of the host, of users and of their folders. The same original always gets the same one.
 class NameStandIns {
  public:
-  NameStandIns(std::string host, Strings users) : host_(std::move(host)), users_(std::move(users)) {}
-
-  // The same, but in messages it replaces the host's name only where its domain follows.
-  NameStandIns without_plain_words() const;
+  // Unless `replaces_short_name`, the host's name in a message is replaced only where its domain follows.
+  NameStandIns(std::string host, Strings users, bool replaces_short_name)
+      : host_(std::move(host)), users_(std::move(users)), replaces_short_name_(replaces_short_name) {}
 
   // Anyone's name may be part of a folder's, so outside /sys, /proc and /dev only common names are kept.
   std::string for_path(std::string_view path);
@@ -52,8 +51,8 @@ class NameStandIns {
   std::string without_users(std::string text) const;
 
   std::string host_;
-  bool replaces_short_name_ = true;
   Strings users_;
+  bool replaces_short_name_;
   std::map<std::string, std::size_t> numbers_;
 };
 

@@ -113,11 +113,6 @@ Json settings_json(const Node& node) {
   return places;
 }
 
-// A tree that shows neither the kernel's release nor an argument has no /proc to read them from.
-Json kernel_arguments_json(const Platform& platform) {
-  return platform.command_line_seen ? Json(platform.command_line) : Json();
-}
-
 Json libraries_json(const Facts& facts) {
   const Node& node = facts.node;
   Json versions{{"cuda", or_null(library_version(node.library(soname::cuda)))},
@@ -186,7 +181,7 @@ void add_inventory(Json& report, const Facts& facts) {
     if (function.numa >= 0) numa_nodes.insert(function.numa);
   }
   report["node"] = {{"kernel", or_null(platform.kernel)},
-                    {"kernel_arguments", kernel_arguments_json(platform)},
+                    {"kernel_arguments", platform.command_line_seen ? Json(platform.command_line) : Json()},
                     {"kernel_log_read", node.kernel_log.known()},
                     {"architecture", or_null(platform.architecture)},
                     {"distribution", or_null(platform.distribution)},

@@ -62,15 +62,10 @@ void add_verdict_metrics(Metrics& metrics, const Report& report) {
     metrics.sample({{"library", library.name}, {"uses_gdr", name_of(library.uses_gdr)}}, 1);
 }
 
-struct RailPort {
-  const Nic* nic;
-  const Port* port;
-};
-
 void add_rail_metrics(Metrics& metrics, const Plan& plan) {
-  std::vector<RailPort> rails;
+  std::vector<std::pair<const Nic*, const Port*>> rails;
   for (const Nic* nic : plan.rails) {
-    if (const Port* port = nic->best_port()) rails.push_back({nic, port});
+    if (const Port* port = nic->best_port()) rails.emplace_back(nic, port);
   }
   metrics.gauge("rail_up", "1 if the port of this rail, a NIC that jobs use, is active and has an address.");
   for (const auto& [nic, port] : rails) {

@@ -100,15 +100,10 @@ std::string conclusion_of(const Report& report) {
   return warnings == 0 ? text : say("{}; see {} above", text, counted(warnings, "warning"));
 }
 
-void print_requests(Page& page, const Report& report) {
-  page.gap();
-  if (!report.ask_for.empty()) {
-    page.line("Ask for: ", Tone::strong, join(report.ask_for, "; "));
-  } else if (report.verdict == Verdict::not_ready) {
-    page.line("Ask for: ", Tone::strong, "nothing more");
-  } else {
-    page.line("Ask for: ", Tone::strong, "gdr-doctor capture, since only a run on the node can tell more");
-  }
+std::string what_to_ask_for(const Report& report) {
+  if (!report.ask_for.empty()) return join(report.ask_for, "; ");
+  if (report.verdict == Verdict::not_ready) return "nothing more";
+  return "gdr-doctor capture, since only a run on the node can tell more";
 }
 
 }  // namespace
@@ -127,7 +122,10 @@ std::string report_text(const Report& report, const Style& style) {
   for (const std::string& note : report.notes) page.paragraph("Note: ", note);
   page.gap();
   page.paragraph(verdict_label(report.verdict) + "  ", conclusion_of(report), tone_of(report.verdict));
-  if (report.source == "files") print_requests(page, report);
+  if (report.source == "files") {
+    page.gap();
+    page.line("Ask for: ", Tone::strong, what_to_ask_for(report));
+  }
   return page.text();
 }
 

@@ -67,13 +67,9 @@ std::string kind_of(const Report& report, const Finding& finding) {
 
 FindingBlock block_of(const Report& report, const Finding& finding, const Extent& extent) {
   const bool is_root = &finding == report.root_cause();
-  FindingBlock block{.heading = say("{}: {}", kind_of(report, finding), name_of(finding.code)),
-                     .tone = is_root ? tone_of(report.verdict) : tone_of(shown_status(report, finding.status)),
-                     .message = finding.message,
-                     .subjects = subjects_text(*report.facts, finding, extent),
-                     .locations = finding.locations,
-                     .evidence = finding.evidence,
-                     .fix = finding.fix};
+  FindingBlock block = plain_block(report, finding, subjects_text(*report.facts, finding, extent));
+  block.heading = say("{}: {}", kind_of(report, finding), name_of(finding.code));
+  block.tone = is_root ? tone_of(report.verdict) : tone_of(shown_status(report, finding.status));
   const auto repeats_message = [&](const Evidence& evidence) {
     return contains(finding.message, evidence.source) && contains(finding.message, evidence.value);
   };

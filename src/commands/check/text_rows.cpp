@@ -2,7 +2,6 @@
 #include "base/phrases.hpp"
 #include "base/quoting.hpp"
 #include "commands/check/text.hpp"
-#include "core/report.hpp"
 
 namespace gdr {
 namespace {
@@ -23,8 +22,7 @@ const Consumer* library_of(const Report& report, const Check& check) {
 
 // A library's row is "ok" only if all that it says is yes, and never a note if it says no.
 Row library_row(const Report& report, const Consumer& library, const std::string& name, const std::string& text) {
-  const bool is_bad_news = library.wanted && (library.uses_gdr == UsesGdr::no || library.uses_gdr == UsesGdr::partly);
-  if (is_bad_news) return {Status::warn, name, text, upper(name_of(library.uses_gdr))};
+  if (library.wanted && library.lacks_gdr()) return {Status::warn, name, text, upper(name_of(library.uses_gdr))};
   if (library.wanted && library.uses_gdr == UsesGdr::unknown)
     return {shown_status(report, Status::unknown), name, text};
   const bool is_plain_yes = library.uses_gdr == UsesGdr::yes && library.why_not_run.empty();

@@ -1,5 +1,5 @@
+#include "base/json.hpp"
 #include "base/phrases.hpp"
-#include "commands/check/json.hpp"
 #include "commands/diff/diff.hpp"
 #include "core/pages/page.hpp"
 

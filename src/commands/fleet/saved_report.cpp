@@ -18,8 +18,6 @@ constexpr int most_problems_without_host = 20;
 constexpr std::size_t most_hosts_in_a_line = 10'000;
 constexpr std::size_t longest_quote = 120;
 
-bool has_our_schema(const SavedJson& value) { return text_of(value, "schema").starts_with("gdr-doctor."); }
-
 // Throws std::invalid_argument, which says what the object is instead.
 SavedReport as_report(const SavedJson& json) {
   const std::string schema = text_of(json, "schema");
@@ -43,10 +41,7 @@ SavedJson report_on_capture(std::string_view text) {
 
 // The host comes early in a report, so most broken ones still have it.
 std::string host_in_broken_text(std::string_view text) {
-  constexpr std::string_view key = "\"host\":";
-  const std::size_t at = text.find(key);
-  if (at == text.npos) return "";
-  const std::string_view value = trim(text.substr(at + key.size()));
+  const std::string_view value = trim(text_after(text, "\"host\":"));
   if (!value.starts_with('"') || !contains(value.substr(1), "\"")) return "";
   return std::string(cut(value.substr(1), '"').first);
 }
@@ -70,7 +65,7 @@ class SourceReader final : public ReportFinder::Listener {
       : source_(source), detail_(detail), take_(take) {}
 
   void found(const std::string& object, const Origin& found_at) override {
-    Origin origin = in_string_ ? *in_string_ : found_at;
+    Origin origin = in_string_.value_or(found_at);
     const SavedJson json = parse_saved_json(object);
     if (json.is_discarded()) {
       broken(object, "is not valid JSON", origin);
@@ -88,9 +83,7 @@ class SourceReader final : public ReportFinder::Listener {
   }
 
   void broken(const std::string& start_of_object, const std::string& why, const Origin& found_at) override {
-    const Origin& origin = in_string_ ? *in_string_ : found_at;
-    const std::string host = host_in_broken_text(start_of_object);
-    refuse(host.empty() ? origin.hosts : host, why, origin);
+    refuse(host_in_broken_text(start_of_object), why, in_string_.value_or(found_at));
   }
 
   void named(std::string_view hosts, std::string_view text) override {
@@ -151,9 +144,10 @@ class SourceReader final : public ReportFinder::Listener {
 
   // Ansible wraps a report in its result: as an object, or as the text that the command printed.
   void search(const SavedJson& value, const Origin& origin) {
-    if (text_of(value, "schema") == fleet_schema) {
+    const std::string schema = text_of(value, "schema");
+    if (schema == fleet_schema) {
       ++outcomes_;
-    } else if (has_our_schema(value)) {
+    } else if (schema.starts_with("gdr-doctor.")) {
       accept(value, origin);
     } else if (value.is_string()) {
       search_text(value.get_ref<const std::string&>(), origin);
@@ -211,12 +205,12 @@ class SourceReader final : public ReportFinder::Listener {
         hand_over(json, origin);
       }
     } catch (const std::invalid_argument& error) {
-      const std::string host = text_of(json, "host");
-      refuse(host.empty() ? origin.hosts : host, error.what(), origin);
+      refuse(text_of(json, "host"), error.what(), origin);
     }
   }
 
-  void refuse(const std::string& host, const std::string& why, const Origin& origin) {
+  void refuse(const std::string& named_host, const std::string& why, const Origin& origin) {
+    const std::string& host = named_host.empty() ? origin.hosts : named_host;
     account_for(host, origin);
     const bool has_name = is_host_name(host) && !parse_integer(host);
     const bool has_room = has_name ? listed_.admits(host) : ++nameless_ <= most_problems_without_host;
@@ -302,7 +296,7 @@ std::vector<ReadProblem> read_reports(const std::string& source, const ReadPiece
 
 SavedJson only_report_in(const std::string& source, const std::string& text) {
   // A capture may be larger than a report.
-  if (contains(text, "\"gdr-doctor.capture/")) return report_on_capture(text);
+  if (mentions_capture(text)) return report_on_capture(text);
   std::optional<SavedJson> only;
   bool several = false;
   const auto pieces = [&](const auto& take) { take(text); };

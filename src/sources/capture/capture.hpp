@@ -6,6 +6,7 @@
 namespace gdr {
 
 constexpr std::string_view capture_schema = "gdr-doctor.capture/1";
+inline bool mentions_capture(std::string_view text) { return contains(text, "\"gdr-doctor.capture/"); }
 
 struct Capture {
   Recording recording;

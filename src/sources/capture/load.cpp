@@ -36,25 +36,19 @@ void check_schema(const CaptureJson& file) {
   reject(say("has the later format {}; this gdr-doctor reads {}, so update it", schema.substr(0, 40), capture_schema));
 }
 
-bool mentions_capture(std::string_view text) { return contains(text, "\"gdr-doctor.capture/"); }
+struct CaptureCollector final : ReportFinder::Listener {
+  std::string capture;
 
-class CaptureCollector final : public ReportFinder::Listener {
- public:
   void found(const std::string& object, const Origin& /*origin*/) override {
     if (!mentions_capture(object)) return;
-    if (!capture_.empty() && capture_ != object) reject("holds more than one capture");
-    capture_ = object;
+    if (!capture.empty() && capture != object) reject("holds more than one capture");
+    capture = object;
   }
   void broken(const std::string& start_of_object, const std::string& why, const Origin& origin) override {
     if (mentions_capture(start_of_object)) reject(say("the capture at line {} {}", origin.line, why));
   }
   void named(std::string_view /*hosts*/, std::string_view /*text*/) override {}
   void labelled(std::string_view /*label*/, std::string_view /*text*/) override {}
-
-  const std::string& capture() const { return capture_; }
-
- private:
-  std::string capture_;
 };
 
 CaptureJson parse_bare_capture(std::string_view text) {
@@ -74,23 +68,25 @@ CaptureJson find_capture(std::string_view text) {
     ReportFinder finder(collector, Detail::full);
     finder.feed(text);
     finder.finish();
-    if (collector.capture().empty()) throw;
-    return parse_bare_capture(collector.capture());
+    if (collector.capture.empty()) throw;
+    return parse_bare_capture(collector.capture);
   }
 }
 
-template <class Enum>
-Enum named(const CaptureJson& value) {
-  const auto found = from_name<Enum>(value.get<std::string>());
-  if (!found) reject(say("is a damaged capture: it has the unknown word '{}'", value.get<std::string>().substr(0, 40)));
-  return *found;
+[[noreturn]] void reject_word(const std::string& word) {
+  reject(say("is a damaged capture: it has the unknown word '{}'", word.substr(0, 40)));
+}
+
+Gap gap_named(const std::string& name) {
+  if (const auto gap = from_name<Gap>(name)) return *gap;
+  reject_word(name);
 }
 
 const Source* source_named(const std::string& name) {
   for (const Source* source : {&live_node, &passive_node, &copied_tree, &ticket_files}) {
     if (source->name == name) return source;
   }
-  reject(say("is a damaged capture: it has the unknown word '{}'", name.substr(0, 40)));
+  reject_word(name);
 }
 
 }  // namespace
@@ -111,7 +107,7 @@ Capture load_capture(std::string_view text) {
       if (!kind) continue;
       for (const auto& [key, answer] : answers.get_ref<const CaptureJson::object_t&>()) {
         capture.recording.answers[{*kind, key}] =
-            answer.is_string() ? Answer(answer.get<std::string>()) : Answer(named<Gap>(answer.at("gap")));
+            answer.is_string() ? Answer(answer.get<std::string>()) : Answer(gap_named(answer.at("gap")));
       }
     }
     migrate(capture.recording);
