@@ -28,6 +28,6 @@ int main(int argc, char** argv, char** variables) {
     return static_cast<int>(refusal.status());
   } catch (const std::exception& error) {
     gdr::print_aside(error.what());
-    return static_cast<int>(gdr::Exit::unknown);  // such as no memory, which must drain no node
+    return static_cast<int>(gdr::Exit::unknown);  // a failure of this program, such as no memory, is not the node's
   }
 }

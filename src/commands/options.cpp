@@ -219,7 +219,7 @@ class Parser {
     }
   }
 
-  // Files may stand where a command's name does. A bare word that names no file is rather a slip.
+  // Files may stand where a command's name does. A bare word that names no file is taken for a typing mistake.
   void check_words() {
     const Command& command = *options_.command;
     if (options_.words.empty()) return;

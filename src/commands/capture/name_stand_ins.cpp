@@ -70,7 +70,7 @@ std::string replace_pieces(std::string_view text, std::string_view separators, R
 }  // namespace
 
 std::string NameStandIns::without_host(std::string text) const {
-  // A newline holds the place, since the short name could be part of the stand-in.
+  // Each name first becomes a newline, since the short name could be part of the stand-in.
   if (contains(host_, ".")) text = replace_name(text, host_, "\n");
   if (replaces_short_name_) text = replace_name(text, std::string(cut(host_, '.').first), "\n");
   return replace_all(text, "\n", host_stand_in);

@@ -96,7 +96,7 @@ bool is_shown_without_v(const Finding& finding) {
 void print_findings(Page& page, const Report& report, bool verbose) {
   const Extent& extent = verbose ? full_extent : brief_extent;
   const Finding* root = report.root_cause();
-  // On a node without a GPU, nothing else is worth reading.
+  // On a node without a GPU, only the root cause is shown.
   const bool lacks_gpus = root && root->code == Code::no_gpu;
   for (const Finding& finding : report.findings) {
     const bool is_shown = verbose || (!lacks_gpus && is_shown_without_v(finding));

@@ -152,7 +152,7 @@ std::vector<Row> area_rows(const Report& report) {
     add_once(reasons, reason);
     skipped[reason].push_back(name);
   }
-  // On a node without a GPU, it goes without saying what was skipped.
+  // On a node without a GPU, nearly all areas are skipped, so they are not listed.
   if (report.root_cause() && report.root_cause()->code == Code::no_gpu) return rows;
   for (const std::string& reason : reasons)
     rows.push_back({.status = Status::skip, .text = say("{}: {}", join(skipped[reason], ", "), reason)});

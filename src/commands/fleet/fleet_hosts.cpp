@@ -11,7 +11,7 @@ bool names_one_node(const std::string& host) {
 
 }  // namespace
 
-// That a job did without GDR says nothing against its host.
+// Reports about jobs do not count: a job may do without GDR on a sound host.
 std::string fleet_hosts(const FleetSummary& summary, const Style& /*style*/) {
   Strings hosts;
   for (const FleetSummary::Group& group : summary.groups) {

@@ -43,8 +43,8 @@ class HostText {
   }
 
  private:
-  // What differs on a broken node mostly follows from its fault, the comparison with a good node says what that with
-  // the majority would, and a count repeats the device that it lacks.
+  // Drops the outliers of a broken node, which mostly follow from its fault; those of a node whose differences from a
+  // good one are listed; and a low count of devices where the missing device is named.
   void drop_repeats() {
     const auto says_what_is_gone = [&](const auto* odd) {
       return odd->value == "absent" && outcome_.root_cause == name_of(Code::device_count_low);

@@ -2,7 +2,7 @@
 
 #include "commands/fleet/fleet.hpp"
 
-// All that there is to say of a fleet's hosts, with each host once.
+// The lines of a fleet's text that describe its hosts. Each host is on one line at most.
 namespace gdr {
 
 // The worst comes first.

@@ -128,7 +128,7 @@ void add_uplink_speeds(FactList& facts, const SavedJson& device) {
   facts.add({.name = "switch uplink speed", .value = join(speeds, " GT/s, ") + " GT/s", .is_incidental = true});
 }
 
-// A GPU slows its link down while it is idle, so its speed is no fact.
+// A GPU slows its link down while it is idle, so its speed is not compared.
 Device read_gpu(const SavedJson& gpu, Detail detail) {
   FactList facts;
   facts.add("model", gpu, "name");

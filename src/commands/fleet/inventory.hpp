@@ -7,7 +7,7 @@
 // The facts of a report that `fleet` and `diff` compare, in the words that both print.
 namespace gdr {
 
-// What a report does not know is no fact, so it never differs.
+// A value that a report lacks gives no Fact, and so never counts as a difference.
 struct Fact {
   std::string name;
   std::string value;

@@ -37,7 +37,7 @@ std::map<std::string, ReportPlaces> group_by_name(const std::vector<NodeIdentity
   return by_name;
 }
 
-// A GPU in common shows that two reports are of one node. The name alone does so only while nothing speaks against it.
+// A GPU in common shows that two reports are of one node. The name alone does so if no label or GPU differs.
 std::vector<ReportPlaces> split_namesakes(const std::vector<NodeIdentity>& reports, ReportPlaces places) {
   const auto evidence = [&](std::size_t place) {
     return std::pair(reports[place].gpus.size(), !reports[place].label.empty());
