@@ -13,22 +13,10 @@ std::string csv_cell(std::string_view text) {
   return say("\"{}{}\"", is_formula ? "'" : "", replace_all(plain, "\"", "\"\""));
 }
 
-struct CsvRow {
-  std::string host;
-  std::string report;
-  std::string verdict;
-  std::string root_cause;
-  std::string time;
-  std::string summary;
-  std::string warnings;
-  std::string differs;
-  std::string devices;
+constexpr const char* csv_heading = "host,report,verdict,root_cause,time,summary,warnings,differs,devices\n";
 
-  std::string text() const {
-    const Strings cells{host, report, verdict, root_cause, time, summary, warnings, differs, devices};
-    return join(collect(cells, csv_cell), ",") + "\n";
-  }
-};
+// The cells are in the order of the heading. Those left off the end are empty.
+std::string csv_row(const std::array<std::string, 9>& cells) { return join(collect(cells, csv_cell), ",") + "\n"; }
 
 // "port-down: mlx5_3 | link-degraded: 0000:3c:00.0"
 std::string named_devices(const NodeOutcome& outcome) {
@@ -49,27 +37,19 @@ std::string difference_text(const FleetSummary::Outlier* outlier) {
 
 std::string fleet_csv(const FleetSummary& summary, const Style& /*style*/) {
   const auto outliers = summary.outliers_by_node();
-  std::string csv = "host,report,verdict,root_cause,time,summary,warnings,differs,devices\n";
+  std::string csv = csv_heading;
   for (std::size_t place = 0; place < summary.nodes.size(); ++place) {
     const FleetSummary::Member& node = summary.nodes[place];
     const NodeOutcome& outcome = *node.outcome;
     const Strings warnings = collect(outcome.warnings, [](const auto& warning) { return warning.first; });
-    const CsvRow row{.host = node.host,
-                     .report = node.stale ? "stale" : "current",
-                     .verdict = std::string(name_of(outcome.verdict)),
-                     .root_cause = outcome.root_cause,
-                     .time = format_time(node.time),
-                     .summary = outcome.summary,
-                     .warnings = join(warnings, " "),
-                     .differs = join(collect(outliers[place], difference_text), " | "),
-                     .devices = named_devices(outcome)};
-    csv += row.text();
+    const Strings differences = collect(outliers[place], difference_text);
+    csv += csv_row({node.host, node.stale ? "stale" : "current", std::string(name_of(outcome.verdict)),
+                    outcome.root_cause, format_time(node.time), outcome.summary, join(warnings, " "),
+                    join(differences, " | "), named_devices(outcome)});
   }
-  for (const std::string& host : summary.missing) csv += CsvRow{.host = host, .report = "missing"}.text();
-  for (const ReadProblem& problem : summary.unreadable) {
-    const std::string reason = say("{}: {}", problem.source, problem.reason);
-    csv += CsvRow{.host = problem.host, .report = "unreadable", .summary = reason}.text();
-  }
+  for (const std::string& host : summary.missing) csv += csv_row({host, "missing"});
+  for (const ReadProblem& problem : summary.unreadable)
+    csv += csv_row({problem.host, "unreadable", "", "", "", say("{}: {}", problem.source, problem.reason)});
   return csv;
 }
 
