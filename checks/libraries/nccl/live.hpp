@@ -5,6 +5,8 @@
 // What runs the real NCCL, and the steps that it records.
 namespace gdr::nccl {
 
+constexpr std::size_t rank_count = 2;
+
 constexpr std::string_view version_step = "nccl-version";
 constexpr std::string_view plugin_version_step = "aws-plugin-version";  // an empty text: it is another plugin
 constexpr std::string_view cuda_step = "nccl-cuda";                     // the version of CUDA that it was built with

@@ -3,12 +3,10 @@
 #include <thread>
 
 #include "base/numbers.hpp"
-#include "checks/libraries/library_trials.hpp"
+#include "checks/libraries/live/gpu_attempt.hpp"
 #include "checks/libraries/nccl/live.hpp"
 #include "checks/libraries/nccl/live/api.hpp"
 #include "checks/libraries/nccl/log.hpp"
-#include "os/drivers/cuda.hpp"
-#include "sources/live/libraries/libraries.hpp"
 #include "sources/live/libraries/log_catcher.hpp"
 #include "sources/live/proof/transfer.hpp"
 
@@ -54,120 +52,81 @@ nccl::UniqueId id_from_text(std::string_view text) {
   return id;
 }
 
-class Rank {
- public:
-  Rank(Channel& channel, const LibraryTask& task)
-      : channel_(channel),
-        task_(task),
-        rank_(task.rank),
-        log_(channel, library_key(nccl::log_step(task.rank), task.gpu.pci)) {}
-
-  // Returns true if the bytes were compared.
-  bool run() {
-    try {
-      start_cuda();
-      join_the_other();
-      exchange();
-    } catch (const CallFailed& failure) {
-      attempt_.failure = failure.result;
-    }
-    record();
-    return attempt_.compared;
+nccl::Communicator join_other_rank(Channel& channel, const DriverLibrary& library, std::size_t rank) {
+  nccl::UniqueId id{};
+  if (rank == 0) {
+    library.must(nccl::get_unique_id, &id);
+    channel.tell(id_as_text(id));
+  } else {
+    id = id_from_text(channel.await());
   }
+  nccl::Communicator communicator = nullptr;
+  library.must(nccl::init_rank, &communicator, static_cast<int>(nccl::rank_count), id, static_cast<int>(rank));
+  return communicator;
+}
 
- private:
-  void record() { channel_.record(library_key(nccl::attempt_step(rank_), task_.gpu.pci), attempt_); }
+bool stream_is_busy(const DriverLibrary& cuda) {
+  constexpr Symbol<int(void*)> query_stream{"cuStreamQuery"};
+  constexpr int not_ready = 600;
+  int answer = 0;
+  DriverLibrary::require(cuda.invoke(query_stream, [&](auto* function) {
+    answer = function(nullptr);
+    return answer == not_ready ? 0 : answer;
+  }));
+  return answer == not_ready;
+}
 
-  void start_cuda() {
-    device_.emplace(channel_, task_.gpu, task_.instance);
-    context_ = device_->make_context();
-    memory_.emplace(*device_, GpuMemory::Allocator::plain);
-    attempt_.has_context = true;
-    record();
-  }
-
-  void join_the_other() {
-    for (const auto& [name, value] : rank_environment) setenv(name, value, 1);
-    setenv("NCCL_HOSTID", say("gdr-doctor-{}", rank_).c_str(), 1);
-    unsetenv("NCCL_COMM_ID");
-    nccl_.emplace(channel_, task_.node.library(soname::nccl)->c_str(), Domain::nccl, CallSubject{.gpu = task_.gpu.pci});
-    confine_to_one_port(task_, NcclSettings(task_.node, nccl::ask_version(channel_, *nccl_)));
-    nccl::UniqueId id{};
-    if (rank_ == 0) {
-      nccl_->must(nccl::get_unique_id, &id);
-      channel_.tell(id_as_text(id));
-    } else {
-      id = id_from_text(channel_.await());
-    }
-    nccl_->must(nccl::init_rank, &communicator_, 2, id, static_cast<int>(rank_));
-  }
-
-  void exchange() {
-    constexpr std::size_t size = GpuMemory::size / 2;
-    const std::size_t peer = 1 - rank_;
-    const Buffer outgoing{.memory = *memory_, .offset = 0, .size = size};
-    const Buffer incoming{.memory = *memory_, .offset = size, .size = size};
-    const Pattern expected(peer + 1, size);
-    Pattern(rank_ + 1, size).write_to(outgoing);
-    expected.write_complement_to(incoming);
-
-    nccl::Stream default_stream = nullptr;
-    nccl_->must(nccl::group_start);
-    nccl_->must(nccl::send, outgoing.pointer(), size, nccl::type_uint8, static_cast<int>(peer), communicator_,
-                default_stream);
-    nccl_->must(nccl::receive, incoming.pointer(), size, nccl::type_uint8, static_cast<int>(peer), communicator_,
-                default_stream);
-    nccl_->must(nccl::group_end);
-    if (!completes_within(task_.longest_wait)) return;
-    attempt_.wrong_bytes = expected.count_wrong_bytes_in(incoming);
-    attempt_.compared = true;
-  }
-
-  // After an error on the network NCCL's kernel waits for ever, so CUDA is polled and not waited for.
-  bool completes_within(Seconds limit) {
-    const auto start = Clock::now();
-    while (stream_is_busy()) {
-      DriverLibrary::require(nccl_->invoke(nccl::get_async_error, [&](auto* function) {
-        nccl::Result error = 0;
-        const nccl::Result result = function(communicator_, &error);
-        return result != 0 ? result : error;
-      }));
-      if (Clock::now() - start > limit) return false;
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
-    return true;
-  }
-
-  bool stream_is_busy() {
-    constexpr Symbol<int(void*)> query_stream{"cuStreamQuery"};
-    constexpr int not_ready = 600;
-    int answer = 0;
-    DriverLibrary::require(device_->library().invoke(query_stream, [&](auto* function) {
-      answer = function(nullptr);
-      return answer == not_ready ? 0 : answer;
+// After an error on the network NCCL's kernel waits for ever, so CUDA is polled and not waited for.
+bool completes_within(Seconds limit, const DriverLibrary& cuda, const DriverLibrary& library,
+                      nccl::Communicator communicator) {
+  const auto start = Clock::now();
+  while (stream_is_busy(cuda)) {
+    DriverLibrary::require(library.invoke(nccl::get_async_error, [&](auto* function) {
+      nccl::Result error = 0;
+      const nccl::Result result = function(communicator, &error);
+      return result != 0 ? result : error;
     }));
-    return answer == not_ready;
+    if (Clock::now() - start > limit) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
+  return true;
+}
 
-  Channel& channel_;
-  const LibraryTask& task_;
-  std::size_t rank_;
-  LogCatcher<NcclLogReader> log_;
-  LibraryAttempt attempt_;
-  std::optional<CudaDevice> device_;
-  Release context_;
-  std::optional<GpuMemory> memory_;
-  std::optional<DriverLibrary> nccl_;
-  nccl::Communicator communicator_ = nullptr;
-};
+void exchange_with_other_rank(Channel& channel, const LibraryTask& task, GpuMemory& memory, GpuAttempt& attempt) {
+  for (const auto& [name, value] : rank_environment) setenv(name, value, 1);
+  setenv("NCCL_HOSTID", say("gdr-doctor-{}", task.rank).c_str(), 1);
+  unsetenv("NCCL_COMM_ID");
+  const DriverLibrary library(channel, task.node.library(soname::nccl)->c_str(), Domain::nccl, {.gpu = task.gpu.pci});
+  confine_to_one_port(task, NcclSettings(task.node, nccl::ask_version(channel, library)));
+  nccl::Communicator communicator = join_other_rank(channel, library, task.rank);
+
+  constexpr std::size_t size = GpuMemory::size / 2;
+  const int peer = task.rank == 0 ? 1 : 0;
+  const Buffer outgoing{.memory = memory, .offset = 0, .size = size};
+  const Buffer incoming{.memory = memory, .offset = size, .size = size};
+  const Pattern expected(peer + 1, size);
+  Pattern(task.rank + 1, size).write_to(outgoing);
+  expected.write_complement_to(incoming);
+
+  nccl::Stream default_stream = nullptr;
+  library.must(nccl::group_start);
+  library.must(nccl::send, outgoing.pointer(), size, nccl::type_uint8, peer, communicator, default_stream);
+  library.must(nccl::receive, incoming.pointer(), size, nccl::type_uint8, peer, communicator, default_stream);
+  library.must(nccl::group_end);
+  if (completes_within(task.longest_wait, attempt.cuda(), library, communicator))
+    attempt.note_comparison(expected.count_wrong_bytes_in(incoming));
+}
 
 }  // namespace
 
 // A rank that left early would make the other log errors. And it leaves the clean-up to the kernel, because NCCL's own
 // is slow, and after a failure it may not return.
 void nccl::run_rank(Channel& channel, const LibraryTask& task) {
-  Rank work(channel, task);
-  channel.tell(std::string(work.run() ? rank_news::compared : rank_news::failed));
+  LogCatcher<NcclLogReader> log(channel, library_key(log_step(task.rank), task.gpu.pci));
+  GpuAttempt attempt(channel, task, attempt_step(task.rank));
+  const bool compared =
+      attempt.run([&](GpuMemory& memory) { exchange_with_other_rank(channel, task, memory, attempt); });
+  channel.tell(std::string(compared ? rank_news::compared : rank_news::failed));
   channel.await();
   channel.announce("the exit of an NCCL rank");
   channel.finish();

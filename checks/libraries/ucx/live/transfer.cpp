@@ -2,10 +2,9 @@
 #include <cstdlib>
 #include <thread>
 
+#include "checks/libraries/live/gpu_attempt.hpp"
 #include "checks/libraries/ucx/live/api.hpp"
 #include "checks/libraries/ucx/run.hpp"
-#include "os/drivers/cuda.hpp"
-#include "sources/live/libraries/libraries.hpp"
 #include "sources/live/libraries/log_catcher.hpp"
 #include "sources/live/proof/transfer.hpp"
 
@@ -44,48 +43,29 @@ std::string ucx_devices(const LibraryTask& task, const ucx::Settings& settings) 
 class UcxTransfer {
  public:
   UcxTransfer(Channel& channel, const LibraryTask& task)
-      : channel_(channel), task_(task), log_(channel, library_key(ucx::log_step, task.gpu.pci)) {}
-
-  void run() {
-    try {
-      start_cuda();
-      start_ucx();
-      if (map_memory()) write_and_compare(connect());
-    } catch (const CallFailed& failure) {
-      attempt_.failure = failure.result;
-    }
-    record();
-  }
-
- private:
-  void record() { channel_.record(library_key(ucx::attempt_step, task_.gpu.pci), attempt_); }
-
-  // UCX's errors are negative, and -1 would read as a missing call.
-  template <class Signature, class... Arguments>
-  void must(Symbol<Signature> symbol, Arguments... arguments) const {
-    DriverLibrary::require(ucx_->invoke(symbol, [&](Signature* function) { return -function(arguments...); }));
-  }
-
-  void start_cuda() {
-    device_.emplace(channel_, task_.gpu, task_.instance);
-    cuda_context_ = device_->make_context();
-    memory_.emplace(*device_, GpuMemory::Allocator::plain);
-    attempt_.has_context = true;
-    record();
-  }
-
-  void start_ucx() {
-    for (const auto& [name, value] : ucx_environment) setenv(name, value, 1);
-    ucx_.emplace(channel_, task_.node.library(ucx::soname)->c_str(), Domain::other, CallSubject{.gpu = task_.gpu.pci});
-    const ucx::Settings settings(task_.node, LibraryVersion(ucx::ask_version(channel_, task_.node)));
-    setenv("UCX_NET_DEVICES", ucx_devices(task_, settings).c_str(), 1);
+      : channel_(channel),
+        task_(task),
+        ucx_(channel, task.node.library(ucx::soname)->c_str(), Domain::other, {.gpu = task.gpu.pci}) {
+    const ucx::Settings settings(task.node, LibraryVersion(ucx::ask_version(channel, task.node)));
+    setenv("UCX_NET_DEVICES", ucx_devices(task, settings).c_str(), 1);
     const ucp::ContextParameters parameters;
     must(ucp::init, ucp::api_major, ucp::api_minor, &parameters, nullptr, &context_);
   }
 
+  void run(GpuMemory& memory, GpuAttempt& attempt) {
+    if (map_memory(memory)) write_and_compare(connect(), memory, attempt);
+  }
+
+ private:
+  // UCX's errors are negative, and -1 would read as a missing call.
+  template <class Signature, class... Arguments>
+  void must(Symbol<Signature> symbol, Arguments... arguments) const {
+    DriverLibrary::require(ucx_.invoke(symbol, [&](Signature* function) { return -function(arguments...); }));
+  }
+
   // Returns false if UCX takes it for host memory, since a transfer would then crash.
-  bool map_memory() {
-    const Buffer whole{.memory = *memory_, .offset = 0, .size = GpuMemory::size};
+  bool map_memory(GpuMemory& memory) {
+    const Buffer whole{.memory = memory, .offset = 0, .size = GpuMemory::size};
     const ucp::RegionParameters parameters{.address = whole.pointer(), .length = whole.size};
     must(ucp::map, context_, &parameters, &region_);
     ucp::RegionAttributes attributes;
@@ -106,10 +86,10 @@ class UcxTransfer {
     return endpoint;
   }
 
-  void write_and_compare(ucp::Endpoint endpoint) {
+  void write_and_compare(ucp::Endpoint endpoint, GpuMemory& memory, GpuAttempt& attempt) {
     constexpr std::size_t size = GpuMemory::size / 2;
-    const Buffer from{.memory = *memory_, .offset = 0, .size = size};
-    const Buffer to{.memory = *memory_, .offset = size, .size = size};
+    const Buffer from{.memory = memory, .offset = 0, .size = size};
+    const Buffer to{.memory = memory, .offset = size, .size = size};
     const Pattern pattern(fresh_seed(), size);
     pattern.write_to(from);
     pattern.write_complement_to(to);
@@ -120,16 +100,14 @@ class UcxTransfer {
     must(ucp::pack_key, context_, region_, &packed, &length);
     must(ucp::unpack_key, endpoint, packed, &key);
     if (!completes(ucp::put, endpoint, from.pointer(), size, to.address(), key, &defaults_)) return;
-    if (!completes(ucp::flush, endpoint, &defaults_)) return;
-    attempt_.wrong_bytes = pattern.count_wrong_bytes_in(to);
-    attempt_.compared = true;
+    if (completes(ucp::flush, endpoint, &defaults_)) attempt.note_comparison(pattern.count_wrong_bytes_in(to));
   }
 
   // Starts the operation, and drives both workers until it ends or the time is up.
   template <class Signature, class... Arguments>
   bool completes(Symbol<Signature> symbol, Arguments... arguments) {
     ucp::Request request = nullptr;
-    DriverLibrary::require(ucx_->invoke(symbol, [&](Signature* function) {
+    DriverLibrary::require(ucx_.invoke(symbol, [&](Signature* function) {
       request = function(arguments...);
       const auto status = reinterpret_cast<std::intptr_t>(request);
       return status < 0 && status >= ucp::last_status ? static_cast<int>(-status) : 0;
@@ -144,7 +122,7 @@ class UcxTransfer {
 
   bool is_pending(ucp::Request request) const {
     ucp::Status status = 0;
-    DriverLibrary::require(ucx_->invoke(ucp::check_request, [&](auto* function) {
+    DriverLibrary::require(ucx_.invoke(ucp::check_request, [&](auto* function) {
       status = function(request);
       return status == ucp::in_progress ? 0 : -status;
     }));
@@ -153,7 +131,7 @@ class UcxTransfer {
 
   bool make_progress() const {
     unsigned events = 0;
-    DriverLibrary::require(ucx_->invoke(ucp::progress, [&](auto* function) {
+    DriverLibrary::require(ucx_.invoke(ucp::progress, [&](auto* function) {
       for (ucp::Worker worker : workers_) events += function(worker);
       return 0;
     }));
@@ -162,12 +140,7 @@ class UcxTransfer {
 
   Channel& channel_;
   const LibraryTask& task_;
-  LogCatcher<ucx::LogReader> log_;
-  LibraryAttempt attempt_;
-  std::optional<CudaDevice> device_;
-  Release cuda_context_;
-  std::optional<GpuMemory> memory_;
-  std::optional<DriverLibrary> ucx_;
+  DriverLibrary ucx_;
   ucp::NoParameters defaults_;
   ucp::Context context_ = nullptr;
   ucp::Region region_ = nullptr;
@@ -178,8 +151,12 @@ class UcxTransfer {
 
 // It leaves the clean-up to the kernel, because after a failure UCX's own may not return.
 void ucx::run_transfer(Channel& channel, const LibraryTask& task) {
-  UcxTransfer transfer(channel, task);
-  transfer.run();
+  LogCatcher<LogReader> log(channel, library_key(log_step, task.gpu.pci));
+  GpuAttempt attempt(channel, task, attempt_step);
+  attempt.run([&](GpuMemory& memory) {
+    for (const auto& [name, value] : ucx_environment) setenv(name, value, 1);
+    UcxTransfer(channel, task).run(memory, attempt);
+  });
   channel.announce("the exit of UCX's worker");
   channel.finish();
   _exit(0);
