@@ -35,13 +35,18 @@ struct LibraryInterruption {
 };
 
 // The key under which a library's worker records one step. The steps' names are part of the capture format.
-TrialKey library_key(std::string_view step, std::string_view gpu = "");
+inline TrialKey library_key(std::string_view step, std::string_view gpu = "") {
+  return {.step = Step::library, .gpu = std::string(gpu), .name = std::string(step)};
+}
 
 struct LibraryTrials {
   std::map<std::pair<std::string, std::string>, std::string> answers;  // by step, and the GPU's PCI address if any
 
   // Empty where it was not recorded.
-  std::optional<std::string> find(std::string_view step, std::string_view gpu = "") const;
+  std::optional<std::string> find(std::string_view step, const std::string& gpu = "") const {
+    const auto found = answers.find({std::string(step), gpu});
+    return found == answers.end() ? std::nullopt : std::optional(found->second);
+  }
 };
 
 }  // namespace gdr
