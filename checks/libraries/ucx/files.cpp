@@ -7,43 +7,33 @@ namespace gdr {
 namespace {
 
 // UCX's files are INI files. Spaces do not count, a comment may follow a value, and an indented line replaces the
-// value of the line before it.
-class UcxFileReader {
- public:
-  UcxFileReader(std::string path, bool knows_conditions)
-      : path_(std::move(path)), knows_conditions_(knows_conditions) {}
-
-  void read(const std::string& line) {
+// value of the line before it. The result has the last line first, since it wins.
+std::vector<Setting> settings_in_ucx_file(const Strings& lines, const std::string& path, bool knows_conditions) {
+  std::vector<Setting> settings;
+  std::string name;
+  bool for_other_machines = false;
+  for (const std::string& line : lines) {
     const std::string_view content = without_bom(line);
     if (content.starts_with('[')) {
-      name_.clear();
-      for_other_machines_ = false;
-      return;
+      name.clear();
+      for_other_machines = false;
+      continue;
     }
     std::string_view value = trim(content);
-    const bool continues = !name_.empty() && (content.starts_with(' ') || content.starts_with('\t'));
+    const bool continues = !name.empty() && (content.starts_with(' ') || content.starts_with('\t'));
     if (!continues) {
       const std::size_t separator = content.find_first_of("=:");
-      if (separator == content.npos) return;
-      name_ = trim(content.substr(0, separator));
+      if (separator == content.npos) continue;
+      name = trim(content.substr(0, separator));
       value = content.substr(separator + 1);
       value = trim(value.substr(0, std::min(value.find(" ;"), value.find("\t;"))));
     }
     // Whether a condition holds here is not judged.
-    if (knows_conditions_ && is_one_of(name_, {"CPU vendor", "CPU model", "Product name"})) for_other_machines_ = true;
-    if (!for_other_machines_) settings_.insert(settings_.begin(), {name_, std::string(value), path_, line});
+    if (knows_conditions && is_one_of(name, {"CPU vendor", "CPU model", "Product name"})) for_other_machines = true;
+    if (!for_other_machines) settings.insert(settings.begin(), {name, std::string(value), path, line});
   }
-
-  // The last line first, since it wins.
-  const std::vector<Setting>& settings() const { return settings_; }
-
- private:
-  std::string path_;
-  bool knows_conditions_;
-  std::string name_;
-  bool for_other_machines_ = false;
-  std::vector<Setting> settings_;
-};
+  return settings;
+}
 
 // prefix[first-last]suffix
 bool range_holds(std::string_view pattern, std::string_view name) {
@@ -99,11 +89,8 @@ bool ucx::lacks_module(const Node& node, std::string_view module) {
 }
 
 ucx::Settings::Settings(const Node& node, LibraryVersion version) : node_(node), version_(std::move(version)) {
-  for (const std::string& path : version_.has(reads_files) ? settings_files(node) : Strings{}) {
-    UcxFileReader reader(path, version_.has(knows_conditions));
-    for (const std::string& line : node.settings.lines_of(path)) reader.read(line);
-    append(in_files_, reader.settings());
-  }
+  for (const std::string& path : version_.has(reads_files) ? settings_files(node) : Strings{})
+    append(in_files_, settings_in_ucx_file(node.settings.lines_of(path), path, version_.has(knows_conditions)));
 }
 
 std::optional<Setting> ucx::Settings::find(Variable wanted) const {
