@@ -107,9 +107,7 @@ Finding empty_gid_chosen(const JobCall& fault, const Port& port) {
 
 Findings causes_of_failed_connection(const NodeView& view, const JobCall& fault) {
   const Port* port = port_of(view.facts.node, fault);
-  const bool has_gids = port && port->gids.known() && !port->gids->empty();
-  if (has_gids && fault.gid_index && std::ranges::count(*port->gids, *fault.gid_index, &Gid::index) == 0)
-    return {empty_gid_chosen(fault, *port)};
+  if (port && fault.gid_index && empty_gid_entry(*port, *fault.gid_index)) return {empty_gid_chosen(fault, *port)};
   const auto is_about_nic = [&](const Finding& finding) { return has(finding.subjects, Subject(fault.nic)); };
   Findings causes = as_failures(filter(view.findings, is_about_nic), {Code::port_down, Code::roce_gid_missing});
   if (!causes.empty()) return causes;
@@ -142,13 +140,11 @@ Findings obstacles_to_library(const NodeView& view, const Consumer& library) {
   return as_failures(known, library.causes);
 }
 
-// A dead rail or a missing GPU fails the node, and still leaves a job its other devices.
+// An unusable rail or a missing GPU fails the node, and still leaves a job its other devices.
 Findings obstacles_to_any_program(const NodeView& view) {
-  std::vector<Code> codes;
   const auto is_alive = [](const PairState& pair) { return pair.is_default && !pair.dead(); };
   const bool has_way = !view.facts.plan.usable.empty() && std::ranges::any_of(view.facts.pairs, is_alive);
-  if (view.fault && !has_way) codes.push_back(view.fault->code);
-  Findings obstacles = as_failures(view.findings, codes);
+  Findings obstacles = view.fault && !has_way ? as_failures(view.findings, {view.fault->code}) : Findings();
   for (const Consumer& library : view.facts.consumers) {
     if (library.uses_gdr != UsesGdr::no) continue;
     for (Finding setting : filter(library.findings, is_setting)) {
@@ -163,8 +159,8 @@ Findings obstacles_to_any_program(const NodeView& view) {
 Nics nearer_rails(const Facts& facts, const PairState& pair) {
   Nics nearer;
   for (const PairState& other : facts.pairs_of(*pair.gpu)) {
-    const bool is_near = other.distance && other.distance < Distance::phb;
-    if (is_near && facts.plan.is_rail(*other.nic) && facts.plan.is_usable(*other.nic)) nearer.push_back(other.nic);
+    if (shares_switch(other.distance) && facts.plan.is_rail(*other.nic) && facts.plan.is_usable(*other.nic))
+      nearer.push_back(other.nic);
   }
   return nearer;
 }
@@ -175,7 +171,7 @@ Fix choose_these_nics(const Facts& facts) {
                shell_word(rail_ports(facts)))}};
 }
 
-// The check blames the node's layout. Here the GPU may have a near NIC that the job passed over.
+// The check gives the node's layout as the cause. Here the GPU may have a near NIC that the job passed over.
 void blame_choice_of_far_nic(const Facts& facts, Finding& finding) {
   for (const PairState& pair : facts.pairs) {
     const bool is_meant = pair.is_default && has(finding.subjects, Subject(pair.gpu->pci)) &&

@@ -2,7 +2,6 @@
 
 #include "checks/job/observed.hpp"
 #include "checks/proof/trials.hpp"
-#include "gdr/node.hpp"
 
 namespace gdr {
 
@@ -17,7 +16,7 @@ struct Conduct {
   Calls other_registrations;  // of host memory, or of memory that is not known
   Calls faults;               // the calls that failed and that the process did not get around
 
-  // The process has used RDMA for more than a look at the devices.
+  // The process has used RDMA for more than to list the devices.
   bool shows_anything() const { return !connections.empty() || !gpu_registrations.empty() || !faults.empty(); }
   // The GPUs whose memory it offered to a NIC, else those that it had selected when it connected.
   Strings gpus() const;

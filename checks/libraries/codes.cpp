@@ -78,8 +78,7 @@ std::span<const CodeEntry> library_codes() {
       {gdrcopy_failed, "gdrcopy-failed", "warn", "GDRCopy does not work",
        "Under --prove gdrcopy, libgdrapi could not open its driver, pin or map GPU memory, or copied wrong bytes.",
        "GDRCopy's own gdrcopy_sanity fails alike. With GDRCOPY_ENABLE_LOGGING=1 the library prints why.",
-       "# Rebuild gdrdrv for the NVIDIA driver that is loaded, and update it and libgdrapi to 2.0 or "
-       "later."},
+       "# Rebuild gdrdrv for the NVIDIA driver that is loaded, and update it and libgdrapi to 2.0 or later."},
       {library_defect, "library-defect", "warn", "this version of a library has a known fault",
        "The node may be healthy: some versions of a library have a fault of their own that fits.",
        "The message names the versions. The same job passes with the version that fixes it.",

@@ -5,7 +5,7 @@
 namespace gdr {
 namespace {
 
-// A virtual function stands for its rail. Where a rail is lost, that is the finding.
+// A virtual function counts as its rail. Nothing is reported here while a rail is unusable or missing.
 std::optional<Finding> front_end_in_use(const Facts& facts, const Library& library, const Consumer& consumer) {
   const Plan& plan = facts.plan;
   const auto is_usable = [&](const Nic* rail) { return plan.is_usable(*rail); };

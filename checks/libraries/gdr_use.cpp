@@ -33,10 +33,10 @@ GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun) {
   return result;
 }
 
-GdrUse in_doubt(GdrUse predicted, const std::string& why) {
-  if (predicted.lacks_gdr()) return predicted;
+GdrUse in_doubt(GdrUse predicted, const std::optional<std::string>& why) {
+  if (!why || predicted.lacks_gdr()) return predicted;
   predicted.uses_gdr = UsesGdr::unknown;
-  predicted.reason = why;
+  predicted.reason = *why;
   return predicted;
 }
 
@@ -61,18 +61,16 @@ PairStates usable_pairs(const Facts& facts, const Gpu& gpu) {
   return usable;
 }
 
-GdrUse judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge) {
-  const auto fault = cuda_fault(facts, gpu);
-  if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
-    return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
-  const PairStates usable = usable_pairs(facts, gpu);
-  if (usable.empty() || !bound_to_nvidia(facts.node, gpu))
-    return {UsesGdr::unknown, "no GPU and NIC were seen to be usable"};
-  return judge(gpu, usable);
-}
-
-GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge) {
-  return combine(collect(facts.plan.gpus, [&](const Gpu* gpu) { return judge_gpu(facts, *gpu, judge); }), "GPU");
+std::vector<GdrUse> judge_gpus(const Facts& facts, const std::function<GdrUse(const PairStates& usable)>& judge) {
+  return collect(facts.plan.gpus, [&](const Gpu* gpu) -> GdrUse {
+    const auto fault = cuda_fault(facts, *gpu);
+    if (fault && fault != Code::gpu_busy && fault != Code::not_observed)
+      return {UsesGdr::no, say("CUDA cannot use the GPU ({})", name_of(*fault)), {*fault}};
+    const PairStates usable = usable_pairs(facts, *gpu);
+    if (usable.empty() || !bound_to_nvidia(facts.node, *gpu))
+      return {UsesGdr::unknown, "no GPU and NIC were seen to be usable"};
+    return judge(usable);
+  });
 }
 
 PairStates nearest_pairs(const PairStates& pairs) {

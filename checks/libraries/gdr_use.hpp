@@ -13,7 +13,8 @@ GdrUse no_because(const std::string& reason, Finding finding);
 GdrUse combine(const std::vector<GdrUse>& parts, std::string_view noun);
 
 // For a library that was to be loaded or run, and was not: `unknown`, unless a fault was predicted.
-GdrUse in_doubt(GdrUse predicted, const std::string& why);
+// Without a reason for doubt, the prediction stands.
+GdrUse in_doubt(GdrUse predicted, const std::optional<std::string>& why);
 // Such as "it crashed in gdr_map".
 std::string how_it_ended(const Interruption& interruption);
 // The reason, if the library crashed or hung when it was asked for its version.
@@ -21,10 +22,8 @@ std::optional<std::string> why_library_did_not_load(const Facts& facts, const ch
 
 using PairStates = std::vector<const PairState*>;
 PairStates usable_pairs(const Facts& facts, const Gpu& gpu);
-using JudgeGpu = std::function<GdrUse(const Gpu&, const PairStates& usable)>;
-// Asks `judge` only if CUDA can use the GPU and there is a usable NIC.
-GdrUse judge_gpu(const Facts& facts, const Gpu& gpu, const JudgeGpu& judge);
-GdrUse judge_gpus(const Facts& facts, const JudgeGpu& judge);
+// One answer for each GPU of the plan. Asks `judge` only where CUDA can use the GPU and there is a usable NIC.
+std::vector<GdrUse> judge_gpus(const Facts& facts, const std::function<GdrUse(const PairStates& usable)>& judge);
 // For a library that takes the nearest NICs, however far they are. There must be some.
 PairStates nearest_pairs(const PairStates& pairs);
 // Of the nearest, those whose ports are fastest.

@@ -1,21 +1,97 @@
 #include "checks/libraries/measurement.hpp"
 
+#include "base/fields.hpp"
 #include "base/phrases.hpp"
 
 namespace gdr::checks {
+namespace {
+
+Finding run_finding(const SeenRun& run, Code code, Status status, const std::string& message) {
+  Finding finding{.code = code, .status = status, .subjects = {run.gpu.pci}, .message = message};
+  if (!run.hint.empty()) finding.message += " " + run.hint;
+  finding.evidence = {{run.library.soname, run.facts.node.library(run.library.soname).value_or("")}};
+  append(finding.evidence, run.evidence);
+  return finding;
+}
+
+}  // namespace
+
+std::optional<LibraryInterruption> SeenRun::interruption() const {
+  const auto text = recorded(say("{}-interruption", library.name));
+  return text ? std::optional(decode<LibraryInterruption>(*text)) : std::nullopt;
+}
+
+std::string SeenRun::what_stopped_it() const {
+  const LibraryInterruption end = interruption().value_or(LibraryInterruption{});
+  if (end.crashed) return say("it crashed in {}", end.call);
+  if (!quoted_error.empty()) return "it said " + quoted_error;
+  if (attempt.failure.failed()) return say("{} failed with {}", attempt.failure.call, attempt.failure.text());
+  return say("{} did not finish in time", end.call.empty() ? "the transfer" : end.call);
+}
+
+RunResult SeenRun::not_started() const {
+  if (!facts.node.library(library.soname).known()) {
+    const std::string named = facts.policy.file_of(library.name);
+    if (!named.empty()) return {.obstacle = say("there is no file {}", named)};
+    return {.obstacle = say("{} was not found; name it with --{}-library", library.soname, library.name)};
+  }
+  const auto fault = cuda_fault(facts, gpu);
+  if (fault) return {.obstacle = fault == Code::gpu_busy ? "the GPU is busy" : "CUDA cannot use the GPU"};
+  return {.obstacle = "the GPU could not be probed in time"};
+}
+
+RunResult SeenRun::with_answer(const GdrUse& use, const std::vector<Finding>& findings) const {
+  RunResult result{.use = use, .run = summary, .findings = findings};
+  result.run.gpu = gpu.pci;
+  result.run.uses_gdr = use.uses_gdr;
+  return result;
+}
+
+RunResult SeenRun::wrong_bytes() const {
+  Finding finding = run_finding(*this, Code::data_corrupt, Status::fail,
+                                say("{} reported success, and delivered wrong bytes.", library.title));
+  finding.evidence.push_back({"wrong bytes", std::to_string(attempt.wrong_bytes)});
+  return with_answer({UsesGdr::no, say("{} delivered wrong bytes", library.title), {Code::data_corrupt}}, {finding});
+}
+
+RunResult SeenRun::without_gdr(UsesGdr uses_gdr, const std::string& deed, const Strings& steps) const {
+  if (facts.plan.usable.empty()) return with_answer({uses_gdr, deed + ", since there is no usable RDMA NIC"});
+  GdrUse use{.uses_gdr = uses_gdr, .reason = deed, .way_round = steps};
+  if (predicted.lacks_gdr()) {
+    use = predicted;
+    use.uses_gdr = uses_gdr;
+    use.reason = say("{}; {}", deed, predicted.reason);
+  }
+  if (!use.causes.empty()) return with_answer(use);
+  use.causes = {Code::job_without_gdr};
+  Finding unexplained = run_finding(*this, Code::job_without_gdr, Status::warn, use.reason + ".");
+  unexplained.scope = Scope::process;
+  unexplained.fix.steps = use.way_round.empty() ? steps : use.way_round;
+  return with_answer(use, {unexplained});
+}
+
+RunResult SeenRun::unfinished(const std::string& choice) const {
+  const std::string reason = say("{} chose {}, and then {}", library.title, choice, what_stopped_it());
+  if (!predicted.lacks_gdr())
+    return with_answer({UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"});
+  GdrUse use = predicted;
+  use.reason = say("{}; {}", reason, predicted.reason);
+  return with_answer(use);
+}
 
 bool was_to_be_run(const Facts& facts, std::string_view library) {
   return facts.live() && has(facts.policy.proved, library) && !facts.plan.gpus.empty();
 }
 
-Consumer measure(const Facts& facts, std::string_view title, const std::vector<GdrUse>& predictions,
-                 const JudgeRun& judge) {
+Consumer measure(const Facts& facts, std::string_view name, const std::vector<GdrUse>& predictions,
+                 RunResult (*judge)(SeenRun)) {
+  const Library& library = *find_library(name);
   std::vector<GdrUse> parts = predictions;
   std::vector<LibraryRun> runs;
   std::vector<Finding> findings;
   Strings obstacles;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const RunResult result = judge(*facts.plan.gpus.at(i), predictions[i]);
+    const RunResult result = judge({facts, library, *facts.plan.gpus.at(i), predictions[i]});
     if (!result.obstacle.empty()) {
       obstacles.push_back(result.obstacle);
       parts[i] = in_doubt(parts[i], result.obstacle);
@@ -29,54 +105,16 @@ Consumer measure(const Facts& facts, std::string_view title, const std::vector<G
 
   Consumer consumer{combine(parts, "GPU")};
   if (consumer.uses_gdr == UsesGdr::yes && runs.size() > 1)
-    consumer.reason = say("{} moved the memory of {} with GDR", title, counted(runs.size(), "GPU"));
+    consumer.reason = say("{} moved the memory of {} with GDR", library.title, counted(runs.size(), "GPU"));
   if (!obstacles.empty()) {
     const std::string where = runs.empty() ? "" : say(" on {} of {}", obstacles.size(), counted(parts.size(), "GPU"));
-    consumer.why_not_run = say("{} could not be run{}: {}", title, where, obstacles[0]);
+    consumer.why_not_run = say("{} could not be run{}: {}", library.title, where, obstacles[0]);
     if (has(obstacles, consumer.reason)) consumer.reason = consumer.why_not_run;
   }
   consumer.basis = runs.empty() ? Basis::predicted : Basis::measured;
   consumer.runs = std::move(runs);
   consumer.run_findings = std::move(findings);
   return consumer;
-}
-
-std::string why_not_started(const Facts& facts, std::string_view library, const Gpu& gpu) {
-  const char* soname = find_library(library)->soname;
-  if (!facts.node.library(soname).known()) {
-    const std::string named = facts.policy.file_of(library);
-    return named.empty() ? say("{} was not found; name it with --{}-library", soname, library)
-                         : say("there is no file {}", named);
-  }
-  const auto fault = cuda_fault(facts, gpu);
-  if (fault) return fault == Code::gpu_busy ? "the GPU is busy" : "CUDA cannot use the GPU";
-  return "the GPU could not be probed in time";
-}
-
-GdrUse seen_without_gdr(const Facts& facts, const GdrUse& seen, const GdrUse& predicted, Finding unexplained,
-                        std::vector<Finding>& findings) {
-  if (facts.plan.usable.empty()) return {seen.uses_gdr, say("{}, since there is no usable RDMA NIC", seen.reason)};
-  GdrUse result = seen;
-  if (predicted.lacks_gdr()) {
-    result = predicted;
-    result.uses_gdr = seen.uses_gdr;
-    result.reason = say("{}; {}", seen.reason, predicted.reason);
-  }
-  if (!result.causes.empty()) return result;
-  result.causes = {Code::job_without_gdr};
-  unexplained.scope = Scope::process;
-  unexplained.message = say("{}.{}", result.reason, unexplained.message);
-  unexplained.fix.steps = result.way_round.empty() ? seen.way_round : result.way_round;
-  findings.push_back(std::move(unexplained));
-  return result;
-}
-
-GdrUse seen_unfinished(const std::string& reason, const GdrUse& predicted) {
-  if (!predicted.lacks_gdr())
-    return {UsesGdr::unknown, reason + "; two ranks on one port may fail where two hosts would not"};
-  GdrUse result = predicted;
-  result.reason = say("{}; {}", reason, predicted.reason);
-  return result;
 }
 
 void report_runs(const Facts& facts, std::string_view library, CheckResult& out) {

@@ -12,21 +12,41 @@ struct RunResult {
   LibraryRun run;
   std::vector<Finding> findings;
 };
-using JudgeRun = std::function<RunResult(const Gpu& gpu, const GdrUse& predicted)>;
+
+// What a library did on one GPU, beside what was predicted. The library fills in the rest, and picks the result.
+struct SeenRun {
+  const Facts& facts;
+  const Library& library;
+  const Gpu& gpu;
+  const GdrUse& predicted;
+
+  LibraryAttempt attempt;
+  LibraryRun summary;              // without its GPU and its answer
+  std::string quoted_error;        // its first, or empty
+  std::string hint;                // a sentence that ends each finding's message, or empty
+  std::vector<Evidence> evidence;  // for each finding, after the library's file
+
+  std::optional<std::string> recorded(std::string_view step) const {
+    return facts.trials.libraries.find(step, gpu.pci);
+  }
+  std::optional<LibraryInterruption> interruption() const;
+  // A clause, such as "it crashed in ucp_init".
+  std::string what_stopped_it() const;
+
+  // For a GPU on which nothing was recorded.
+  RunResult not_started() const;
+  RunResult with_answer(const GdrUse& use, const std::vector<Finding>& findings = {}) const;
+  RunResult wrong_bytes() const;
+  // The prediction gives the reason and the findings, if it agrees. Else a finding reports the deed, with these steps.
+  RunResult without_gdr(UsesGdr uses_gdr, const std::string& deed, const Strings& steps) const;
+  // For a run that chose GDR and did not end.
+  RunResult unfinished(const std::string& choice) const;
+};
 
 bool was_to_be_run(const Facts& facts, std::string_view library);
 // The answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
-Consumer measure(const Facts& facts, std::string_view title, const std::vector<GdrUse>& predictions,
-                 const JudgeRun& judge);
-// For a GPU on which nothing was recorded.
-std::string why_not_started(const Facts& facts, std::string_view library, const Gpu& gpu);
-
-// For a run without GDR: the prediction gives the reason and the findings, if it agrees. Else `unexplained` is added to
-// the findings, with the reason before its message.
-GdrUse seen_without_gdr(const Facts& facts, const GdrUse& seen, const GdrUse& predicted, Finding unexplained,
-                        std::vector<Finding>& findings);
-// For a run that chose GDR and did not end.
-GdrUse seen_unfinished(const std::string& reason, const GdrUse& predicted);
+Consumer measure(const Facts& facts, std::string_view name, const std::vector<GdrUse>& predictions,
+                 RunResult (*judge)(SeenRun));
 
 // Puts the measured line and findings into the result of the run's check.
 void report_runs(const Facts& facts, std::string_view library, CheckResult& out);

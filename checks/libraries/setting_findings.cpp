@@ -76,17 +76,22 @@ std::string rail_names(const Facts& facts) {
   return join(collect(split(rail_ports(facts), ","), name), ",");
 }
 
+std::optional<Evidence> empty_gid_entry(const Port& port, std::int64_t index) {
+  if (!port.gids.known() || port.gids->empty() || std::ranges::count(*port.gids, index, &Gid::index) > 0) return {};
+  return Evidence{port.gids.source(),
+                  say("index {} is empty, and {} has the best address", index, port.gids->front().index)};
+}
+
 std::optional<GdrUse> empty_gid_named(const std::optional<Setting>& setting, const Nic& nic, std::string_view library) {
   const Port* port = nic.best_port();
   const std::int64_t index = setting ? parse_integer(trim(setting->value)).value_or(-1) : -1;
-  if (index < 0 || !port || port->gids.value_or({}).empty()) return std::nullopt;
-  if (std::ranges::find(*port->gids, index, &Gid::index) != port->gids->end()) return std::nullopt;
+  const auto entry = index >= 0 && port ? empty_gid_entry(*port, index) : std::nullopt;
+  if (!entry) return std::nullopt;
   const std::string effect = say(
       "A NIC has no address at that index of its GID table, so {} cannot use it. Unset, it is chosen for each port.",
       library);
   Finding finding = disabling_setting(*setting, effect, "");
-  finding.evidence.push_back(
-      {port->gids.source(), say("index {} is empty, and {} has the best address", index, port->gids->front().index)});
+  finding.evidence.push_back(*entry);
   return no_because(say("{} names no address of {}", setting->text(), nic.name), finding);
 }
 

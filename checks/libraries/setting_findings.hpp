@@ -18,6 +18,8 @@ std::string rail_ports(const Facts& facts);
 // The same as NAME,...
 std::string rail_names(const Facts& facts);
 
+// The evidence, if the port has addresses and none at this index of its GID table.
+std::optional<Evidence> empty_gid_entry(const Port& port, std::int64_t index);
 // The `no`, if the setting names an index of the GID table at which this RoCE port has no address.
 std::optional<GdrUse> empty_gid_named(const std::optional<Setting>& setting, const Nic& nic, std::string_view library);
 

@@ -18,10 +18,6 @@ std::optional<Setting> if_one_of(const Node& node, LibfabricVariable variable,
   return setting && is_one_of(lower(setting->value), values) ? setting : std::nullopt;
 }
 
-std::optional<Setting> if_switched_on(const Node& node, LibfabricVariable variable) {
-  return if_one_of(node, variable, {"1", "true", "yes", "on"});
-}
-
 std::optional<Setting> if_switched_off(const Node& node, LibfabricVariable variable) {
   return if_one_of(node, variable, {"0", "false", "no", "off"});
 }
@@ -62,7 +58,7 @@ bool uses_efa(const Facts& facts) {
 
 std::optional<Setting> libfabric_gpu_off(const Facts& facts) {
   if (auto list = list_without_cuda(facts.node)) return list;
-  if (auto setting = if_switched_on(facts.node, "FI_HMEM_DISABLE_P2P")) return setting;
+  if (auto setting = if_one_of(facts.node, "FI_HMEM_DISABLE_P2P", {"1", "true", "yes", "on"})) return setting;
   return uses_efa(facts) ? if_switched_off(facts.node, "FI_EFA_USE_DEVICE_RDMA") : std::nullopt;
 }
 

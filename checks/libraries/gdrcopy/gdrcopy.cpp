@@ -92,7 +92,7 @@ Finding gdrdrv_node_closed(const Node& node) {
   return finding;
 }
 
-// What files show to stand in the library's way.
+// The fault that files show to keep the library from working.
 std::optional<Finding> gdrdrv_obstacle(const Node& node) {
   const DeviceNode& device = node.gdrdrv;
   if (node.module("gdrdrv").unloaded()) return gdrdrv_unloaded(node);

@@ -1,4 +1,3 @@
-#include "checks/advice.hpp"
 #include "gdr/check.hpp"
 
 namespace gdr::checks {

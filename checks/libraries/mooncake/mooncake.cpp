@@ -33,7 +33,7 @@ class MooncakeRules {
               .way_round = {"# Install the wheel mooncake-transfer-engine in place of the one for non-cuda."}};
     }
     if (find("MC_USE_TENT")) return {UsesGdr::unknown, "MC_USE_TENT picks an engine with rules of its own"};
-    return judge_gpus(facts_, [&](const Gpu&, const PairStates& usable) { return judge_nics(usable); });
+    return combine(judge_gpus(facts_, [&](const PairStates& usable) { return judge_nics(usable); }), "GPU");
   }
 
   // Its own variables show that a site runs it, wherever its files are.
@@ -82,14 +82,10 @@ class MooncakeRules {
       const bool is_refused = pair->routes[route()].closed() && !facts_.trial(*pair).routes[route()].registered;
       if (is_refused && !gid_fault(*pair)) return with_way_round(judge_route(*pair), *pair);
     }
-    return judge_pairs(first_choices(opened),
-                       [&](const PairState& pair) { return gid_fault(pair).value_or(judge_route(pair)); });
-  }
-
-  // It goes by the distance alone, and so takes a slow NIC beside a fast one.
-  static PairStates first_choices(const PairStates& opened) {
+    // It goes by the distance alone, and so takes a slow NIC beside a fast one.
     const auto nearest = std::ranges::min(opened, is_nearer, &PairState::distance)->distance;
-    return filter(opened, [&](const PairState* pair) { return pair->distance == nearest; });
+    const PairStates chosen = filter(opened, [&](const PairState* pair) { return pair->distance == nearest; });
+    return judge_pairs(chosen, [&](const PairState& pair) { return gid_fault(pair).value_or(judge_route(pair)); });
   }
 
   GdrUse judge_route(const PairState& pair) const { return judge_chosen_route(facts_, pair, {}, route()); }

@@ -2,7 +2,6 @@
 #include "checks/libraries/nccl/nccl.hpp"
 
 #include "checks/libraries/efa/libfabric.hpp"
-#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "checks/logs/rules.hpp"
 #include "gdr/check.hpp"
@@ -15,7 +14,7 @@ std::string installed_nccl_version(const Facts& facts) {
   return answered.empty() ? library_version(facts.node.library(soname::nccl)) : answered;
 }
 
-// The reason, if the copy that jobs use gave no sign of life, so that no version's rules can speak for it.
+// The reason, if the copy that jobs use is missing or did not load, so that no version's rules are known to apply.
 std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
   if (auto trouble = why_library_did_not_load(facts, soname::nccl, "ncclGetVersion")) return trouble;
   const std::string named = facts.policy.file_of("nccl");
@@ -25,12 +24,7 @@ std::optional<std::string> why_nccl_is_in_doubt(const Facts& facts) {
   return std::nullopt;
 }
 
-GdrUse nccl_without_run(const Facts& facts, const GdrUse& predicted) {
-  const auto doubt = why_nccl_is_in_doubt(facts);
-  return doubt ? in_doubt(predicted, *doubt) : predicted;
-}
-
-// This holds against a run too, whose ranks meet over another interface than the job's.
+// This overrides a run too, whose ranks meet over another interface than the job's.
 void fail_to_start(const Setting& interface, Consumer& consumer) {
   consumer.uses_gdr = UsesGdr::no;
   consumer.reason = say("{} matches no interface, so it cannot start", interface.text());
@@ -43,12 +37,11 @@ void fail_to_start(const Setting& interface, Consumer& consumer) {
 Consumer assess_nccl(const Facts& facts) {
   const NcclSettings settings = nccl_settings(facts);
   const auto settled = nccl_by_settings_alone(facts, settings);
-  const auto predict = [&](const Gpu* gpu) { return settled ? *settled : predict_nccl(facts, settings, *gpu); };
-  const std::vector<GdrUse> predictions = collect(facts.plan.gpus, predict);
-
-  const bool was_run = was_to_be_run(facts, "nccl");
-  Consumer consumer = was_run ? measure_nccl(facts, settings, predictions)
-                              : Consumer{nccl_without_run(facts, settled.value_or(combine(predictions, "GPU")))};
+  const std::vector<GdrUse> predictions =
+      settled ? std::vector(facts.plan.gpus.size(), *settled) : predict_nccl(facts, settings);
+  const GdrUse predicted = settled.value_or(combine(predictions, "GPU"));
+  Consumer consumer = was_to_be_run(facts, "nccl") ? measure(facts, "nccl", predictions, judge_nccl_run)
+                                                   : Consumer{in_doubt(predicted, why_nccl_is_in_doubt(facts))};
   if (const auto interface = nccl_missing_interface(facts.node)) fail_to_start(*interface, consumer);
   append(consumer.findings, nccl_ignored_settings(facts.node, settings));
   if (!settled && !uses_efa(facts)) append(consumer.findings, nccl_network_findings(facts, settings));
@@ -150,7 +143,7 @@ extern const Library nccl_library{
     .topic_codes = {Code::env_disables_gdr, Code::env_value_ignored, Code::job_without_gdr, Code::topology_far},
     .hides_version = nccl::hides_version,
     .ask_version = nccl::ask_versions,
-    .proof = {.run = nccl::run_rank, .ranks = 2, .is_unsafe = nccl_would_join_a_job},
+    .proof = {.run = nccl::run_rank, .ranks = nccl::rank_count, .is_unsafe = nccl_would_join_a_job},
 };
 
 }  // namespace gdr::checks

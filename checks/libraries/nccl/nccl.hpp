@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/nccl/live.hpp"
 #include "checks/libraries/route_choice.hpp"
 
@@ -9,9 +10,9 @@ namespace gdr::checks {
 // The job's settings, as the installed version reads them.
 NcclSettings nccl_settings(const Facts& facts);
 
-// What NCCL's rules say of one GPU.
-GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu);
-// A run speaks only for the device that NCCL used. This adds the predictions for the GPU's other NICs to its answer.
+// What NCCL's rules say of each GPU of the plan.
+std::vector<GdrUse> predict_nccl(const Facts& facts, const NcclSettings& settings);
+// A run shows only the device that NCCL used. This adds the predictions for the GPU's other NICs to its answer.
 GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, const Gpu& gpu, const std::string& device,
                             const GdrUse& measured);
 // What holds on any hardware, if a setting decides it.
@@ -26,15 +27,15 @@ std::vector<Finding> nccl_network_findings(const Facts& facts, const NcclSetting
 // A container's GID table lacks its first entry, and NCCL will search it.
 bool nccl_meets_gid_gap(const Facts& facts);
 std::string keep_nccl_to_rails(const Facts& facts);
-// What NCCL passes over without a word.
+// The settings that NCCL ignores silently.
 std::vector<Finding> nccl_ignored_settings(const Node& node, const NcclSettings& settings);
 
 // OFI_NCCL_DISABLE_DMABUF, if it turns dma-buf off in EFA's plugin.
 std::optional<Setting> efa_plugin_dmabuf_off(const NcclSettings& settings);
 GdrUse predict_nccl_on_efa(const Facts& facts, const NcclSettings& settings, const PairState& pair, RouteRules rules);
 
-// With --prove nccl: the answer in which each GPU's run replaces its prediction. `predictions` follow the plan's GPUs.
-Consumer measure_nccl(const Facts& facts, const NcclSettings& settings, const std::vector<GdrUse>& predictions);
+// With --prove nccl.
+RunResult judge_nccl_run(SeenRun run);
 extern const Check jobs_nccl_run;
 
 }  // namespace gdr::checks

@@ -95,10 +95,7 @@ std::vector<Finding> nccl_network_findings(const Facts& facts, const NcclSetting
 
 bool nccl_meets_gid_gap(const Facts& facts) {
   const NcclSettings settings = nccl_settings(facts);
-  const auto has_gap = [&](const Nic* nic) {
-    const std::vector<Gid> gids = nccl_port(settings, *nic)->gids.value_or({});
-    return !gids.empty() && std::ranges::count(gids, 0, &Gid::index) == 0;
-  };
+  const auto has_gap = [&](const Nic* nic) { return empty_gid_entry(*nccl_port(settings, *nic), 0).has_value(); };
   const bool searches = settings.number("NCCL_IB_GID_INDEX").value_or(-1) < 0;
   return searches && std::ranges::any_of(admitted_nics(facts, settings), has_gap);
 }

@@ -34,7 +34,7 @@ const Placement* in_topology_file(const Node& node, const std::string& address) 
   return found == node.settings.nccl_topology->end() ? nullptr : &found->second;
 }
 
-// Two steps up at a time, so that a switch is named by its upstream port and root ports vanish. From the first
+// Two steps up at a time, so that a switch is named by its upstream port and root ports are left out. From the first
 // device on that way which a topology file lists, the file counts.
 Placement nccl_place(const Node& node, const PciFunction& device, const std::string& filed_as) {
   Placement placement{device.numa, {}};

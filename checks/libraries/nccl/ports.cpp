@@ -29,9 +29,8 @@ bool hca_list_admits(std::string_view list, const Nic& nic, int port) {
 // The GIDs that NCCL's search will move to.
 class WantedGids {
  public:
-  explicit WantedGids(const NcclSettings& settings)
-      : ipv4_(settings.find("NCCL_IB_ADDR_FAMILY").value_or(Setting{}).value != "AF_INET6") {
-    const std::string range = settings.find("NCCL_IB_ADDR_RANGE").value_or(Setting{}).value;
+  explicit WantedGids(const NcclSettings& settings) : ipv4_(settings.value("NCCL_IB_ADDR_FAMILY") != "AF_INET6") {
+    const std::string range = settings.value("NCCL_IB_ADDR_RANGE");
     const auto [address, length] = cut(range, '/');
     const long bits = std::strtol(std::string(length).c_str(), nullptr, 10);
     const long bits_before = ipv4_ ? 96 : 0;
@@ -61,7 +60,8 @@ class WantedGids {
   long prefix_bits_ = 0;
 };
 
-// NCCL starts at index 0 and moves up to each entry that suits it better. With no such entry it stays, without a word.
+// NCCL starts at index 0 and moves up to each entry that suits it better. With no such entry it stays, and logs
+// nothing.
 int search_gids(const NcclSettings& settings, std::vector<Gid> gids) {
   const WantedGids wanted(settings);
   const std::int64_t wanted_version = settings.number("NCCL_IB_ROCE_VERSION_NUM").value_or(2);
@@ -94,7 +94,7 @@ int low_bits_of(const NcclSettings& settings, NcclVariable variable, int mask) {
 }  // namespace
 
 PortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const Port& port) {
-  return {.used = hca_list_admits(settings.find("NCCL_IB_HCA").value_or(Setting{}).value, nic, port.number),
+  return {.used = hca_list_admits(settings.value("NCCL_IB_HCA"), nic, port.number),
           .gid_index = choose_gid_index(settings, port),
           .partition_index = low_bits_of(settings, "NCCL_IB_PKEY", 0xffff),
           .service_level = low_bits_of(settings, "NCCL_IB_SL", 0xff),
@@ -104,7 +104,7 @@ PortChoice nccl_port_choice(const NcclSettings& settings, const Nic& nic, const 
 
 const Port* nccl_port(const NcclSettings& settings, const Nic& nic) {
   static const Port unseen;
-  const std::string list = settings.find("NCCL_IB_HCA").value_or(Setting{}).value;
+  const std::string list = settings.value("NCCL_IB_HCA");
   if (nic.ports.empty()) return hca_list_admits(list, nic, unseen.number) ? &unseen : nullptr;
   const auto found = std::ranges::find_if(
       nic.ports, [&](const Port& port) { return !port.down() && hca_list_admits(list, nic, port.number); });

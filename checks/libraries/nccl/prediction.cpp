@@ -95,7 +95,7 @@ class GpuPrediction {
     return use;
   }
 
-  // A prediction that a run on `used` has disproved there is not held against the other NICs either.
+  // A prediction that a run on `used` has disproved there is left out for the other NICs too.
   std::vector<GdrUse> judge_nics_besides(const std::string& used) const {
     const auto is_used = [&](const NcclPath& path) { return path.port && path.nic->name == used; };
     const auto run = std::ranges::find_if(paths_, is_used);
@@ -110,7 +110,7 @@ class GpuPrediction {
 
  private:
   GdrUse judge_route_and_distance() const {
-    GdrUse routes = judge_nearest_nics();
+    GdrUse routes = combine(collect(likely_paths(), [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
     if (routes.uses_gdr == UsesGdr::no) return routes;
     if (const auto unseen = distance_unseen()) return *unseen;
     if (nearest_[0].distance > settings_.level()) return too_far();
@@ -140,7 +140,7 @@ class GpuPrediction {
     return result;
   }
 
-  // Of the NICs that tie, NCCL takes those whose side device serves this GPU. Else those that were tried speak for all.
+  // Of the NICs that tie, NCCL takes those whose side device serves this GPU. Else only those that were tried count.
   std::vector<NcclPath> likely_paths() const {
     const auto was_tried = [&](const NcclPath& path) { return pairs_.at(path.nic)->selected; };
     const auto has_side_device = [&](const NcclPath& path) {
@@ -149,10 +149,6 @@ class GpuPrediction {
     std::vector<NcclPath> paths = filter(nearest_, has_side_device);
     if (paths.empty()) paths = filter(nearest_, was_tried);
     return paths.empty() ? nearest_ : paths;
-  }
-
-  GdrUse judge_nearest_nics() const {
-    return combine(collect(likely_paths(), [&](const NcclPath& path) { return judge_nic(path); }), "NIC");
   }
 
   std::optional<GdrUse> distance_unseen() const {
@@ -179,7 +175,7 @@ class GpuPrediction {
     return far == paths_.end() ? nullptr : far->nic;
   }
 
-  // What keeps a near NIC with an open route from being a plain yes.
+  // The answer in place of `yes`, if a near NIC with an open route is not enough.
   std::optional<GdrUse> reservation() const {
     if (const Nic* far = tempting_far_nic()) {
       return GdrUse{UsesGdr::unknown, say("it may rate {}, which is too far for GDR, as faster than {}", far->name,
@@ -232,7 +228,7 @@ class GpuPrediction {
             {cause_of_distance()}};
   }
 
-  // A GPU whose own rail is dead or gone is not reported as far, so that rail's fault is the cause.
+  // A GPU whose own rail is unusable or missing is not reported as far, so that rail's fault is the cause.
   Code cause_of_distance() const {
     if (topology_hidden(node_)) return Code::topology_hidden;
     const Plan& plan = facts_.plan;
@@ -316,9 +312,9 @@ GdrUse with_other_nccl_nics(const Facts& facts, const NcclSettings& settings, co
   return combine(parts, "NIC");
 }
 
-GdrUse predict_nccl(const Facts& facts, const NcclSettings& settings, const Gpu& gpu) {
-  return judge_gpu(facts, gpu, [&](const Gpu&, const PairStates& usable) {
-    if (!uses_efa(facts)) return GpuPrediction(facts, settings, gpu, usable).judge();
+std::vector<GdrUse> predict_nccl(const Facts& facts, const NcclSettings& settings) {
+  return judge_gpus(facts, [&](const PairStates& usable) {
+    if (!uses_efa(facts)) return GpuPrediction(facts, settings, *usable[0]->gpu, usable).judge();
     const PairStates nearest = nearest_pairs(usable);
     GdrUse use = predict_nccl_on_efa(facts, settings, *nearest[0], nccl_route_rules(facts, settings));
     use.nics = collect(nearest, [](const PairState* pair) { return pair->nic->name; });

@@ -32,7 +32,7 @@ constexpr const char* any_interface = "/sys/class/net/*";
 // The list is [^][=]name,... Without '=', a name stands for every interface whose name starts with it. A list of
 // interfaces to avoid gives no patterns, and neither does a value of one character, which NCCL ignores.
 Strings interface_patterns(const Node& node) {
-  const std::string list = NcclSettings(node).find("NCCL_SOCKET_IFNAME").value_or(Setting{}).value;
+  const std::string list = NcclSettings(node).value("NCCL_SOCKET_IFNAME");
   if (list.size() < 2 || list.starts_with('^')) return {};
   const bool exact = list.starts_with('=');
   return collect(split(list.substr(exact ? 1 : 0), ","), [&](const std::string& entry) {
@@ -159,14 +159,12 @@ std::optional<PathClass> NcclSettings::parse_level(const std::string& value) con
     const bool too_new = (named == c2c && !has(nccl::knows_c2c)) || (named == p2c && !has(nccl::prefers_c2c));
     return too_new ? std::nullopt : named;
   }
-  if (value.empty() || value[0] < '0' || value[0] > '9') return std::nullopt;
+  if (value.empty() || !is_digit(value[0])) return std::nullopt;
   constexpr std::array numbered{loc, pix, pxb, phb, sys};
   return numbered.at(std::min<std::size_t>(std::strtoul(value.c_str(), nullptr, 0), numbered.size() - 1));
 }
 
-PathClass NcclSettings::level() const {
-  return parse_level(find("NCCL_NET_GDR_LEVEL").value_or(Setting{}).value).value_or(default_level());
-}
+PathClass NcclSettings::level() const { return parse_level(value("NCCL_NET_GDR_LEVEL")).value_or(default_level()); }
 
 PathClass NcclSettings::default_level() const {
   return has(nccl::defaults_to_p2c) && uses_gdr_over_c2c() ? PathClass::p2c : PathClass::pxb;

@@ -47,7 +47,6 @@ GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port
   const std::string best = std::to_string(port.gids->front().index);
   const std::string effect = "A NIC has no address at that index of its GID table, so NCCL cannot connect through it.";
   const std::string reason = say("it takes GID index {}, which is empty on {}", index, nic.name);
-  const Evidence table{port.gids.source(), say("index {} is empty, and {} has the best address", index, best)};
   Finding finding{.code = Code::roce_gid_missing,
                   .status = Status::warn,
                   .scope = Scope::process,
@@ -58,7 +57,7 @@ GdrUse empty_gid_chosen(const NcclSettings& settings, const Nic& nic, const Port
   if (settings.number("NCCL_IB_GID_INDEX") == index)
     finding =
         disabling_setting(*settings.find("NCCL_IB_GID_INDEX"), effect, settings.has(nccl::searches_gids) ? "-1" : best);
-  finding.evidence.push_back(table);
+  finding.evidence.push_back(*empty_gid_entry(port, index));
   return no_because(reason, finding);
 }
 
@@ -81,9 +80,7 @@ GdrUse empty_partition_chosen(const Setting& setting, const Nic& nic, const Port
 
 std::optional<GdrUse> nccl_port_fault(const NcclSettings& settings, const Nic& nic, const Port& port) {
   const PortChoice choice = nccl_port_choice(settings, nic, port);
-  const std::vector<Gid> gids = port.gids.value_or({});
-  if (!gids.empty() && std::ranges::find(gids, choice.gid_index, &Gid::index) == gids.end())
-    return empty_gid_chosen(settings, nic, port, choice.gid_index);
+  if (empty_gid_entry(port, choice.gid_index)) return empty_gid_chosen(settings, nic, port, choice.gid_index);
   const auto partition = settings.if_nonzero("NCCL_IB_PKEY");
   if (partition && is_empty_partition(port, choice.partition_index))
     return empty_partition_chosen(*partition, nic, port);

@@ -39,6 +39,8 @@ class NcclSettings {
   bool complete() const { return complete_; }
 
   std::optional<Setting> find(NcclVariable wanted) const;
+  // Empty where it is not set.
+  std::string value(NcclVariable wanted) const { return find(wanted).value_or(Setting{}).value; }
   bool is_set_in_a_file(NcclVariable wanted) const;
   // NCCL reads the leading digits, so a word such as "true" is 0.
   std::optional<std::int64_t> number(NcclVariable wanted) const;

@@ -24,8 +24,10 @@ std::string nvshmem_version(const Facts& facts) {
   return is_from_wheel ? wheel_version(facts.node.library(nvshmem_wheel)) : library_version(file);
 }
 
-bool nvshmem_reads_as_false(const Setting& setting) {
-  return is_one_of(lower(setting.value.substr(0, 1)), {"0", "n", "f"});
+// NVSHMEM reads a value as true unless it starts with 0, n or f.
+std::optional<Setting> if_true(const Node& node, nvshmem::Variable variable) {
+  const auto setting = nvshmem_setting(node, variable);
+  return setting && !is_one_of(lower(setting->value.substr(0, 1)), {"0", "n", "f"}) ? setting : std::nullopt;
 }
 
 bool is_mlx5(const Nic* nic) { return nic->family == NicFamily::mlx5; }
@@ -104,22 +106,18 @@ std::optional<GdrUse> queues_lack_route(const Facts& facts, const PairState& pai
 GdrUse judge_ibgda_pair(const Facts& facts, const PairState& pair) {
   const Node& node = facts.node;
   if (auto fault = empty_gid_named(nvshmem_setting(node, "NVSHMEM_IB_GID_INDEX"), *pair.nic, "NVSHMEM")) return *fault;
-  RouteRules rules{.fallback = Fallback::after_refused_registration,
+  RouteRules rules{.uses_vmm = !if_true(node, "NVSHMEM_DISABLE_CUDA_VMM"),
+                   .fallback = Fallback::after_refused_registration,
                    .peer_markers = {marker::nv_mem, marker::nvidia_peermem}};
-  if (const auto off = nvshmem_setting(node, "NVSHMEM_IB_DISABLE_DMABUF"); off && !nvshmem_reads_as_false(*off))
+  if (const auto off = if_true(node, "NVSHMEM_IB_DISABLE_DMABUF"))
     rules.dmabuf_off = turned_off(*off, "This turns off dma-buf, and NVSHMEM finds no peer memory.", "");
-  const auto vmm_off = nvshmem_setting(node, "NVSHMEM_DISABLE_CUDA_VMM");
-  rules.uses_vmm = !vmm_off || nvshmem_reads_as_false(*vmm_off);
   GdrUse route = judge_route_choice(facts, pair, rules);
   if (route.uses_gdr == UsesGdr::no) return route;
   if (route.uses_gdr == UsesGdr::yes) route = queues_lack_route(facts, pair).value_or(route);
   return judge_handler(node, route);
 }
 
-bool maps_nics_by_rank(const Node& node) {
-  const auto mapping = nvshmem_setting(node, "NVSHMEM_ENABLE_NIC_PE_MAPPING");
-  return mapping && !nvshmem_reads_as_false(*mapping);
-}
+bool maps_nics_by_rank(const Node& node) { return if_true(node, "NVSHMEM_ENABLE_NIC_PE_MAPPING").has_value(); }
 
 GdrUse judge_ibgda(const Facts& facts, const PairStates& usable) {
   const PairStates mlx5 = filter(usable, [](const PairState* pair) { return is_mlx5(pair->nic); });
@@ -154,10 +152,10 @@ std::string ibgda_provisos(const Facts& facts, const Consumer& consumer) {
 
 Consumer assess_ibgda(const Facts& facts) {
   const auto enabled = nvshmem_setting(facts.node, "NVSHMEM_IB_ENABLE_IBGDA");
-  const bool switched_off = enabled && nvshmem_reads_as_false(*enabled);
-  const auto judge = [&](const Gpu&, const PairStates& usable) { return judge_ibgda(facts, usable); };
+  const bool switched_off = enabled && !if_true(facts.node, "NVSHMEM_IB_ENABLE_IBGDA");
+  const auto judge = [&](const PairStates& usable) { return judge_ibgda(facts, usable); };
   Consumer consumer{switched_off ? GdrUse{UsesGdr::no, say("{} turns it off", enabled->text())}
-                                 : judge_gpus(facts, judge)};
+                                 : combine(judge_gpus(facts, judge), "GPU")};
   const bool asked_for = (enabled && !switched_off) || has(facts.policy.required, "ibgda");
   consumer.wanted = asked_for || consumer.uses_gdr == UsesGdr::yes;
   if (consumer.uses_gdr == UsesGdr::yes) consumer.reason += ibgda_provisos(facts, consumer);

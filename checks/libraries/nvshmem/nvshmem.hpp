@@ -19,8 +19,7 @@ inline constexpr std::array changes{reads_prefix, takes_any_name};
 
 constexpr std::string_view unset_address_handle =
     "NVSHMEM 3.4.5 leaves part of an address handle unset, which fails on some healthy RoCE nodes. NVSHMEM 3.5.19 "
-    "fixes "
-    "that.";
+    "fixes that.";
 
 }  // namespace gdr::nvshmem
 

@@ -2,118 +2,64 @@
 #include "checks/libraries/ucx/run.hpp"
 
 #include "base/fields.hpp"
-#include "checks/libraries/measurement.hpp"
 
 namespace gdr::ucx {
 namespace {
 
 using checks::RunResult;
+using checks::SeenRun;
 
-// One GPU's run, beside what was predicted for it.
-class UcxRunJudge {
- public:
-  UcxRunJudge(const Facts& facts, const Gpu& gpu, const GdrUse& predicted)
-      : facts_(facts),
-        gpu_(gpu),
-        predicted_(predicted),
-        attempt_(decode<LibraryAttempt>(recorded(attempt_step))),
-        log_(decode<Log>(recorded(log_step))),
-        transport_(transport_of(log_.lanes)) {}
+// Lanes read "rc_mlx5/mlx5_0:1", or "50% on rc_mlx5/mlx5_0:1/path0 and 50% on ...".
+std::string transport_of(std::string_view lanes) {
+  const Strings before_device = words(cut(lanes, '/').first);
+  return before_device.empty() ? "" : before_device.back();
+}
 
-  RunResult judge() {
-    if (recorded(attempt_step).empty() && recorded("ucx-interruption").empty())
-      return {.obstacle = checks::why_not_started(facts_, "ucx", gpu_)};
-    const auto use = what_it_did();
-    if (!use)
-      return {.obstacle = attempt_.compared ? "this version does not say which protocol it chose" : what_stopped_it()};
-    const LibraryRun run{.gpu = gpu_.pci,
-                         .uses_gdr = use->uses_gdr,
-                         .network = transport_,
-                         .nic = device(),
-                         .error = attempt_.compared ? "" : log_.first_error,
-                         .protocol = log_.protocol};
-    return {.use = *use, .run = run, .findings = findings_};
+RunResult judge_choice(const SeenRun& run, const Log& log) {
+  const std::string choice = say("{} on {}", log.protocol, log.lanes);
+  if (run.summary.network == "tcp") {
+    return run.without_gdr(UsesGdr::no, say("UCX chose TCP ({})", choice),
+                           {"# UCX can use no RDMA port for GPU memory. This lists what it has, and what limits it:",
+                            "ucx_info -d | grep -E 'Transport|Device|memory types'", "env | grep ^UCX_"});
   }
-
- private:
-  std::string recorded(std::string_view step) const {
-    return facts_.trials.libraries.find(step, gpu_.pci).value_or("");
+  if (!log.protocol.starts_with("zero-copy")) {
+    return run.without_gdr(UsesGdr::no, say("UCX chose to copy ({})", choice),
+                           {"# With this, UCX says so if it finds no route to GPU memory:",
+                            held_back("export UCX_IB_GPU_DIRECT_RDMA=yes")});
   }
-
-  // Lanes read "rc_mlx5/mlx5_0:1", or "50% on rc_mlx5/mlx5_0:1/path0 and 50% on ...".
-  static std::string transport_of(std::string_view lanes) {
-    const Strings before_device = words(cut(lanes, '/').first);
-    return before_device.empty() ? "" : before_device.back();
-  }
-  std::string device() const {
-    const std::string_view rest = cut(log_.lanes, '/').second;
-    return std::string(rest.substr(0, rest.find_first_of(":/ ,")));
-  }
-
-  std::optional<GdrUse> what_it_did() {
-    if (attempt_.wrong_bytes > 0) return wrong_bytes();
-    if (recorded(memory_step) == "host") {
-      return without_gdr("UCX took GPU memory for host memory",
-                         {"# Its CUDA module is missing or does not load. This says why:",
-                          "UCX_MODULE_LOG_LEVEL=debug UCX_LOG_LEVEL=debug ucx_info -d 2>&1 | grep -i cuda"});
-    }
-    if (attempt_.failure.call == "ucp_mem_map") {
-      return without_gdr("UCX could not register GPU memory, and " + what_stopped_it(),
-                         {"# Try the other route:", held_back("export UCX_CUDA_COPY_DMABUF=no")});
-    }
-    if (transport_.empty()) return std::nullopt;
-    const std::string choice = say("{} on {}", log_.protocol, log_.lanes);
-    if (transport_ == "tcp") {
-      return without_gdr(say("UCX chose TCP ({})", choice),
-                         {"# UCX can use no RDMA port for GPU memory. This lists what it has, and what limits it:",
-                          "ucx_info -d | grep -E 'Transport|Device|memory types'", "env | grep ^UCX_"});
-    }
-    if (!log_.protocol.starts_with("zero-copy")) {
-      return without_gdr(say("UCX chose to copy ({})", choice),
-                         {"# With this, UCX says so if it finds no route to GPU memory:",
-                          held_back("export UCX_IB_GPU_DIRECT_RDMA=yes")});
-    }
-    if (attempt_.compared) return GdrUse{UsesGdr::yes, say("UCX moved GPU memory with GDR ({})", choice)};
-    return checks::seen_unfinished(say("UCX chose {}, and then {}", choice, what_stopped_it()), predicted_);
-  }
-
-  std::string what_stopped_it() const {
-    const auto interruption = decode<LibraryInterruption>(recorded("ucx-interruption"));
-    if (interruption.crashed) return say("it crashed in {}", interruption.call);
-    if (!log_.first_error.empty()) return say("it said \"{}\"", log_.first_error);
-    if (attempt_.failure.failed()) return say("{} failed with {}", attempt_.failure.call, attempt_.failure.text());
-    return say("{} did not finish in time", interruption.call.empty() ? "the transfer" : interruption.call);
-  }
-
-  Finding finding(Code code, Status status, const std::string& message) const {
-    Finding result{.code = code, .status = status, .subjects = {gpu_.pci}, .message = message};
-    result.evidence = {{soname, facts_.node.library(soname).value_or("")}};
-    if (!log_.first_error.empty()) result.evidence.push_back({"UCX's first error", log_.first_error});
-    return result;
-  }
-
-  GdrUse without_gdr(const std::string& deed, const Strings& steps) {
-    const GdrUse seen{.uses_gdr = UsesGdr::no, .reason = deed, .way_round = steps};
-    const Finding unexplained = finding(Code::job_without_gdr, Status::warn, "");
-    return checks::seen_without_gdr(facts_, seen, predicted_, unexplained, findings_);
-  }
-
-  GdrUse wrong_bytes() {
-    findings_.push_back(finding(Code::data_corrupt, Status::fail, "UCX reported success, and delivered wrong bytes."));
-    findings_.back().evidence.push_back({"wrong bytes", std::to_string(attempt_.wrong_bytes)});
-    return {UsesGdr::no, "UCX delivered wrong bytes", {Code::data_corrupt}};
-  }
-
-  const Facts& facts_;
-  const Gpu& gpu_;
-  const GdrUse& predicted_;
-  LibraryAttempt attempt_;
-  Log log_;
-  std::string transport_;
-  std::vector<Finding> findings_;
-};
+  if (!run.attempt.compared) return run.unfinished(choice);
+  return run.with_answer({UsesGdr::yes, say("UCX moved GPU memory with GDR ({})", choice)});
+}
 
 }  // namespace
+
+RunResult judge_run(SeenRun run) {
+  if (!run.recorded(attempt_step) && !run.interruption()) return run.not_started();
+  const auto log = decode<Log>(run.recorded(log_step).value_or(""));
+  run.attempt = decode<LibraryAttempt>(run.recorded(attempt_step).value_or(""));
+  run.summary = {.network = transport_of(log.lanes),
+                 .nic = std::string(word_after(log.lanes, "/", ":/ ,")),
+                 .error = run.attempt.compared ? "" : log.first_error,
+                 .protocol = log.protocol};
+  if (!log.first_error.empty()) {
+    run.quoted_error = say("\"{}\"", log.first_error);
+    run.evidence = {{"UCX's first error", log.first_error}};
+  }
+
+  if (run.attempt.wrong_bytes > 0) return run.wrong_bytes();
+  if (run.recorded(memory_step) == "host") {
+    return run.without_gdr(UsesGdr::no, "UCX took GPU memory for host memory",
+                           {"# Its CUDA module is missing or does not load. This says why:",
+                            "UCX_MODULE_LOG_LEVEL=debug UCX_LOG_LEVEL=debug ucx_info -d 2>&1 | grep -i cuda"});
+  }
+  if (run.attempt.failure.call == "ucp_mem_map") {
+    return run.without_gdr(UsesGdr::no, "UCX could not register GPU memory, and " + run.what_stopped_it(),
+                           {"# Try the other route:", held_back("export UCX_CUDA_COPY_DMABUF=no")});
+  }
+  if (!run.summary.network.empty()) return judge_choice(run, log);
+  return {.obstacle =
+              run.attempt.compared ? "this version does not say which protocol it chose" : run.what_stopped_it()};
+}
 
 // A table has a heading such as "| remote memory write by ucp_put* from cuda/GPU0 to cuda |", and then rows such as
 // "| 8247..inf | zero-copy | rc_mlx5/mlx5_0:1 |".
@@ -126,12 +72,6 @@ void LogReader::read_line(std::string_view line) {
   if (!in_table_of_writes_ || cells.size() < 3 || !contains(cells[0], "..inf") || !log_.protocol.empty()) return;
   log_.protocol = trim(replace_all(cells[1], "(?)", ""));
   log_.lanes = trim(cells[2]);
-}
-
-Consumer measure_runs(const Facts& facts, const std::vector<GdrUse>& predictions) {
-  return checks::measure(facts, "UCX", predictions, [&](const Gpu& gpu, const GdrUse& predicted) {
-    return UcxRunJudge(facts, gpu, predicted).judge();
-  });
 }
 
 const Check run_check{

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/ucx/ucx.hpp"
 
 // --prove ucx: what is recorded of a run, and how it is judged.
@@ -36,7 +37,7 @@ class LogReader {
 // Writes GPU memory from one UCX worker to another, through one port, and compares it.
 [[noreturn]] void run_transfer(Channel& channel, const LibraryTask& task);
 
-Consumer measure_runs(const Facts& facts, const std::vector<GdrUse>& predictions);
+checks::RunResult judge_run(checks::SeenRun run);
 extern const Check run_check;
 
 }  // namespace gdr::ucx

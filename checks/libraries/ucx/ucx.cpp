@@ -1,6 +1,5 @@
 // Will UCX use GPUDirect RDMA? NIXL, and so vLLM, SGLang and Dynamo, usually run on it.
 #include "base/quoting.hpp"
-#include "checks/libraries/measurement.hpp"
 #include "checks/libraries/route_choice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "checks/libraries/ucx/run.hpp"
@@ -51,24 +50,17 @@ GdrUse lacks_module(const Facts& facts, std::string_view what, std::string_view 
        .headline = say("UCX has no {} module", what)});
 }
 
-std::optional<GdrUse> missing_module(const Facts& facts) {
-  if (ucx::lacks_module(facts.node, "cuda")) return lacks_module(facts, "CUDA", "ucx-cuda");
-  if (ucx::lacks_module(facts.node, "ib")) return lacks_module(facts, "verbs", "ucx-ib");
-  return std::nullopt;
-}
-
 class UcxRules {
  public:
   UcxRules(const Facts& facts, const LibraryVersion& version)
       : facts_(facts), version_(version), settings_(facts.node, version), settled_(by_build_and_switches()) {}
 
-  GdrUse judge(const Gpu& gpu) const {
-    if (settled_) return *settled_;
-    return judge_gpu(facts_, gpu, [&](const Gpu&, const PairStates& usable) { return judge_nics(usable); });
+  // One for each GPU of the plan.
+  std::vector<GdrUse> predictions() const {
+    if (settled_) return std::vector(facts_.plan.gpus.size(), *settled_);
+    return judge_gpus(facts_, [&](const PairStates& usable) { return judge_nics(usable); });
   }
-  GdrUse judge() const {
-    return settled_.value_or(combine(collect(facts_.plan.gpus, [&](const Gpu* gpu) { return judge(*gpu); }), "GPU"));
-  }
+  GdrUse judge() const { return settled_.value_or(combine(predictions(), "GPU")); }
 
  private:
   std::optional<Setting> find(ucx::Variable wanted) const { return settings_.find(wanted); }
@@ -87,7 +79,8 @@ class UcxRules {
   }
 
   std::optional<GdrUse> by_build_and_switches() const {
-    if (auto missing = missing_module(facts_)) return missing;
+    if (ucx::lacks_module(facts_.node, "cuda")) return lacks_module(facts_, "CUDA", "ucx-cuda");
+    if (ucx::lacks_module(facts_.node, "ib")) return lacks_module(facts_, "verbs", "ucx-ib");
     const auto modules = find("UCX_MODULES");
     if (!list_admits(modules, {"cuda"}) || !list_admits(modules, {"ib"}))
       return turned_off(*modules, "UCX needs its modules cuda and ib, and this leaves one out.", "all");
@@ -135,12 +128,9 @@ class UcxRules {
 
   // It drops a port whose address is empty, and goes on with the others.
   GdrUse judge_reachable(const PairStates& reachable) const {
-    const auto gid_fault = [&](const PairState* pair) {
-      return empty_gid_named(find("UCX_IB_GID_INDEX"), *pair->nic, "UCX");
-    };
     const RouteRules rules = route_rules();
     return judge_pairs(best_pairs(reachable), [&](const PairState& pair) -> GdrUse {
-      if (auto fault = gid_fault(&pair)) return *fault;
+      if (auto fault = empty_gid_named(find("UCX_IB_GID_INDEX"), *pair.nic, "UCX")) return *fault;
       GdrUse use = judge_route_choice(facts_, pair, rules);
       if (use.uses_gdr != UsesGdr::yes || pair.distance != Distance::sys) return use;
       return {UsesGdr::unknown,
@@ -167,7 +157,7 @@ GdrUse judge_ucx(const Facts& facts) {
                                 ucx::knows_short_names.since)};
 }
 
-// The reason, if the copy that jobs use gave no sign of life.
+// The reason, if the copy that jobs use is missing or did not load.
 std::optional<std::string> why_ucx_is_in_doubt(const Facts& facts) {
   const std::string named = facts.policy.file_of("ucx");
   if (!named.empty() && facts.node.library(ucx::soname).absent()) return say("there is no file {}", named);
@@ -188,10 +178,9 @@ bool is_only_a_dependency(const Facts& facts) {
 Consumer assess_ucx(const Facts& facts) {
   if (was_to_be_run(facts, "ucx")) {
     const UcxRules rules(facts, LibraryVersion(ucx_version(facts)));
-    return ucx::measure_runs(facts, collect(facts.plan.gpus, [&](const Gpu* gpu) { return rules.judge(*gpu); }));
+    return measure(facts, "ucx", rules.predictions(), ucx::judge_run);
   }
-  const auto doubt = why_ucx_is_in_doubt(facts);
-  Consumer consumer{doubt ? in_doubt(judge_ucx(facts), *doubt) : judge_ucx(facts)};
+  Consumer consumer{in_doubt(judge_ucx(facts), why_ucx_is_in_doubt(facts))};
   consumer.wanted = !is_only_a_dependency(facts);
   return consumer;
 }
