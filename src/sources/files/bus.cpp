@@ -74,31 +74,24 @@ int bus_of(const std::string& address) {
   return static_cast<int>(parse_integer(cut(cut(address, ':').second, ':').first, 16).value_or(0));
 }
 
-class BridgeIndex {
- public:
-  explicit BridgeIndex(const Shown& shown) {
-    for (const auto& [address, function] : shown.functions) {
-      const auto [first, last] = cut(function.buses.value, '-');
-      const auto first_bus = static_cast<int>(parse_integer(first, 16).value_or(0) & 0xff);
-      const auto last_bus = static_cast<int>(parse_integer(last, 16).value_or(0) & 0xff);
-      // A bridge further down has a later address, and so takes its buses from those above it.
-      for (int bus = first_bus; bus <= last_bus && first_bus > bus_of(address); ++bus)
-        bridges_[{std::string(cut(address, ':').first), bus}] = {address, bus == first_bus};
-    }
-  }
-
-  struct Above {
-    std::string address;
-    bool is_next = false;  // the function is on the first bus behind it
-  };
-  const Above* above(const std::string& address) const {
-    const auto found = bridges_.find({std::string(cut(address, ':').first), bus_of(address)});
-    return found == bridges_.end() ? nullptr : &found->second;
-  }
-
- private:
-  std::map<std::pair<std::string, int>, Above> bridges_;  // by domain and bus
+struct BridgeAbove {
+  std::string address;
+  bool is_next = false;  // the bus is the first behind it
 };
+
+// By bus, such as "0000:1a".
+std::map<std::string, BridgeAbove> bridges_above_buses(const Shown& shown) {
+  std::map<std::string, BridgeAbove> bridges;
+  for (const auto& [address, function] : shown.functions) {
+    const auto [first, last] = cut(function.buses.value, '-');
+    const auto first_bus = parse_integer(first, 16).value_or(0) & 0xff;
+    const auto last_bus = parse_integer(last, 16).value_or(0) & 0xff;
+    // A bridge further down has a later address, and so takes its buses from those above it.
+    for (auto bus = first_bus; bus <= last_bus && first_bus > bus_of(address); ++bus)
+      bridges[say("{}:{:02x}", cut(address, ':').first, bus)] = {address, bus == first_bus};
+  }
+  return bridges;
+}
 
 bool shows_every_bridge(const Shown& shown) {
   const auto lacks_buses = [](const auto& entry) { return entry.second.pci_class.is("0604") && !entry.second.buses; };
@@ -135,16 +128,17 @@ void identify_functions(Shown& shown) {
 }
 
 Folders place_functions(Shown& shown) {
-  const BridgeIndex bridges(shown);
+  const auto bridges = bridges_above_buses(shown);
   const bool complete = shows_every_bridge(shown);
   Folders folders;
   // A bridge has an earlier address than all that is behind it.
   for (const auto& [address, function] : shown.functions) {
-    const auto* above = bridges.above(address);
+    const std::string bus = address.substr(0, address.rfind(':'));
+    const BridgeAbove* above = bridges.contains(bus) ? &bridges.at(bus) : nullptr;
     if (above && (above->is_next || complete) && folders.contains(above->address)) {
       folders[address] = say("{}/{}", folders.at(above->address), address);
     } else if (!above && (complete || function.on_root_bus || bus_of(address) == 0)) {
-      folders[address] = say("/sys/devices/pci{}/{}", address.substr(0, address.rfind(':')), address);
+      folders[address] = say("/sys/devices/pci{}/{}", bus, address);
     }
   }
   share_numa_nodes(shown, folders);

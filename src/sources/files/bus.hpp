@@ -31,7 +31,6 @@ struct JoinedDevices {
   Strings matrix_gpus;    // the addresses of the matrix's GPUs, in its order; empty where it cannot be used
   bool is_whole = false;  // no RDMA device is left out
   bool by_guess = false;  // a name was matched to its card by order, or not at all
-  bool has_stand_ins = false;
 };
 
 // lspci knows cards by address, and the RDMA tools and nvidia-smi know them by name. This gives each name its address,

@@ -8,7 +8,7 @@
 namespace gdr {
 namespace {
 
-// A path on the node means nothing to the reader of a ticket, so it gives way to a few words, or to none.
+// A path on the node means nothing to the reader of a ticket, so a few words replace it, or none.
 std::string label_for(const std::string& source) {
   if (!source.starts_with('/')) return source;
   if (source == "/sys/bus/pci/devices") return "PCI bus";
@@ -18,65 +18,56 @@ std::string label_for(const std::string& source) {
   return source.ends_with("/iommu_group/type") ? "IOMMU mode" : "";
 }
 
-class Citer {
- public:
-  Citer(const Ticket& ticket, const Node& node) : ticket_(ticket), node_(node) {}
-
-  Evidence cite(const Finding& finding, const Evidence& evidence) const {
-    const std::string place = place_for(finding, evidence);
-    if (place.empty()) return {not_in_files, evidence.source};
-    const std::string label = label_for(evidence.source);
-    return {place, label.empty() ? evidence.value : say("{}: {}", label, evidence.value)};
+// The place of the first key that has one, or empty.
+std::string place_of(const Ticket& ticket, const Strings& keys) {
+  for (const std::string& key : keys) {
+    if (const auto found = ticket.places.find(key); found != ticket.places.end()) return found->second;
   }
+  return "";
+}
 
- private:
-  std::string place_of(const Strings& keys) const {
-    for (const std::string& key : keys) {
-      if (const auto found = ticket_.places.find(key); found != ticket_.places.end()) return found->second;
-    }
-    return "";
+Strings keys_about(const std::string& device, const std::string& source) {
+  const std::string function = pci_folder(device);
+  Strings keys;
+  if (source.starts_with("ACS")) keys.push_back(function + "/config");
+  if (source.starts_with("link from")) keys.push_back(function + "/current_link_width");
+  if (source.starts_with("driver")) keys.push_back(function + "/driver");
+  if (source == "model") keys.push_back(say("/proc/driver/nvidia/gpus/{}/information", device));
+  if (contains(source, "rate")) keys.push_back(nic_folder(device) + "/ports/1/rate");
+  append(keys, {function, nic_folder(device), "/sys/module/" + device});
+  return keys;
+}
+
+std::string place_in_log(const Ticket& ticket, const Node& node, const std::string& text) {
+  const std::optional<LogMessage> message = recognise(text);
+  const auto found = ticket.log_places.find({message ? message->rule : nullptr, pci_device_in(text)});
+  return found != ticket.log_places.end() ? found->second : place_of(ticket, {node.kernel_log.source()});
+}
+
+std::string place_for(const Ticket& ticket, const Node& node, const Finding& finding, const Evidence& evidence) {
+  const std::string& source = evidence.source;
+  if (source.starts_with("kernel log")) return place_in_log(ticket, node, evidence.value);
+  if (source == "/sys/module") return place_of(ticket, {say("{}/{}", source, cut(evidence.value, ' ').first), source});
+  if (source == "/proc/driver/nvidia") return place_of(ticket, {source + "/version", "/sys/bus/pci/devices"});
+  if (source == "/sys/devices") return place_of(ticket, {"/proc/cpuinfo", "/sys/bus/pci/devices"});
+  if (source.starts_with('/') || ticket.places.contains(source)) return place_of(ticket, {source});
+  if (finding.code == Code::not_observed) return "";
+  // The device that the words name last, or else the finding's first.
+  Strings devices = split(source, " ,");
+  std::ranges::reverse(devices);
+  append(devices, finding.subjects.texts());
+  for (const std::string& device : devices) {
+    const std::string place = place_of(ticket, keys_about(device, source));
+    if (!place.empty()) return place;
   }
+  return place_of(ticket, {"/sys/bus/pci/devices", "/sys/module"});
+}
 
-  std::string place_for(const Finding& finding, const Evidence& evidence) const {
-    const std::string& source = evidence.source;
-    if (source.starts_with("kernel log")) return place_in_log(evidence.value);
-    if (source == "/sys/module") return place_of({say("{}/{}", source, cut(evidence.value, ' ').first), source});
-    if (source == "/proc/driver/nvidia") return place_of({source + "/version", "/sys/bus/pci/devices"});
-    if (source == "/sys/devices") return place_of({"/proc/cpuinfo", "/sys/bus/pci/devices"});
-    if (source.starts_with('/') || ticket_.places.contains(source)) return place_of({source});
-    if (finding.code == Code::not_observed) return "";
-    // The device that the words name last, or else the finding's first.
-    Strings devices = split(source, " ,");
-    std::ranges::reverse(devices);
-    append(devices, finding.subjects.texts());
-    for (const std::string& device : devices) {
-      const std::string place = place_of(keys_about(device, source));
-      if (!place.empty()) return place;
-    }
-    return place_of({"/sys/bus/pci/devices", "/sys/module"});
-  }
-
-  static Strings keys_about(const std::string& device, const std::string& source) {
-    const std::string function = pci_folder(device);
-    Strings keys;
-    if (source.starts_with("ACS")) keys.push_back(function + "/config");
-    if (source.starts_with("link from")) keys.push_back(function + "/current_link_width");
-    if (source.starts_with("driver")) keys.push_back(function + "/driver");
-    if (source == "model") keys.push_back(say("/proc/driver/nvidia/gpus/{}/information", device));
-    if (contains(source, "rate")) keys.push_back(nic_folder(device) + "/ports/1/rate");
-    append(keys, {function, nic_folder(device), "/sys/module/" + device});
-    return keys;
-  }
-
-  std::string place_in_log(const std::string& text) const {
-    const std::optional<LogMessage> message = recognise(text);
-    const auto found = ticket_.log_places.find({message ? message->rule : nullptr, pci_device_in(text)});
-    return found != ticket_.log_places.end() ? found->second : place_of({node_.kernel_log.source()});
-  }
-
-  const Ticket& ticket_;
-  const Node& node_;
-};
+Evidence cited_at(const std::string& place, const Evidence& evidence) {
+  if (place.empty()) return {not_in_files, evidence.source};
+  const std::string label = label_for(evidence.source);
+  return {place, label.empty() ? evidence.value : say("{}: {}", label, evidence.value)};
+}
 
 bool shows_pci_paths(const Facts& facts) {
   const Node& node = facts.node;
@@ -89,9 +80,9 @@ bool shows_pci_paths(const Facts& facts) {
 }  // namespace
 
 void cite_files(const Ticket& ticket, const Node& node, std::vector<Finding>& findings) {
-  const Citer citer(ticket, node);
   for (Finding& finding : findings) {
-    for (Evidence& evidence : finding.evidence) evidence = citer.cite(finding, evidence);
+    for (Evidence& evidence : finding.evidence)
+      evidence = cited_at(place_for(ticket, node, finding, evidence), evidence);
   }
 }
 

@@ -35,7 +35,7 @@ class Joiner {
     place_the_rest();
     add_unnamed_cards();
     add_stand_ins_for_routes();
-    if (joined_.has_stand_ins)
+    if (stand_ins_ > 0)
       shown_.note("Addresses that start with ffff stand for devices whose own the files do not show.");
     return joined_;
   }
@@ -48,7 +48,6 @@ class Joiner {
   }
 
   std::string new_stand_in() {
-    joined_.has_stand_ins = true;
     ++stand_ins_;
     return say("{}:{:02x}:{:02x}.0", stand_in_domain, stand_ins_ % 256, stand_ins_ / 256 % 32);
   }
@@ -128,13 +127,12 @@ class Joiner {
 
   // The GPUs that share a switch with it, as the matrix and as the tree have it.
   std::string neighbours_by_name(const std::string& name) const {
-    return join(filter(shown_.matrix.gpus,
-                       [&](const std::string& gpu) {
-                         const auto row = shown_.matrix.distances.find(gpu);
-                         return row != shown_.matrix.distances.end() && row->second.contains(name) &&
-                                is_one_of(row->second.at(name), {"PIX", "PXB"});
-                       }),
-                " ");
+    const auto shares_a_switch = [&](const std::string& gpu) {
+      const auto row = shown_.matrix.distances.find(gpu);
+      return row != shown_.matrix.distances.end() && row->second.contains(name) &&
+             is_one_of(row->second.at(name), {"PIX", "PXB"});
+    };
+    return join(filter(shown_.matrix.gpus, shares_a_switch), " ");
   }
   std::string neighbours_by_address(const std::string& address) const {
     Strings gpus;
@@ -149,9 +147,7 @@ class Joiner {
   // with the same GPUs beside them, and only where there are as many names as cards.
   void match_by_order() {
     const Strings names = names_without_card();
-    const auto has_model = [&](const std::string& name) {
-      return static_cast<bool>(shown_.devices.at(name).pci_device);
-    };
+    const auto has_model = [&](const std::string& name) { return !shown_.devices.at(name).pci_device.value.empty(); };
     const auto is_in_matrix = [&](const std::string& name) { return has(shown_.matrix.nics, name); };
     const auto is_placed = [&](const std::string& address) { return folders_.contains(address); };
     const bool by_model = std::ranges::all_of(names, has_model);

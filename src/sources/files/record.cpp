@@ -44,7 +44,8 @@ class Recorder {
     record_devices(joined);
     record_distances(joined);
     record_modules();
-    record_log();
+    answer(Kind::kernel_log, std::string(kernel_log_path), shown_.log.excerpt.text(), shown_.log.first_line);
+    ticket_.log_places = shown_.log.places;
     ticket_.recording.source = &ticket_files;
     ticket_.recording.time = format_time(std::time(nullptr));
     ticket_.notes = shown_.notes;
@@ -109,19 +110,10 @@ class Recorder {
     const std::string folder = pci_folder(address);
     if (folders_.contains(address)) answer(Kind::path, folder, folders_.at(address), function.listed);
     ticket_.places.try_emplace(folder, function.listed.place);
-    const auto attributes = std::to_array<std::pair<const char*, const Stated*>>({
-        {"vendor", &function.vendor},
-        {"device", &function.device},
-        {"subsystem_vendor", &function.subsystem_vendor},
-        {"subsystem_device", &function.subsystem_device},
-        {"numa_node", &function.numa_node},
-        {"current_link_speed", &function.current_link_speed},
-        {"current_link_width", &function.current_link_width},
-        {"max_link_speed", &function.max_link_speed},
-        {"max_link_width", &function.max_link_width},
-        {"resource", &function.resource},
-    });
-    for (const auto& [name, stated] : attributes) file(say("{}/{}", folder, name), *stated);
+    file(folder + "/vendor", function.vendor);
+    file(folder + "/device", function.device);
+    file(folder + "/numa_node", function.numa_node);
+    for (const auto& [name, stated] : function.other_files) file(say("{}/{}", folder, name), stated);
     file(folder + "/class", derived(function.pci_class, function.pci_class.value + "00"));
     const Answer driver =
         function.driver.is(none) ? Answer(Gap::absent) : Answer("/sys/bus/pci/drivers/" + function.driver.value);
@@ -231,12 +223,6 @@ class Recorder {
       answer(Kind::list, "/sys/class/infiniband_verbs", Gap::absent, shown_.modules["ib_uverbs"].loaded);
   }
 
-  void record_log() {
-    const ShownLog& log = shown_.log;
-    answer(Kind::kernel_log, std::string(kernel_log_path), log.excerpt.text(), log.first_line);
-    ticket_.log_places = log.places;
-  }
-
   Shown& shown_;
   Folders folders_;
   Ticket ticket_;
@@ -250,14 +236,6 @@ void take_banner_from_log(Shown& shown) {
   take_copy(shown, "/proc/driver/nvidia/version", shown.log.driver_banner, {});
 }
 
-void refuse_contradictions(const Shown& shown) {
-  if (shown.contradictions.empty()) return;
-  throw Refusal(Exit::bad_input,
-                say("these files are not of one node at one time: {}. Judge them one by one, or compare "
-                    "them with gdr-doctor diff",
-                    join(shown.contradictions, "; ")));
-}
-
 }  // namespace
 }  // namespace files
 
@@ -266,8 +244,11 @@ constexpr Source ticket_files{.name = "files"};
 Ticket make_ticket(files::Shown shown) {
   files::take_banner_from_log(shown);
   Ticket ticket = files::Recorder(shown).run();
-  files::refuse_contradictions(shown);
-  return ticket;
+  if (shown.contradictions.empty()) return ticket;
+  throw Refusal(Exit::bad_input,
+                say("these files are not of one node at one time: {}. Judge them one by one, or compare "
+                    "them with gdr-doctor diff",
+                    join(shown.contradictions, "; ")));
 }
 
 }  // namespace gdr

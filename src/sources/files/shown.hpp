@@ -7,7 +7,7 @@
 #include "checks/kernel_log/read.hpp"
 #include "gdr/log_rule.hpp"
 
-// What the files of a ticket show of one node. The parsers fill this in, and record.hpp turns it into answers.
+// What the files of a ticket show of one node. The parsers fill this in, and record.cpp turns it into answers.
 namespace gdr::files {
 
 // One line of a text, without a quoting prefix, colours or a carriage return.
@@ -48,8 +48,6 @@ struct ShownFunction {
   Stated listed;
   Stated vendor;
   Stated device;
-  Stated subsystem_vendor;
-  Stated subsystem_device;
   Stated pci_class;  // four digits
   Stated name;       // with its vendor's
   Stated slot;
@@ -58,13 +56,9 @@ struct ShownFunction {
   Stated iommu_group;
   Stated buses;  // behind a bridge: "16-1c"
   Stated on_root_bus;
-  Stated current_link_speed;
-  Stated current_link_width;
-  Stated max_link_speed;
-  Stated max_link_width;
   Stated acs_control;
-  Stated resource;
-  Stated all_ones;  // it does not answer
+  Stated all_ones;                            // it does not answer
+  std::map<std::string, Stated> other_files;  // those of its folder in sysfs that only the checks read, by name
 };
 
 struct ShownPort {

@@ -22,8 +22,8 @@ struct GivenFiles {
 
   Kind kind = Kind::node;
   Ticket ticket;  // of a node
-  std::string
-      text;  // of a single file that has one of gdr-doctor's own formats, or seems meant to; or why none is of use
+  // Of a single file that has one of gdr-doctor's own formats, or seems meant to; or why none is of use.
+  std::string text;
 };
 
 // Knows each file by its content. Throws a Refusal where they contradict each other, or the only one is past a limit.

@@ -38,7 +38,7 @@ class MatrixParser final : public OutputParser {
       return has(columns_, column);
     }
     if (cells.size() <= columns_.size() || !has(columns_, cells[0]) || !has(cells, "X")) return false;
-    if (is_numbered(cells[0], "GPU")) rows_[cells[0]] = {{cells.begin() + 1, cells.end()}, line.place()};
+    if (is_numbered(cells[0], "GPU")) rows_[cells[0]] = {line.text, line};
     return true;
   }
 
@@ -54,9 +54,10 @@ class MatrixParser final : public OutputParser {
     }
     for (const auto& [gpu, row] : rows_) {
       matrix.places[gpu] = row.place;
+      const Strings cells = words(row.value);
       for (std::size_t i = 0; i < columns_.size(); ++i) {
         // Before driver 390, SYS was SOC.
-        const std::string cell = row.cells[i] == "SOC" ? "SYS" : row.cells[i];
+        const std::string cell = cells[i + 1] == "SOC" ? "SYS" : cells[i + 1];
         if (!is_numbered(columns_[i], "GPU") && from_name<Distance>(cell))
           matrix.distances[gpu][name_of_column(columns_[i])] = cell;
       }
@@ -65,11 +66,6 @@ class MatrixParser final : public OutputParser {
   }
 
  private:
-  struct Row {
-    Strings cells;
-    std::string place;
-  };
-
   void take_heading(const Line& line) {
     start_ = {"", line};
     for (const std::string& word : heading_words(line.text)) {
@@ -95,7 +91,7 @@ class MatrixParser final : public OutputParser {
 
   Stated start_;
   Strings columns_;
-  std::map<std::string, Row> rows_;
+  std::map<std::string, Stated> rows_;  // by GPU
   std::map<std::string, std::string> legend_;
 };
 

@@ -156,11 +156,11 @@ class LspciParser final : public OutputParser {
     const auto [vendor, device] = cut(ids_in(text), ':');
     const std::string_view unnamed_device = value_after(text, " Device ");
     if (!vendor.empty()) {
-      function().subsystem_vendor = {vendor, line};
-      function().subsystem_device = {device, line};
+      function().other_files["subsystem_vendor"] = {vendor, line};
+      function().other_files["subsystem_device"] = {device, line};
     } else if (consists_of(unnamed_device, hex_digits)) {
-      fill(function().subsystem_vendor, {say("{:04x}", vendor_named(text)), line});
-      fill(function().subsystem_device, {unnamed_device, line});
+      fill(function().other_files["subsystem_vendor"], {say("{:04x}", vendor_named(text)), line});
+      fill(function().other_files["subsystem_device"], {unnamed_device, line});
     }
   }
 
@@ -178,10 +178,11 @@ class LspciParser final : public OutputParser {
   bool take_register(std::string_view label, std::string_view value, const Line& line) {
     if (label == "LnkCap" || label == "LnkSta") {
       open_.has_decoded_registers = true;
-      take_link(label == "LnkCap", {value_after(value, "Speed ", "G,"), line}, value_after(value, "Width x"));
+      take_link(label == "LnkCap" ? "max" : "current", {value_after(value, "Speed ", "G,"), line},
+                value_after(value, "Width x"));
     } else if (label == "ACSCtl") {
       open_.has_acs = true;
-      if (const auto control = acs_control_in(value)) take_acs_control(say("{:#06x}", *control), {"", line});
+      if (const auto control = acs_control_in(value)) take_acs_control(*control, {"", line});
     } else if (label.starts_with("TrErr")) {
       open_.link_is_up = contains(label, "DLActive+");
     } else {
@@ -191,20 +192,14 @@ class LspciParser final : public OutputParser {
   }
 
   // Links slow down when they are idle, so two files may differ on a speed.
-  void take_link(bool is_ceiling, const Stated& speed, std::string_view width) {
+  void take_link(const std::string& max_or_current, const Stated& speed, std::string_view width) {
     if (!consists_of(width, digits)) return;
-    const Stated lanes = derived(speed, width);
-    if (is_ceiling) {
-      function().max_link_speed = speed;
-      function().max_link_width = lanes;
-    } else {
-      function().current_link_speed = speed;
-      function().current_link_width = lanes;
-    }
+    function().other_files[max_or_current + "_link_speed"] = speed;
+    function().other_files[max_or_current + "_link_width"] = derived(speed, width);
   }
 
-  void take_acs_control(const std::string& control, const Stated& at) {
-    update(function().acs_control, derived(at, control), "the ACS control of");
+  void take_acs_control(int control, const Stated& at) {
+    update(function().acs_control, derived(at, say("{:#06x}", control)), "the ACS control of");
   }
 
   // "Region 2: Memory at 21e000000000 (64-bit, prefetchable) [size=128G]". Those of SR-IOV come among the capabilities.
@@ -215,7 +210,7 @@ class LspciParser final : public OutputParser {
     constexpr int regions_of_use = 2;
     if (++open_.memory_regions > regions_of_use) return true;
     open_.resource += size > 0 ? say("0x0 {:#x} 0x200\n", size - 1) : "unknown\n";
-    if (open_.memory_regions == regions_of_use && size > 0) function().resource = {open_.resource, line};
+    if (open_.memory_regions == regions_of_use && size > 0) function().other_files["resource"] = {open_.resource, line};
     return true;
   }
 
@@ -248,13 +243,11 @@ class LspciParser final : public OutputParser {
     function().pci_class.value = id(config->pci_class).value;
     if (config->buses) take_buses(config->buses->first, config->buses->second, at);
     if (config->is_root_port) fill(function().on_root_bus, at);
-    for (const bool is_ceiling : {true, false}) {
-      const Link& link = is_ceiling ? config->max_link : config->link;
-      if (link.width > 0)
-        take_link(is_ceiling, derived(at, say("{:g}", link.speed / 10.0)), std::to_string(link.width));
+    for (const auto& [which, link] : {std::pair("max", config->max_link), std::pair("current", config->link)}) {
+      if (link.width > 0) take_link(which, derived(at, say("{:g}", link.speed / 10.0)), std::to_string(link.width));
     }
     constexpr int bits_that_lspci_names = 0x7f;
-    if (config->acs_control.known()) take_acs_control(say("{:#06x}", *config->acs_control & bits_that_lspci_names), at);
+    if (config->acs_control.known()) take_acs_control(*config->acs_control & bits_that_lspci_names, at);
     if (config->acs_control.absent()) fill(function().acs_control, derived(at, none));
   }
 

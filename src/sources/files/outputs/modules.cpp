@@ -61,17 +61,11 @@ class ModuleParser final : public OutputParser {
     const auto row = parse_module_row(line.text);
     if (!row) return false;
     fill(start_, {"", line});
-    ShownModule& module = entry_in(shown().modules, row->name, line);
-    state(row->name, {"loaded", line});
-    loaded_.insert(row->name);
+    ShownModule& module = note_loaded(row->name, line);
     if (row->taint) module.taint = {*row->taint, line};
     const Strings holders = filter(split(row->holders, ","), is_plain_name);
     module.holders = {join(holders, "\n"), line};
-    for (const std::string& holder : holders) {
-      entry_in(shown().modules, holder, line);
-      state(holder, {"loaded", line});
-      loaded_.insert(holder);
-    }
+    for (const std::string& holder : holders) note_loaded(holder, line);
     for (const std::string& other : modules_that_need(row->name)) {
       if (!loaded_.contains(other)) state(other, {"not loaded", line});
     }
@@ -90,6 +84,13 @@ class ModuleParser final : public OutputParser {
  private:
   void state(const std::string& name, const Stated& stated) {
     shown().update(shown().modules[name].loaded, stated, "the module", name);
+  }
+
+  ShownModule& note_loaded(const std::string& name, const Line& line) {
+    ShownModule& module = entry_in(shown().modules, name, line);
+    state(name, {"loaded", line});
+    loaded_.insert(name);
+    return module;
   }
 
   Stated start_;
