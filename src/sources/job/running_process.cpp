@@ -38,17 +38,13 @@ std::string target_of(const std::string& link) {
   return std::filesystem::read_symlink(link, ignored);
 }
 
-// The words after a label at the start of a line, as in the files status and limits.
-Strings words_after(const std::string& text, std::string_view label) {
-  for (const std::string& line : split(text, "\n")) {
-    if (line.starts_with(label)) return words(line.substr(label.size()));
-  }
-  return {};
-}
-
+// The first number after a label at the start of a line, as in the files status and limits.
 std::optional<std::int64_t> number_after(const std::string& text, std::string_view label, int base = 10) {
-  const Strings found = words_after(text, label);
-  return found.empty() ? std::nullopt : parse_integer(found.front(), base);
+  for (const std::string& line : split(text, "\n")) {
+    const Strings values = line.starts_with(label) ? words(line.substr(label.size())) : Strings();
+    if (!values.empty()) return parse_integer(values.front(), base);
+  }
+  return std::nullopt;
 }
 
 int parent_of(int pid) {

@@ -99,20 +99,20 @@ void allow_many_descriptors() {
 
 }  // namespace
 
-void watch_command(const WatchOrder& order) {
-  const Environment& environment = order.environment;
+void watch_command(const Strings& command, const Environment& environment,
+                   const std::function<void(const ObservedJob&)>& report, Seconds patience, bool shares_output) {
   std::optional<Inbox> inbox(std::in_place);
   const std::string watcher_file = inbox->channel().empty() ? "" : place_watcher(environment);
   const bool is_watched = !watcher_file.empty();
-  JobRunner runner(order.command, is_watched ? with_watcher(environment, watcher_file, inbox->channel()) : environment);
-  runner.start_companion(order.shares_output, [&](int job_ended) {
+  JobRunner runner(command, is_watched ? with_watcher(environment, watcher_file, inbox->channel()) : environment);
+  runner.start_companion(shares_output, [&](int job_ended) {
     allow_many_descriptors();
-    const std::string obstacle = is_watched ? why_unwatchable(order.command.front(), environment)
+    const std::string obstacle = is_watched ? why_unwatchable(command.front(), environment)
                                             : "the loader takes the watcher from no folder that this user can write";
-    Listener(*inbox, runner.job(), obstacle).run(job_ended, order.report);
+    Listener(*inbox, runner.job(), obstacle).run(job_ended, report);
   });
   inbox.reset();
-  runner.finish(order.patience);
+  runner.finish(patience);
 }
 
 }  // namespace gdr

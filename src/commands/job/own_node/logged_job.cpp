@@ -50,9 +50,7 @@ std::optional<Finding> cause_of_slow_path(const checks::NodeView& view, const St
   return found == obstacles.end() ? std::nullopt : std::optional(*found);
 }
 
-}  // namespace
-
-// NCCL logs a host's name up to its first dot.
+// The log's name for this host, if a failure in the log is about it. Else empty. NCCL logs a name up to its first dot.
 std::string failing_host_named(const SeenJob& seen, const std::string& own_name) {
   for (const Finding& finding : seen.findings) {
     for (const Subject& subject : finding.subjects) {
@@ -63,7 +61,13 @@ std::string failing_host_named(const SeenJob& seen, const std::string& own_name)
   return "";
 }
 
-void weigh_against_node(SeenJob& seen, const Explanation& log, const std::string& host, Node node) {
+}  // namespace
+
+SeenJob with_own_node(SeenJob seen, const Explanation& log, const Environment& environment) {
+  const std::string host = failing_host_named(seen, own_host_name());
+  if (host.empty()) return seen;
+  Node node = read_own_node({environment});
+  // This process is not the job, so its own limits and variables are never the cause.
   node.settings.environment.clear();
   node.process = {};
   const Report report = diagnose(std::move(node), {}, {});
@@ -95,6 +99,7 @@ void weigh_against_node(SeenJob& seen, const Explanation& log, const std::string
     if (!guess.subjects.empty()) findings.push_back(guess);
   }
   seen.findings = std::move(findings);
+  return seen;
 }
 
 }  // namespace gdr

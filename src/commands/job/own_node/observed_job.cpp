@@ -27,7 +27,7 @@ bool leaves_gpu_data_to_nccl(const ObservedProcess* process) {
          conduct.faults.empty();
 }
 
-// A launcher, a data loader or a rank that sends through another's GPU says nothing while others use the network.
+// A launcher, a data loader or a rank that sends through another's GPU does not count while others use the network.
 Processes deciding_processes(const ObservedJob& job) {
   Processes chosen;
   for (const ObservedProcess& process : job.processes) {

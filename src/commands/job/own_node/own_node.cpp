@@ -15,14 +15,6 @@ namespace {
 constexpr Seconds time_for_node{10};
 constexpr Seconds time_for_report = time_for_node + Seconds(5);
 
-Node read_own_node(const JudgedProcess& process, const std::string& root = "") {
-  return read_node(examine({.source = &passive_node,
-                            .root = root,
-                            .process = process,
-                            .policy = {.timeout = time_for_node.count()},
-                            .start = Clock::now()}));
-}
-
 // The node is read once, and finds its libraries and their files by this process's variables.
 const ObservedProcess& leading_process(const ObservedJob& job) {
   return *std::ranges::max_element(job.processes, {}, [](const ObservedProcess& process) {
@@ -84,12 +76,18 @@ class TrafficMeter {
 
 }  // namespace
 
+Node read_own_node(const JudgedProcess& process, const std::string& root) {
+  return read_node(examine({.source = &passive_node,
+                            .root = root,
+                            .process = process,
+                            .policy = {.timeout = time_for_node.count()},
+                            .start = Clock::now()}));
+}
+
 void watch_job(const Options& options) {
-  watch_command({.command = options.command_line,
-                 .environment = options.environment,
-                 .report = [&](const ObservedJob& job) { write_report(job, options); },
-                 .patience = time_for_report,
-                 .shares_output = is_one_of(options.output, {"-", "/dev/stdout"})});
+  const auto report = [&](const ObservedJob& job) { write_report(job, options); };
+  const bool shares_output = is_one_of(options.output, {"-", "/dev/stdout"});
+  watch_command(options.command_line, options.environment, report, time_for_report, shares_output);
 }
 
 SeenJob inspect_job(int pid) {
@@ -103,12 +101,6 @@ SeenJob inspect_job(int pid) {
   const Node node = read_own_node({leader.environment, leader.pid}, root);
   meter.note_rates(job);
   return judge_on_node(job, node, own_host_name());
-}
-
-SeenJob with_own_node(SeenJob seen, const Explanation& log, const Environment& environment) {
-  const std::string host = failing_host_named(seen, own_host_name());
-  if (!host.empty()) weigh_against_node(seen, log, host, read_own_node({environment}));
-  return seen;
 }
 
 }  // namespace gdr

@@ -19,14 +19,10 @@ SeenJob inspect_job(int pid);
 // Where the log is of this host, the node's facts replace the log's guesses at a cause.
 SeenJob with_own_node(SeenJob seen, const Explanation& log, const Environment& environment);
 
-// The parts of these, which do not touch the machine.
+// With a root folder, it reads the files under that.
+Node read_own_node(const JudgedProcess& process, const std::string& root = "");
 
-// The log's name for this host, if a failure in the log is about it. Else empty.
-std::string failing_host_named(const SeenJob& seen, const std::string& own_name);
-
-// Replaces each guess at the cause on that host by what the node's facts show. This process is not the job, so its own
-// limits and variables are never the cause.
-void weigh_against_node(SeenJob& seen, const Explanation& log, const std::string& host, Node node);
+// These do not touch the machine.
 
 // Judges each process that was watched or seen from outside, together with the node's facts.
 SeenJob judge_on_node(const ObservedJob& job, const Node& node, const std::string& host);

@@ -47,11 +47,10 @@ class ProcessJudge {
       return blames_settings || obstacle.code != Code::env_disables_gdr;
     });
     if (!answer_.findings.empty()) return conclude(JobAnswer::no);
-    answer_.findings.push_back(
-        open_question("The process has an RDMA NIC open. From outside, nothing shows whether the memory that it "
-                      "registers is a GPU's.",
-                      "it has RDMA open, but only its calls or its log can show GDR"));
-    return conclude(JobAnswer::unknown);
+    return conclude(
+        leave_open("The process has an RDMA NIC open. From outside, nothing shows whether the memory that it "
+                   "registers is a GPU's.",
+                   "it has RDMA open, but only its calls or its log can show GDR"));
   }
 
  private:
@@ -80,11 +79,13 @@ class ProcessJudge {
     return answer_;
   }
 
-  Finding open_question(const std::string& message, const std::string& headline) const {
+  // Adds the finding that says why the answer is `unknown`.
+  JobAnswer leave_open(const std::string& message, const std::string& headline) {
     Strings steps{
         "# Run the job with NCCL_DEBUG=INFO or UCX_PROTO_INFO=y, and give its output to gdr-doctor job --log."};
     if (!process_.open_nics.empty()) steps.emplace_back("# Or start it as: gdr-doctor job -- COMMAND");
-    return job_not_observed(message, headline, steps);
+    answer_.findings.push_back(job_not_observed(message, headline, steps));
+    return JobAnswer::unknown;
   }
 
   // A fault of the node matters only to a job that is known to need the network.
@@ -94,10 +95,9 @@ class ProcessJudge {
     answer_.findings = filter(
         found, [&](const Finding& obstacle) { return needs_network || obstacle.code == Code::env_disables_gdr; });
     if (!answer_.findings.empty()) return conclude(JobAnswer::no);
-    answer_.findings.push_back(
-        open_question(say("The job {}. If it talks to other hosts, it does so over TCP or NVLink.",
-                          has_ended_ ? "made no RDMA connection" : "has no RDMA connection so far"),
-                      "no RDMA connection, and the job may need none"));
+    leave_open(say("The job {}. If it talks to other hosts, it does so over TCP or NVLink.",
+                   has_ended_ ? "made no RDMA connection" : "has no RDMA connection so far"),
+               "no RDMA connection, and the job may need none");
     for (Finding obstacle : found) {
       obstacle.status = Status::warn;
       answer_.findings.push_back(obstacle);
@@ -134,10 +134,8 @@ class ProcessJudge {
   JobAnswer judge_host_memory(GpuAnswer& gpu) {
     const auto is_unknown = [](const JobCall* call) { return call->memory == Memory::unknown; };
     if (process_.has_rocm || (process_.has_cuda && std::ranges::any_of(conduct_.other_registrations, is_unknown))) {
-      answer_.findings.push_back(
-          open_question("The job registered memory that may be a GPU's, and that CUDA does not know.",
-                        "the job's memory could not be identified"));
-      return JobAnswer::unknown;
+      return leave_open("The job registered memory that may be a GPU's, and that CUDA does not know.",
+                        "the job's memory could not be identified");
     }
     add_once(gpu.routes, "host-memory");
     std::vector<Finding> causes = process_.has_gpu() ? obstacles() : std::vector{without_gpu()};
@@ -161,14 +159,12 @@ class ProcessJudge {
 
   JobAnswer judge_registered(GpuAnswer& gpu) {
     if (conduct_.connections.empty()) {
-      answer_.findings.push_back(open_question("The job has registered GPU memory, and has connected to no peer.",
-                                               "GPU memory is registered, but no peer is connected"));
-      return JobAnswer::unknown;
+      return leave_open("The job has registered GPU memory, and has connected to no peer.",
+                        "GPU memory is registered, but no peer is connected");
     }
     const Strings staged = conduct_.gpus().size() == 1 ? nics_without_gdr() : Strings();
     if (staged.empty()) return JobAnswer::yes;
-    GpuAnswer rest{.pci = gpu.pci, .nics = staged};
-    answer_.findings.push_back(host_memory_only(rest));
+    answer_.findings.push_back(host_memory_only({.pci = gpu.pci, .nics = staged}));
     answer_.findings.back().message =
         "The job registers GPU memory with some of its NICs, and only host memory with others. NCCL does that where a "
         "NIC is too far from the GPU.";
