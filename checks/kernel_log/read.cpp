@@ -113,7 +113,7 @@ void KernelLogExcerpt::add_record(std::string_view line) {
   keep(say("{} {}", message->rule->pattern, message->meaning.hint), text, sequence, seconds);
 }
 
-// Each kind has its own limit, so that a flood of one cannot hide another.
+// Each kind has its own limit, so that many lines of one kind cannot displace another.
 void KernelLogExcerpt::keep(const std::string& kind, std::string_view text, std::int64_t sequence,
                             std::int64_t seconds) {
   constexpr std::size_t most_devices = 256;

@@ -67,7 +67,7 @@ void add_quotes(Finding& finding, std::vector<Evidence> quotes) {
   finding.evidence.insert(finding.evidence.begin() + (finding.evidence.empty() ? 0 : 1), quotes.begin(), quotes.end());
 }
 
-// The failed call cannot show this cause, so the finding's own fix looks elsewhere.
+// The failed call cannot show this cause, so the finding's own fix does not address it.
 void learn_of_missing_keys(const KernelLine& line, const Meaning& meaning, Finding& finding) {
   const bool out_of_keys = contains(line.text, "CREATE_MKEY") && contains(line.text, "no resources");
   if (!out_of_keys || !has(meaning.causes, finding.code) || contains(finding.message, meaning.hint)) return;
