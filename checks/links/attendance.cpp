@@ -140,35 +140,36 @@ void check_attendance(RunFacts& facts) {
   report_hidden_hosts(facts);
 }
 
-// What the working links of one rail have shown.
-struct RailProof {
-  bool gpu_memory = false;
-  std::string why_no_gpu;
+// What the working links have shown of GPU memory.
+struct GpuProofs {
+  EndSet proven;
+  std::map<std::size_t, std::string> why_no_gpu;  // by end number
 };
-using RailProofs = std::map<std::size_t, RailProof>;  // by end number
 
-RailProofs rail_proofs(const RunFacts& facts) {
-  RailProofs proofs;
-  for (const TestedLink& link : facts.working_links()) {
+GpuProofs gpu_proofs(const RunFacts& facts) {
+  GpuProofs proofs;
+  for (const TestedLink& link : facts.links) {
+    if (!link.works()) continue;
+    if (link.record().gpu_memory) proofs.proven.insert_ends_of(link);
     for (const LinkSide side : both_sides) {
-      RailProof& proof = proofs[link.end_number(side)];
-      proof.gpu_memory = proof.gpu_memory || link.record().gpu_memory;
-      if (!link.port(side).why_no_gpu.empty()) proof.why_no_gpu = link.port(side).why_no_gpu;
+      if (!link.port(side).why_no_gpu.empty()) proofs.why_no_gpu[link.end_number(side)] = link.port(side).why_no_gpu;
     }
   }
   return proofs;
 }
 
 // Empty where the rail is proven, or where its host's own check has weighed why it cannot be.
-std::string why_rail_is_unproven(const HostRecord& host, std::size_t index, const RailProofs& proofs) {
+std::string why_rail_is_unproven(const RunFacts& facts, const HostRecord& host, std::size_t index,
+                                 const GpuProofs& proofs) {
   const RailRecord& rail = host.rails[index];
   const auto names_it = [&](const Finding& finding) { return has(finding.subjects, Subject(rail.nic)); };
   if (!rail.usable) return std::ranges::any_of(host.findings, names_it) ? "" : "it moved no host memory in loopback";
-  const auto proof = proofs.find(end_number(host.rank, index));
-  if (proof == proofs.end()) return "no link passed";
-  if (rail.gpu.empty() || proof->second.gpu_memory) return "";
-  const std::string& why = proof->second.why_no_gpu;
-  return "only host memory was moved: " + (why.empty() ? "no partner had GPU memory to test" : why);
+  const std::size_t end = end_number(host.rank, index);
+  if (!facts.working_ends.contains(end)) return "no link passed";
+  if (rail.gpu.empty() || proofs.proven.contains(end)) return "";
+  const std::string why =
+      proofs.why_no_gpu.contains(end) ? proofs.why_no_gpu.at(end) : "no partner had GPU memory to test";
+  return "only host memory was moved: " + why;
 }
 
 std::string why_host_is_unproven(const HostRecord& host, const Wishes& wishes) {
@@ -179,7 +180,7 @@ std::string why_host_is_unproven(const HostRecord& host, const Wishes& wishes) {
 }
 
 void check_coverage(RunFacts& facts) {
-  const RailProofs proofs = rail_proofs(facts);
+  const GpuProofs proofs = gpu_proofs(facts);
   Finding finding{.code = Code::not_observed,
                   .status = Status::unknown,
                   .message = "These rails were not proven between hosts, though nothing was seen to fail.",
@@ -194,7 +195,7 @@ void check_coverage(RunFacts& facts) {
   for (const HostRecord* host : hosts) {
     note(host->rank, "", why_host_is_unproven(*host, facts.run.wishes));
     for (std::size_t rail = 0; rail < host->rails.size(); ++rail)
-      note(host->rank, host->rails[rail].nic, why_rail_is_unproven(*host, rail, proofs));
+      note(host->rank, host->rails[rail].nic, why_rail_is_unproven(facts, *host, rail, proofs));
   }
   facts.all_proven =
       finding.subjects.empty() && facts.missing.empty() && std::ranges::all_of(hosts, &HostRecord::finished);

@@ -51,10 +51,9 @@ class LinkJudge {
 
   void run() {
     find_interrupted_ends();
-    facts_.links.reserve(run_.records.links().size());
-    for (std::size_t index = 0; index < run_.records.links().size(); ++index) {
-      if (const std::optional<TestedLink> link = TestedLink::find(run_, index))
-        facts_.links.push_back({index, weigh(*link)});
+    for (TestedLink& link : facts_.links) {
+      link.status = weigh(link);
+      if (link.works()) facts_.working_ends.insert_ends_of(link);
     }
     set_split_links_aside();
     accuse_ends();
@@ -111,7 +110,7 @@ class LinkJudge {
 
   // One end has one cause: the most telling among those of its links.
   void accuse_ends() {
-    const std::vector<BlamedEnd> blames = blame_ends(failed_, facts_.working_links());
+    const std::vector<BlamedEnd> blames = blame_ends(failed_, facts_.working_ends);
     std::map<std::size_t, Cause> cause_of_end;
     for (const auto& [index, side] : blames) {
       const Cause cause = failed_[index].diagnosis.cause;
@@ -149,14 +148,14 @@ void check_links(RunFacts& facts) { LinkJudge(facts).run(); }
 
 // Both ends use the smaller MTU, as NCCL does, so such a link works.
 void check_mtus(RunFacts& facts) {
-  const std::vector<TestedLink> links = facts.working_links();
   EndSet counted_ends;
   Vote<std::uint16_t> mtus;
-  for (const TestedLink& link : links) {
+  for (const TestedLink& link : facts.links) {
+    if (!link.works()) continue;
     for (const LinkSide side : both_sides) {
       if (!counted_ends.contains(link.end_number(side))) mtus.cast(link.port(side).mtu);
-      counted_ends.insert(link.end_number(side));
     }
+    counted_ends.insert_ends_of(link);
   }
   Finding finding{.code = Code::roce_mtu_mismatch,
                   .status = Status::warn,
@@ -165,10 +164,10 @@ void check_mtus(RunFacts& facts) {
                       "and programs that do not agree on one fail at the first large message.",
                   .fix = {.steps = {"# Give the NIC's interface the MTU of the other hosts, in the site's network "
                                     "configuration. The switch port must allow it too."}}};
-  for (const TestedLink& link : links) {
+  for (const TestedLink& link : facts.links) {
     const std::uint16_t from = link.port(LinkSide::from).mtu;
     const std::uint16_t to = link.port(LinkSide::to).mtu;
-    if (from == to) continue;
+    if (!link.works() || from == to) continue;
     // The rarer MTU is the wrong one; of two that are as common, the smaller.
     const bool from_is_odd = std::pair(mtus.count(from), from) < std::pair(mtus.count(to), to);
     finding.subjects.push_back(link.subject(from_is_odd ? LinkSide::from : LinkSide::to));

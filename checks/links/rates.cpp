@@ -7,13 +7,11 @@
 namespace gdr::fabric {
 namespace {
 
-bool is_timed(const RunFacts& facts, const JudgedLink& judged) {
-  return judged.status == LinkStatus::works && facts.link(judged).megabits() > 0;
-}
+using TimedLinks = std::vector<TestedLink*>;
 
 // The rate that a sound link has here: three links in four are no faster.
-double usual_gigabits(const std::vector<TestedLink>& links) {
-  std::vector<std::int32_t> rates = collect(links, [](const TestedLink& link) { return link.megabits(); });
+double usual_gigabits(const TimedLinks& links) {
+  std::vector<std::int32_t> rates = collect(links, [](const TestedLink* link) { return link->megabits(); });
   const auto usual = rates.begin() + std::ssize(rates) * 3 / 4;
   std::ranges::nth_element(rates, usual);
   return gigabits(*usual);
@@ -30,9 +28,9 @@ struct RateLimit {
   std::string message;
 };
 
-RateLimit rate_limit(const std::vector<TestedLink>& timed, double expected) {
+RateLimit rate_limit(const TimedLinks& timed, double expected) {
   constexpr double well_under = 0.6;  // a port at half its speed is caught, and jitter is not
-  const auto falls_short = [&](const TestedLink& link) { return gigabits(link.megabits()) < expected; };
+  const auto falls_short = [&](const TestedLink* link) { return gigabits(link->megabits()) < expected; };
   if (std::ranges::any_of(timed, falls_short)) {
     return {[=](const TestedLink&) { return expected; }, Status::fail,
             say("Links run below the expected {:g} Gb/s.", expected)};
@@ -41,7 +39,7 @@ RateLimit rate_limit(const std::vector<TestedLink>& timed, double expected) {
   const auto least = [=](const TestedLink& link) {
     return std::max(usual * well_under, allowed_gigabits(link) * far_under_path);
   };
-  const double allowed = allowed_gigabits(timed.front());
+  const double allowed = allowed_gigabits(*timed.front());
   if (usual < allowed * far_under_path) {
     return {least, Status::warn,
             say("Links run at under a tenth of the {:g} Gb/s that their ports and PCIe links allow.", allowed)};
@@ -49,19 +47,15 @@ RateLimit rate_limit(const std::vector<TestedLink>& timed, double expected) {
   return {least, Status::warn, say("Links run well below the {:.1f} Gb/s that the others reach.", usual)};
 }
 
-void report_slow_links(RunFacts& facts) {
-  std::vector<TestedLink> timed = facts.working_links();
-  std::erase_if(timed, [](const TestedLink& link) { return link.megabits() <= 0; });
+void report_slow_links(RunFacts& facts, const TimedLinks& timed) {
   if (timed.empty()) return;
   const RateLimit limit = rate_limit(timed, facts.policy.expect_bandwidth.value_or(0));
   std::vector<BadLink> slow;
-  std::vector<TestedLink> fast;
-  for (JudgedLink& judged : facts.links) {
-    if (!is_timed(facts, judged)) continue;
-    const TestedLink link = facts.link(judged);
-    judged.slow = gigabits(link.megabits()) < limit.least(link);
-    if (judged.slow) slow.push_back({link});
-    if (!judged.slow) fast.push_back(link);
+  EndSet fast;
+  for (TestedLink* link : timed) {
+    link->slow = gigabits(link->megabits()) < limit.least(*link);
+    if (link->slow) slow.push_back({*link});
+    if (!link->slow) fast.insert_ends_of(*link);
   }
   Finding finding{
       .code = Code::bandwidth_low,
@@ -87,10 +81,9 @@ void report_losses(RunFacts& facts) {
                   .fix = {.steps = {"# For symbol or receive errors, clean or replace the cable of the port named.",
                                     "# For discards and repeats on RoCE, check that NCCL_IB_TC names a traffic class "
                                     "that the NICs and all switches keep lossless."}}};
-  for (const JudgedLink& judged : facts.links) {
-    const TestedLink link = facts.link(judged);
+  for (const TestedLink& link : facts.links) {
     for (const LinkSide side : both_sides) {
-      for (const auto& [name, rise] : link.record().end(side).rises) {
+      for (const auto& [name, rise] : link.end(side).rises) {
         if (!counts_losses(name)) continue;
         const Subject& end = finding.subjects.emplace_back(link.subject(side));
         add_evidence(finding, {say("{} {}", end.host, end.device), say("{} rose by {}", name, rise)});
@@ -102,30 +95,33 @@ void report_losses(RunFacts& facts) {
 
 // A host's rails are loaded together with one partner at a time. Its best total counts, so that a slow partner does
 // not.
-std::vector<HostLoad> host_loads(const RunFacts& facts) {
-  std::map<std::tuple<Rank, Rank, Rank, int>, HostLoad> visits;  // by host, the two hosts of the visit, and the round
-  for (const JudgedLink& judged : facts.links) {
-    if (!is_timed(facts, judged)) continue;
-    const LinkRecord& link = facts.link(judged).record();
-    for (const LinkEnd* end : {&link.from, &link.to}) {
-      HostLoad& load = visits[{end->rank, link.from.rank, link.to.rank, link.round}];
-      load.rank = end->rank;
-      load.megabits += end->megabits;
-      load.rails.emplace_back(end->rail, end->megabits);
+std::vector<HostLoad> host_loads(const Run& run, const TimedLinks& timed) {
+  std::map<std::tuple<Rank, Rank, int>, std::array<HostLoad, 2>> visits;  // by their two hosts and their round
+  auto visit = visits.end();  // the links of a visit mostly follow each other
+  for (const TestedLink* link : timed) {
+    const LinkRecord& record = link->record();
+    visit = visits.try_emplace(visit, {record.from.rank, record.to.rank, record.round});
+    visit->second[0].add(record.from);
+    visit->second[1].add(record.to);
+  }
+  std::vector<HostLoad> best(run.names.size());
+  for (auto& [key, loads] : visits) {
+    for (HostLoad& load : loads) {
+      if (load.megabits > best[load.rank].megabits) best[load.rank] = std::move(load);
     }
   }
-  std::vector<HostLoad> best;
-  for (auto& [key, load] : visits) {
-    if (!facts.run.whole && load.rank != facts.run.rank) continue;
-    if (best.empty() || best.back().rank != load.rank) best.emplace_back();
-    if (load.megabits > best.back().megabits) best.back() = std::move(load);
-  }
+  std::erase_if(best,
+                [&](const HostLoad& load) { return load.rails.empty() || (!run.whole && load.rank != run.rank); });
   return best;
 }
 
 void check_rates(RunFacts& facts) {
-  facts.loads = host_loads(facts);
-  report_slow_links(facts);
+  TimedLinks timed;
+  for (TestedLink& link : facts.links) {
+    if (link.works() && link.megabits() > 0) timed.push_back(&link);
+  }
+  facts.loads = host_loads(facts.run, timed);
+  report_slow_links(facts, timed);
   report_losses(facts);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "base/algorithms.hpp"
@@ -125,6 +127,25 @@ struct Failure {
   GDR_FIELDS(step, side, transfer, attempt, interruption)
 };
 
+// A Failure or none. It is large and few links have one, so it is not kept inside the link. Copies share it.
+class OptionalFailure {
+ public:
+  OptionalFailure() = default;
+  OptionalFailure(Failure failure) : failure_(std::make_shared<Failure>(std::move(failure))) {}
+
+  Failure& emplace() {
+    failure_ = std::make_shared<Failure>();
+    return *failure_;
+  }
+  bool has_value() const { return failure_ != nullptr; }
+  explicit operator bool() const { return has_value(); }
+  Failure& operator*() const { return *failure_; }
+  const Failure* operator->() const { return failure_.get(); }
+
+ private:
+  std::shared_ptr<Failure> failure_;
+};
+
 // What an end showed when it was opened.
 struct PortView {
   std::uint16_t mtu = 0;
@@ -166,7 +187,7 @@ struct LinkRecord {
   std::uint8_t round = 1;
   bool cross_rail = false;
   bool gpu_memory = false;  // both ends had it to test
-  std::optional<Failure> failure;
+  OptionalFailure failure;
 
   LinkEnd& end(LinkSide side) { return side == LinkSide::from ? from : to; }
   const LinkEnd& end(LinkSide side) const { return side == LinkSide::from ? from : to; }
@@ -206,12 +227,12 @@ class Records {
   void forget_absences() { absences_.clear(); }
 
   const std::vector<std::optional<HostRecord>>& hosts() const { return hosts_; }
-  const std::vector<LinkRecord>& links() const { return links_; }
+  const std::deque<LinkRecord>& links() const { return links_; }
   const std::map<Rank, Absence>& absences() const { return absences_; }
 
  private:
   std::vector<std::optional<HostRecord>> hosts_;  // by rank
-  std::vector<LinkRecord> links_;
+  std::deque<LinkRecord> links_;                  // a vector would hold them twice while it grows
   std::set<std::pair<Rank, std::uint16_t>> link_keys_;
   std::map<Rank, Absence> absences_;
 };

@@ -28,6 +28,14 @@ std::string headline_for(const Finding& finding, const Subjects& ends) {
 
 RunFacts::RunFacts(Run recorded, Policy wanted) : run(std::move(recorded)), policy(std::move(wanted)) {
   for (const std::string& name : run.names) ranks_.emplace(name, ranks_.size());
+  const auto is_known = [&](const LinkEnd& end) {
+    const std::optional<HostRecord>& host = run.records.hosts()[end.rank];
+    return host && end.rail < host->rails.size();
+  };
+  links.reserve(run.records.links().size());
+  for (const LinkRecord& link : run.records.links()) {
+    if (is_known(link.from) && is_known(link.to)) links.emplace_back(run, link);
+  }
 }
 
 void RunFacts::add(Finding finding) {
@@ -67,15 +75,6 @@ std::vector<const HostRecord*> RunFacts::known_hosts() const {
     if (host) hosts.push_back(&*host);
   }
   return hosts;
-}
-
-std::vector<TestedLink> RunFacts::working_links() const {
-  std::vector<TestedLink> working;
-  working.reserve(links.size());
-  for (const JudgedLink& judged : links) {
-    if (judged.status == LinkStatus::works) working.push_back(link(judged));
-  }
-  return working;
 }
 
 void add_evidence(Finding& finding, const Evidence& evidence) {

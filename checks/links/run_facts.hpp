@@ -5,28 +5,26 @@
 
 namespace gdr::fabric {
 
-enum class LinkStatus { works, fails, untested };
-constexpr auto names_of(LinkStatus /*unused*/) {
-  return std::to_array<std::string_view>({"works", "fails", "untested"});
-}
-
-struct JudgedLink {
-  std::size_t index = 0;  // into the run's links
-  LinkStatus status = LinkStatus::works;
-  bool slow = false;
-};
-
 // What a host sent over all its rails at once.
 struct HostLoad {
   Rank rank = 0;
   std::int64_t megabits = 0;
   std::vector<std::pair<std::size_t, std::int32_t>> rails;  // the index of each, and its share
+
+  void add(const LinkEnd& end) {
+    rank = end.rank;
+    megabits += end.megabits;
+    rails.emplace_back(end.rail, end.megabits);
+  }
 };
 
 // What the checks between hosts look at. Each may use what the earlier ones filled in.
 class RunFacts {
  public:
   RunFacts(Run recorded, Policy wanted);
+  // It cannot be copied, since its links point into its run.
+  RunFacts(RunFacts&&) = default;
+  RunFacts& operator=(RunFacts&&) = default;
 
   // Adds a finding that has subjects, with those in the order of their ranks and each once. HOSTS in its headline
   // stands for them.
@@ -37,15 +35,14 @@ class RunFacts {
   // For each host that a finding names: the rails that it names, or else the host as a whole.
   Subjects ends_of(const Finding& finding) const;
   std::vector<const HostRecord*> known_hosts() const;
-  TestedLink link(const JudgedLink& judged) const { return {run, run.records.links()[judged.index]}; }
-  std::vector<TestedLink> working_links() const;
   bool is_missing(Rank rank) const { return std::ranges::binary_search(missing, rank, {}, &Absence::rank); }
   void sort_by_rank(Subjects& subjects) const;
 
   Run run;
   Policy policy;
   std::vector<Absence> missing;
-  std::vector<JudgedLink> links;
+  std::vector<TestedLink> links;  // those whose two rails are known
+  EndSet working_ends;            // those with a link that works
   std::vector<HostLoad> loads;
   bool all_proven = false;  // every host took part to the end, and every rail has a link that works
   std::vector<Finding> findings;

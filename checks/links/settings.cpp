@@ -87,8 +87,7 @@ void cast_hosts(const RunFacts& facts, SettingsComparison& comparison) {
 // All rails are compared with each other, and so a host's twins too.
 void cast_ports(const RunFacts& facts, SettingsComparison& comparison) {
   EndSet counted_ends;
-  for (const JudgedLink& judged : facts.links) {
-    const TestedLink link = facts.link(judged);
+  for (const TestedLink& link : facts.links) {
     for (const LinkSide side : both_sides) {
       const PortView& port = link.port(side);
       const bool shows_none = port.pfc.empty() && port.ecn.empty() && port.trust.empty();

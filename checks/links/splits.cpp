@@ -9,10 +9,11 @@ namespace gdr::fabric {
 SplitFinder::SplitFinder(const RunFacts& facts)
     : facts_(facts), joined_to_(facts.run.names.size() * most::list_items), sizes_(joined_to_.size(), 1) {
   std::iota(joined_to_.begin(), joined_to_.end(), 0);
-  for (const TestedLink& link : facts.working_links()) {
+  for (const TestedLink& link : facts.links) {
+    if (!link.works() || link.record().cross_rail) continue;
     const std::size_t one = group_of(link.end_number(LinkSide::from));
     const std::size_t other = group_of(link.end_number(LinkSide::to));
-    if (one == other || link.record().cross_rail) continue;
+    if (one == other) continue;
     joined_to_[other] = static_cast<std::uint32_t>(one);
     sizes_[one] += sizes_[other];
   }

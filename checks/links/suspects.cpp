@@ -6,11 +6,7 @@ namespace {
 // Each rule blames an end for some links. That end then explains all its other bad links too.
 class Inquiry {
  public:
-  Inquiry(const std::vector<BadLink>& bad, const std::vector<TestedLink>& good) : bad_(bad) {
-    for (const TestedLink& link : good) {
-      for (const LinkSide side : both_sides) has_good_link_.insert(link.end_number(side));
-    }
-  }
+  Inquiry(const std::vector<BadLink>& bad, const EndSet& good) : bad_(bad), has_good_link_(good) {}
 
   std::vector<BlamedEnd> run() {
     blame_the_known();
@@ -71,13 +67,13 @@ class Inquiry {
   }
 
   const std::vector<BadLink>& bad_;
-  EndSet has_good_link_;
+  const EndSet& has_good_link_;
   EndSet suspects_;
 };
 
 }  // namespace
 
-std::vector<BlamedEnd> blame_ends(const std::vector<BadLink>& bad, const std::vector<TestedLink>& good) {
+std::vector<BlamedEnd> blame_ends(const std::vector<BadLink>& bad, const EndSet& good) {
   if (bad.empty()) return {};
   return Inquiry(bad, good).run();
 }

@@ -17,8 +17,8 @@ struct BlamedEnd {
 };
 
 // The least set of ends that explains the bad links, each with every bad link that it is blamed for. Both ends of a
-// link are blamed where nothing tells them apart. `good` are the links that are sound in the same respect.
-std::vector<BlamedEnd> blame_ends(const std::vector<BadLink>& bad, const std::vector<TestedLink>& good);
+// link are blamed where nothing tells them apart. `good` are the ends of the links that are sound in that respect.
+std::vector<BlamedEnd> blame_ends(const std::vector<BadLink>& bad, const EndSet& good);
 
 // Ends that working links join, directly or through others, form a group. Where links fail between two groups of
 // several ends each, no single end is at fault: the fabric is split.

@@ -18,35 +18,17 @@ std::string trouble_text(const Failure& failure) {
 
 }  // namespace
 
-std::optional<TestedLink> TestedLink::find(const Run& run, std::size_t index) {
-  const LinkRecord& record = run.records.links().at(index);
-  const auto is_known = [&](LinkSide side) {
-    const std::optional<HostRecord>& host = run.records.hosts()[record.end(side).rank];
-    return host && record.end(side).rail < host->rails.size();
-  };
-  if (!std::ranges::all_of(both_sides, is_known)) return std::nullopt;
-  return TestedLink(run, record);
-}
-
-std::size_t end_number(Rank rank, std::size_t rail) { return rank * most::list_items + rail; }
-
-std::size_t TestedLink::end_number(LinkSide side) const {
-  const LinkEnd& end = record_->end(side);
-  return fabric::end_number(end.rank, end.rail);
-}
-
 std::string TestedLink::name() const {
-  const Strings& names = run_->names;
-  return say("{} {} to {} {}", names[record_->from.rank], rail(LinkSide::from).nic, names[record_->to.rank],
-             rail(LinkSide::to).nic);
+  using enum LinkSide;
+  return say("{} {} to {} {}", host_name(from), rail(from).nic, host_name(to), rail(to).nic);
 }
 
 std::string TestedLink::failure_text() const {
   const Failure& failure = *record_->failure;
   const TestMessage& transfer = failure.transfer;
   const std::string trouble = trouble_text(failure);
-  if (failure.step <= LinkStep::connect) return say("on {}, {}", run_->names[host(failure.side).rank], trouble);
-  const std::string& sender = run_->names[host(transfer.sender).rank];
+  if (failure.step <= LinkStep::connect) return say("on {}, {}", host_name(failure.side), trouble);
+  const std::string& sender = host_name(transfer.sender);
   if (failure.step == LinkStep::time) return say("single messages passed; a stream from {}: {}", sender, trouble);
   const char* passed = transfer.gpu_memory ? "host memory passed; " : transfer.large ? "small messages passed; " : "";
   return say("{}{} of {} memory from {}: {}", passed,

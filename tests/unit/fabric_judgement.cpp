@@ -301,7 +301,7 @@ TEST_CASE_METHOD(EightHosts, "fabric: rates") {
   CHECK(answer() == "ready");
   at_end(5, 3, [](LinkRecord& link, LinkSide side) { link.end(side).megabits = 195'000; });
   CHECK(answer() == "ready +bandwidth-low gpu0005/mlx5_3");
-  CHECK(std::ranges::count(judged().facts.links, true, &JudgedLink::slow) == 3);
+  CHECK(std::ranges::count(judged().facts.links, true, &TestedLink::slow) == 3);
   policy.expect_bandwidth = 300;
   CHECK(answer() == "not-ready bandwidth-low gpu0005/mlx5_3");
   CHECK(advises("gdr-doctor --bandwidth"));

@@ -89,7 +89,8 @@ TEST_CASE("fabric: a bad end gets a second round, and its partners name it too")
   CHECK(outline_at(simulation, 5) == named);
   CHECK(outline_at(simulation, 4) == named);
   const auto& links = simulation.hosts[0]->report->facts.run.records.links();
-  const auto second_round = filter(links, [](const LinkRecord& link) { return link.round == 2; });
+  const auto second_round =
+      filter(std::vector(links.begin(), links.end()), [](const LinkRecord& link) { return link.round == 2; });
   CHECK(second_round.size() == 8);
   CHECK(std::ranges::all_of(second_round, [](const LinkRecord& link) { return link.from.rail == 1; }));
 }

@@ -17,9 +17,8 @@ Json link_end_json(const RunFacts& facts, const TestedLink& link, LinkSide side)
   Json end = end_json(facts, link.subject(side));
   end["gpu"] = link.record().gpu_memory ? or_null(link.rail(side).gpu) : Json();
   end["mtu"] = link.port(side).mtu != 0 ? Json(link.port(side).mtu) : Json();
-  if (const std::int32_t megabits = link.record().end(side).megabits; megabits > 0)
-    end["sent_gbps"] = megabits / 1000.0;
-  for (const auto& [name, rise] : link.record().end(side).rises) end["counters_rose"][name] = rise;
+  if (link.end(side).megabits > 0) end["sent_gbps"] = gigabits(link.end(side).megabits);
+  for (const auto& [name, rise] : link.end(side).rises) end["counters_rose"][name] = rise;
   const PortView& port = link.port(side);
   for (const auto& [name, value] : {std::pair("pfc", &port.pfc), {"ecn", &port.ecn}, {"trust", &port.trust}}) {
     if (!value->empty()) end[name] = *value;
@@ -58,20 +57,19 @@ Json failure_json(const TestedLink& link) {
   return json;
 }
 
-Json judged_link_json(const RunFacts& facts, const JudgedLink& judged) {
-  const TestedLink link = facts.link(judged);
+Json judged_link_json(const RunFacts& facts, const TestedLink& link) {
   const LinkRecord& record = link.record();
   Json json = Json::object();
   json["from"] = link_end_json(facts, link, LinkSide::from);
   json["to"] = link_end_json(facts, link, LinkSide::to);
-  json["status"] = name_of(judged.status);
+  json["status"] = name_of(link.status);
   json["memory"] = record.gpu_memory ? "gpu" : "host";
   json["round"] = record.round;
   json["cross_rail"] = record.cross_rail;
   if (record.failure) json["failure"] = failure_json(link);
   if (!record.failure && link.megabits() > 0) {
-    json["gbps"] = link.megabits() / 1000.0;
-    json["slow"] = judged.slow;
+    json["gbps"] = gigabits(link.megabits());
+    json["slow"] = link.slow;
   }
   return json;
 }
@@ -131,10 +129,10 @@ std::string fabric_json(const RunReport& report, const Style& style) {
   std::string text = dump(all_but_links(report), style.pretty);
   text.resize(text.find_last_not_of(" \n", text.rfind('}') - 1) + 1);
   text += style.pretty ? ",\n  \"links\": [" : ",\"links\":[";
-  for (const JudgedLink& judged : report.facts.links) {
-    if (&judged != report.facts.links.data()) text += ',';
+  for (const TestedLink& link : report.facts.links) {
+    if (&link != report.facts.links.data()) text += ',';
     if (style.pretty) text += "\n    ";
-    text += trim(dump(judged_link_json(report.facts, judged), /*pretty=*/false));
+    text += trim(dump(judged_link_json(report.facts, link), /*pretty=*/false));
   }
   return text + (style.pretty ? "\n  ]\n}\n" : "]}\n");
 }

@@ -15,16 +15,16 @@ struct HostRate {
 std::string gigabytes_text(std::int64_t megabits) { return say("{:.2f}", gigabits(megabits) / 8); }
 
 void write_rate_row(Page& page, const Run& run, std::string_view name, std::vector<HostRate> rates) {
-  std::ranges::sort(rates);
-  const std::int64_t median = rates[rates.size() / 2].megabits;
-  page.line(say("{:<14}{:>9.1f}{:>9}{:>9}{:>9}  {}", name, gigabits(median), gigabytes_text(median),
-                gigabytes_text(rates.back().megabits), gigabytes_text(rates.front().megabits),
-                run.names[rates.front().rank]));
+  const auto median = rates.begin() + std::ssize(rates) / 2;
+  std::ranges::nth_element(rates, median);
+  const auto [slowest, fastest] = std::ranges::minmax(rates);
+  page.line(say("{:<14}{:>9.1f}{:>9}{:>9}{:>9}  {}", name, gigabits(median->megabits), gigabytes_text(median->megabits),
+                gigabytes_text(fastest.megabits), gigabytes_text(slowest.megabits), run.names[slowest.rank]));
 }
 
 void write_rate_table(Page& page, const RunFacts& facts) {
   const Run& run = facts.run;
-  std::map<std::string, std::vector<HostRate>, decltype(&natural_less)> by_nic(natural_less);
+  std::map<std::string, std::vector<HostRate>> by_nic;
   std::vector<HostRate> totals;
   for (const HostLoad& load : facts.loads) {
     totals.push_back({load.megabits, load.rank});
@@ -32,7 +32,9 @@ void write_rate_table(Page& page, const RunFacts& facts) {
       by_nic[run.records.hosts()[load.rank]->rails[rail].nic].push_back({megabits, load.rank});
   }
   page.line(say("{:<14}{:>9}{:>9}{:>9}{:>9}", "Sent", "Gb/s", "GB/s", "fastest", "slowest"), Tone::strong);
-  for (const auto& [nic, rates] : by_nic) write_rate_row(page, run, nic, rates);
+  Strings nics = collect(by_nic, [](const auto& entry) { return entry.first; });
+  std::ranges::sort(nics, natural_less);
+  for (const std::string& nic : nics) write_rate_row(page, run, nic, by_nic[nic]);
   write_rate_row(page, run, "all rails", totals);
   page.paragraph("",
                  say("The median host, with all rails loaded at once for {:g} s. Set the GB/s of all rails beside the "
@@ -43,10 +45,9 @@ void write_rate_table(Page& page, const RunFacts& facts) {
 
 void write_counters(Page& page, const RunFacts& facts) {
   std::map<std::string, std::map<Subject, std::int64_t>> rises;  // by counter and end
-  for (const JudgedLink& judged : facts.links) {
-    const TestedLink link = facts.link(judged);
+  for (const TestedLink& link : facts.links) {
     for (const LinkSide side : both_sides) {
-      for (const auto& [name, rise] : link.record().end(side).rises) {
+      for (const auto& [name, rise] : link.end(side).rises) {
         std::int64_t& most = rises[name][link.subject(side)];
         most = std::max(most, rise);
       }

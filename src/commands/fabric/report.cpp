@@ -7,7 +7,7 @@ namespace {
 std::string achievement_of(const RunFacts& facts) {
   const Run& run = facts.run;
   return say("{} memory crossed {} of {}", run.wishes.gpu_memory ? "GPU" : "host",
-             counted(facts.working_links().size(), "link"),
+             counted(std::ranges::count_if(facts.links, &TestedLink::works), "link"),
              run.whole ? counted(run.names.size(), "host") : "this host");
 }
 

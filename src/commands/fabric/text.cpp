@@ -1,6 +1,5 @@
 // The report that a person reads: one line when all is well; else the grid, the findings, and the verdict last.
 #include "commands/fabric/fabric.hpp"
-#include "core/pages/page.hpp"
 
 namespace gdr::fabric {
 namespace {
@@ -14,16 +13,15 @@ std::string link_outcome(const TestedLink& link) {
   if (record.failure) return link.failure_text();
   std::string text = record.gpu_memory ? "host and GPU memory" : "host memory";
   if (link.megabits() > 0)
-    text += say(", {:.1f} Gb/s there, {:.1f} back", record.from.megabits / 1000.0, record.to.megabits / 1000.0);
+    text += say(", {:.1f} Gb/s there, {:.1f} back", gigabits(record.from.megabits), gigabits(record.to.megabits));
   return text;
 }
 
 void write_links(Page& page, const RunReport& report) {
   page.gap();
-  for (const JudgedLink& judged : report.facts.links) {
-    const TestedLink link = report.facts.link(judged);
-    const bool sound = judged.status == LinkStatus::works && !judged.slow;
-    page.line(say("{:9}", judged.slow ? "slow" : name_of(judged.status)), sound ? Tone::good : Tone::caution,
+  for (const TestedLink& link : report.facts.links) {
+    const bool sound = link.works() && !link.slow;
+    page.line(say("{:9}", link.slow ? "slow" : name_of(link.status)), sound ? Tone::good : Tone::caution,
               say("{}: {}", link.name(), link_outcome(link)));
   }
 }

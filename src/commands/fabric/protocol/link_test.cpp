@@ -66,7 +66,7 @@ void LinkTest::take(const Reply& reply) {
   if (step == LinkStep::count) {
     link_.end(task.side).rises = reply.rises;
   } else if (reply.attempt.failed() || reply.interruption || (step == LinkStep::open && !reply.offer)) {
-    link_.failure = {step, task.side, task.order.transfer, reply.attempt, reply.interruption};
+    link_.failure = Failure{step, task.side, task.order.transfer, reply.attempt, reply.interruption};
     tasks_.clear();
     if (step == LinkStep::time) plan_counting();
   } else if (step == LinkStep::open && task.side == LinkSide::from) {
