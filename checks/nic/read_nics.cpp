@@ -51,7 +51,7 @@ NicDriver identify_driver(const std::string& name, const Answer& path, const Pci
 std::string last_pci_address(const Answer& path) {
   std::string address;
   for (const std::string& part : split(path.value_or(""), "/")) {
-    if (parse_pci_address(part) == part) address = part;
+    if (is_pci_address(part)) address = part;
   }
   return address;
 }

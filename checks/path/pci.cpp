@@ -2,8 +2,7 @@
 
 #include <linux/pci_regs.h>
 
-#include <algorithm>
-
+#include "base/algorithms.hpp"
 #include "base/numbers.hpp"
 
 namespace gdr {
@@ -32,6 +31,17 @@ std::optional<std::string> parse_pci_address(std::string_view text) {
     if (numbers.at(i) < 0 || numbers.at(i) > largest.at(i)) return std::nullopt;
   }
   return say("{:04x}:{:02x}:{:02x}.{}", numbers[0], numbers[1], numbers[2], numbers[3]);
+}
+
+// Every part of every device's path is tested, so this allocates nothing.
+bool is_pci_address(std::string_view text) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  constexpr std::array<std::string_view, 7> allowed_after_domain{hex, hex, ":", "01", hex, ".", "01234567"};
+  const auto allows = [](std::string_view allowed, char character) { return has(allowed, character); };
+  const auto [domain, rest] = cut(text, ':');
+  const bool is_wide_domain = domain.size() > 4 && domain.size() <= 8 && domain[0] != '0';
+  const bool has_domain = (domain.size() == 4 || is_wide_domain) && domain.find_first_not_of(hex) == domain.npos;
+  return has_domain && std::ranges::equal(allowed_after_domain, rest, allows);
 }
 
 Strings bridges_between(const PciFunction& a, const PciFunction& b) {

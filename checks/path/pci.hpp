@@ -67,6 +67,8 @@ constexpr int acs_redirect_bits = 0x2c;
 
 // As sysfs writes it, from any case and from a domain of any width or none.
 std::optional<std::string> parse_pci_address(std::string_view text);
+// Whether it is an address exactly as sysfs writes it.
+bool is_pci_address(std::string_view text);
 // The address without its function.
 std::string pci_slot(std::string_view address);
 

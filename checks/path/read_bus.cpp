@@ -42,7 +42,7 @@ class Census {
   Strings take(const Strings& addresses) {
     Strings intel;
     for (const std::string& address : addresses) {
-      if (parse_pci_address(address) != address) continue;
+      if (!is_pci_address(address)) continue;
       const auto vendor = static_cast<int>(reader_.number(pci_folder(address) + "/vendor", 16).value_or(unread_vendor));
       if (vendor == vendor_intel) {
         intel.push_back(address);
@@ -105,7 +105,7 @@ class Census {
 void read_bus(const Reader& reader, Node& node) {
   const auto listing = reader.list("/sys/bus/pci/devices");
   const Strings driven = filter(reader.list("/proc/driver/nvidia/gpus").value_or({}), [&](const std::string& address) {
-    return parse_pci_address(address) == address && (!listing.known() || has(*listing, address));
+    return is_pci_address(address) && (!listing.known() || has(*listing, address));
   });
   // Every entry is a link, so a copy that dropped links shows an empty bus.
   node.bus_identified = listing.then([&](const Strings& addresses) {

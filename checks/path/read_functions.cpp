@@ -26,7 +26,7 @@ void place_in_tree(PciFunction& function, const std::string& path) {
     if (part.starts_with("pci") && contains(part, ":")) {
       function.root = folder;
       function.bridges.clear();
-    } else if (part != function.address && parse_pci_address(part) == part) {
+    } else if (part != function.address && is_pci_address(part)) {
       function.bridges.push_back(part);
     }
   }

@@ -24,6 +24,15 @@ Capabilities decode_bridge(int size, const std::map<int, std::uint32_t>& changes
 
 }  // namespace
 
+TEST_CASE("an address is as sysfs writes it if parsing leaves it unchanged") {
+  for (const char* text : {"0000:3b:00.0", "10000:ff:1f.7", "ffffffff:00:00.0", "100000000:00:00.0", "00000:3b:00.0",
+                           "000:3b:00.0", "3b:00.0", "0000:3B:00.0", "000g:3b:00.0", "0000:3b:20.0", "0000:3b:00.8",
+                           "0000:3b:00.0:pcie001", "0000:3b:00", "pci0000:00", ""}) {
+    CAPTURE(text);
+    CHECK(is_pci_address(text) == (parse_pci_address(text) == text));
+  }
+}
+
 TEST_CASE("ACS is read from extended config space") { CHECK(decode_bridge(4096).acs_control.is(0x1d)); }
 
 TEST_CASE("config space that is cut short leaves ACS unknown, never off") {
