@@ -26,14 +26,15 @@ std::optional<Strings> parse_loaded(const std::string& text) {
 Module read_module(const Reader& reader, const Node& node, const std::string& name, const Observed<Strings>& loaded,
                    const Observed<Strings>& in_sysfs) {
   const std::string folder = "/sys/module/" + name;
-  const bool listed = has(loaded.value_or({}), name);
-  const bool has_folder = has(in_sysfs.value_or({}), name);
+  const bool listed = loaded.known() && has(*loaded, name);
+  const bool has_folder = in_sysfs.known() && has(*in_sysfs, name);
+  const auto has_entries = [](const Observed<Strings>& names) { return names.known() && !names->empty(); };
   Module module;
-  if (listed || has_folder || !loaded.value_or({}).empty() || !in_sysfs.value_or({}).empty()) {
+  if (has_entries(loaded) || has_entries(in_sysfs)) {
     module.running = {listed || has_folder,
                       loaded.known() && (listed || !has_folder) ? loaded.source() : in_sysfs.source()};
   }
-  const bool may_be_unlisted = !has_folder && has(in_sysfs.value_or({}), and_maybe_more);
+  const bool may_be_unlisted = !has_folder && in_sysfs.known() && has(*in_sysfs, and_maybe_more);
   if (may_be_unlisted && !reader.resolve(folder).absent()) module.running = {};
   if (has_folder) {
     module.built_in = !listed && reader.text(folder + "/initstate").absent();

@@ -17,9 +17,9 @@ class Reader {
   }
   // Without the space around it, and without the NULs with which tar pads a sysfs file.
   Answer text(const std::string& path, Kind kind = Kind::file) const {
-    return ask(kind, path).then([](const std::string& raw) {
-      return std::optional(std::string(trim(without_bom(cut(raw, '\0').first))));
-    });
+    const Answer raw = ask_(kind, path);
+    if (!raw.known()) return {raw.gap(), path};
+    return {std::string(trim(without_bom(cut(*raw, '\0').first))), path};
   }
   Observed<std::int64_t> number(const std::string& path, int base = 10) const {
     return text(path).then([&](const std::string& digits) { return parse_integer(digits, base); });

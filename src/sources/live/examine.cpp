@@ -39,14 +39,13 @@ class Examiner {
         supervisor_(recording_, examination) {}
 
   Recording run() {
-    start_pass(Pass::layout);
-    while (is_reading(Pass::layout)) wait();
+    run_pass(Pass::layout);
     Node node = read_node(recording_);
     if (!choose_user(node) || !has_time()) return std::move(recording_);
     if (std::ranges::any_of(node.nics, &Nic::is_virtual)) {
-      start_pass(Pass::settings);
-      while (is_reading(Pass::settings)) wait();
-      node = read_node(recording_);
+      run_pass(Pass::settings);
+      // Only the proof's plan needs the settings this early.
+      if (examination_.source->calls_drivers) node = read_node(recording_);
     }
     read_and_prove(node);
     return std::move(recording_);
@@ -92,6 +91,11 @@ class Examiner {
     if (is_another && geteuid() != 0) throw Refusal(Exit::usage, "--user: only root can ask for another user");
     if (is_another) user_ = *node.account;
     return true;
+  }
+
+  void run_pass(Pass pass) {
+    start_pass(pass);
+    while (is_reading(pass)) wait();
   }
 
   void start_pass(Pass pass) {

@@ -12,9 +12,11 @@
 #include "base/sizes.hpp"
 #include "base/text.hpp"
 #include "checks/host/excerpts.hpp"
+#include "checks/kernel_log/read.hpp"
 #include "checks/libraries/library_names.hpp"
 #include "checks/libraries/setting_excerpts.hpp"
 #include "checks/path/pci_config.hpp"
+#include "gdr/reader.hpp"
 #include "os/file_tree.hpp"
 #include "os/workers/worker.hpp"
 #include "sources/files/pci_library.hpp"
@@ -188,18 +190,25 @@ void observe_counters(Channel& channel, const Examination& examination, Recordin
 
 void observe_in_turn(Channel& channel, const Examination& examination, Recording& known, Pass pass) {
   Machine machine(examination);
-  read_node(*examination.source, [&](Kind kind, const std::string& key) {
-    if (is_answered_in(pass, kind) && !known.answers.contains({kind, key})) {
+  const Ask raw = [&](Kind kind, const std::string& key) {
+    if (!is_answered_in(pass, kind)) return known.ask(kind, key);
+    const auto [entry, is_new] = known.answers.try_emplace({kind, key});
+    Answer& answer = entry->second;
+    if (is_new) {
       channel.announce_question(kind, key);
-      const Answer fresh = machine.answer(kind, key);
-      channel.record_later(kind, key, fresh);
-      known.answers[{kind, key}] = fresh;
+      answer = machine.answer(kind, key);
+      channel.record_later(kind, key, answer);
     }
-    Answer answer = known.ask(kind, key);
-    if (kind == Kind::account && answer.known() && pass == Pass::layout)
-      machine.ask_access_as(decode<Account>(*answer));
+    if (kind == Kind::account && answer.known()) machine.ask_access_as(decode<Account>(*answer));
     return answer;
-  });
+  };
+  // The questions about the kernel's log depend on nothing else in the node.
+  if (pass == Pass::kernel_log || pass == Pass::kernel_log_after) {
+    const Ask ask = [&](Kind kind, const std::string& key) { return examination.source->answer(raw, kind, key); };
+    read_kernel_log(Reader(ask));
+  } else {
+    read_node(*examination.source, raw);
+  }
 }
 
 }  // namespace
