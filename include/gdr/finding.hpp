@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/algorithms.hpp"
+#include "base/fields.hpp"
 #include "gdr/codes.hpp"
 
 namespace gdr {
@@ -28,10 +28,7 @@ struct Evidence {
 
   bool operator==(const Evidence&) const = default;
 
-  void fields(auto visit) {
-    visit("source", source);
-    visit("value", value);
-  }
+  GDR_FIELDS(source, value)
 };
 
 // A step of a fix is a command, a sentence behind "# ", or a command that is held back. That last kind stands behind
@@ -58,12 +55,7 @@ struct Fix {
   // The steps, and a last one that asks for the reboot unless they do so themselves.
   Strings steps_with_reboot() const;
 
-  void fields(auto visit) {
-    visit("steps", steps);
-    visit("reboot", reboot);
-    visit("alternative", alternative);
-    visit("steps-mention-reboot", steps_mention_reboot);
-  }
+  GDR_FIELDS(steps, reboot, alternative, steps_mention_reboot)
 };
 
 // What a finding is about: a device, a module or a file, on a host.
@@ -80,10 +72,7 @@ struct Subject {
   std::string text() const { return host.empty() || device.empty() ? host + device : host + "/" + device; }
   auto operator<=>(const Subject&) const = default;
 
-  void fields(auto visit) {
-    visit("device", device);
-    visit("host", host);
-  }
+  GDR_FIELDS(device, host)
 };
 
 struct Subjects : std::vector<Subject> {
@@ -109,15 +98,7 @@ struct Location {
   std::string text() const;
   bool operator==(const Location&) const = default;
 
-  void fields(auto visit) {
-    visit("nic", nic);
-    visit("interface", interface);
-    visit("slot", slot);
-    visit("pci", pci);
-    visit("port-guid", port_guid);
-    visit("mac", mac);
-    visit("slot-is-empty", slot_is_empty);
-  }
+  GDR_FIELDS(nic, interface, slot, pci, port_guid, mac, slot_is_empty)
 };
 
 struct Finding {
@@ -148,21 +129,8 @@ struct Finding {
   // Unread ACS settings are reported as unknown, and never decide the verdict.
   bool bears_on_verdict() const { return code != Code::acs_unreadable; }
 
-  void fields(auto visit) {
-    visit("code", code);
-    visit("status", status);
-    visit("scope", scope);
-    visit("confidence", confidence);
-    visit("subjects", subjects);
-    visit("message", message);
-    visit("evidence", evidence);
-    visit("fix", fix);
-    visit("secondary", secondary);
-    visit("caveat", caveat);
-    visit("locations", locations);
-    visit("check", check);
-    visit("status-before-ignoring", status_before_ignoring);
-  }
+  GDR_FIELDS(code, status, scope, confidence, subjects, message, evidence, fix, secondary, caveat, locations, check,
+             status_before_ignoring)
 };
 
 }  // namespace gdr
