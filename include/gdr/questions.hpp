@@ -44,8 +44,9 @@ enum class Pass {
   proof
 };
 
-// With --user, whose ids the worker has. Only root can read registers; libraries must be seen as the job sees them.
-enum class Asker { caller, job_user };
+// With --user, these workers have that user's ids, since libraries must be seen as the job sees them. The others keep
+// the caller's, since only root can read registers.
+constexpr bool runs_as_job_user(Pass pass) { return pass == Pass::settings || pass == Pass::software; }
 
 // What may be private in a question, beyond the UUIDs and hardware addresses that are replaced everywhere.
 enum class Redaction {
@@ -61,30 +62,29 @@ struct KindRules {
   Kind kind;
   std::string_view name;  // part of the capture format
   Pass pass;
-  Asker asker;
   Redaction redaction;
 };
 
 inline constexpr auto question_kinds = std::to_array<KindRules>({
-    {Kind::file, "file", Pass::layout, Asker::caller, Redaction::system_file},
-    {Kind::list, "list", Pass::layout, Asker::caller, Redaction::none},
-    {Kind::path, "path", Pass::layout, Asker::caller, Redaction::none},
-    {Kind::status, "status", Pass::layout, Asker::caller, Redaction::none},
-    {Kind::access, "access", Pass::layout, Asker::caller, Redaction::none},
-    {Kind::process, "process", Pass::layout, Asker::caller, Redaction::environment},
-    {Kind::account, "account", Pass::layout, Asker::caller, Redaction::account},
-    {Kind::pci_config, "pci-config", Pass::registers, Asker::caller, Redaction::none},
-    {Kind::symbols, "symbols", Pass::registers, Asker::caller, Redaction::none},
-    {Kind::pci_name, "pci-name", Pass::software, Asker::job_user, Redaction::none},
-    {Kind::module, "module", Pass::software, Asker::job_user, Redaction::none},
-    {Kind::library, "library", Pass::software, Asker::job_user, Redaction::users_file},
-    {Kind::settings, "settings", Pass::settings, Asker::job_user, Redaction::users_file},
-    {Kind::topology_file, "topology-file", Pass::software, Asker::job_user, Redaction::users_file},
-    {Kind::counter, "counter", Pass::counters, Asker::caller, Redaction::none},
-    {Kind::counter_after, "counter-after", Pass::counters_after, Asker::caller, Redaction::none},
-    {Kind::kernel_log, "kernel-log", Pass::kernel_log, Asker::caller, Redaction::free_text},
-    {Kind::kernel_log_after, "kernel-log-after", Pass::kernel_log_after, Asker::caller, Redaction::free_text},
-    {Kind::trial, "trial", Pass::proof, Asker::job_user, Redaction::free_text},
+    {Kind::file, "file", Pass::layout, Redaction::system_file},
+    {Kind::list, "list", Pass::layout, Redaction::none},
+    {Kind::path, "path", Pass::layout, Redaction::none},
+    {Kind::status, "status", Pass::layout, Redaction::none},
+    {Kind::access, "access", Pass::layout, Redaction::none},
+    {Kind::process, "process", Pass::layout, Redaction::environment},
+    {Kind::account, "account", Pass::layout, Redaction::account},
+    {Kind::pci_config, "pci-config", Pass::registers, Redaction::none},
+    {Kind::symbols, "symbols", Pass::registers, Redaction::none},
+    {Kind::pci_name, "pci-name", Pass::software, Redaction::none},
+    {Kind::module, "module", Pass::software, Redaction::none},
+    {Kind::library, "library", Pass::software, Redaction::users_file},
+    {Kind::settings, "settings", Pass::settings, Redaction::users_file},
+    {Kind::topology_file, "topology-file", Pass::software, Redaction::users_file},
+    {Kind::counter, "counter", Pass::counters, Redaction::none},
+    {Kind::counter_after, "counter-after", Pass::counters_after, Redaction::none},
+    {Kind::kernel_log, "kernel-log", Pass::kernel_log, Redaction::free_text},
+    {Kind::kernel_log_after, "kernel-log-after", Pass::kernel_log_after, Redaction::free_text},
+    {Kind::trial, "trial", Pass::proof, Redaction::free_text},
 });
 
 constexpr const KindRules& rules_of(Kind kind) { return question_kinds.at(static_cast<std::size_t>(kind)); }
@@ -100,18 +100,6 @@ constexpr bool is_answered_in(Pass pass, Kind kind) {
   return rules_of(kind).pass == pass || (pass == Pass::software && kind == Kind::settings);
 }
 
-// The kinds of one pass share a worker, and so an asker.
-constexpr Asker asker_of(Pass pass) {
-  for (const KindRules& rules : question_kinds) {
-    if (rules.pass == pass) return rules.asker;
-  }
-  return Asker::job_user;
-}
-
-static_assert(std::all_of(question_kinds.begin(), question_kinds.end(),
-                          [](const KindRules& rules) {
-                            return &rules_of(rules.kind) == &rules && asker_of(rules.pass) == rules.asker;
-                          }),
-              "the table follows the order of Kind, and the kinds of a pass have one asker");
+static_assert(std::ranges::is_sorted(question_kinds, {}, &KindRules::kind), "the table follows the order of Kind");
 
 }  // namespace gdr

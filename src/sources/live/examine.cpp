@@ -106,7 +106,7 @@ class Examiner {
     constexpr Seconds least_patience{0.25};
     const Supervisor::Id worker = supervisor_.start(
         {.body = [this, pass](Channel& channel) { observe(channel, examination_, std::move(recording_), pass); },
-         .user = asker_of(pass) == Asker::job_user ? user_ : std::nullopt,
+         .user = runs_as_job_user(pass) ? user_ : std::nullopt,
          .patience = std::max(rules.patience, least_patience),
          .decides_verdict = false,
          .priority = rules.priority});
