@@ -13,7 +13,7 @@ void check_nic_errors(const Facts& facts, CheckResult& out) {
   out.skipped = "no port shows error counters";
   for (const Nic* nic : facts.plan.rails) {
     if (!is_working_rail(facts.plan, *nic)) continue;
-    const Counters& counters = nic->best_port()->counters;
+    const Counters& counters = nic->port().counters;
     if (!counters.empty()) out.skipped.clear();
     const Excess excess = find_excess(counters, port_counter_limits, facts.node.platform.days_up);
     if (excess.phrases.empty()) continue;

@@ -11,7 +11,7 @@ Strings add_address_steps(const Node& node, const Nic& nic) {
   if (node.platform.container) {
     return {"# Give the container an interface on this NIC (host networking, macvlan or SR-IOV) with an address."};
   }
-  const std::string& interface = nic.best_port()->interface;
+  const std::string& interface = nic.port().interface;
   return {"# Give the interface its IP address in the node's network configuration. To see what it has now:",
           interface.empty() ? "ip -br address" : "ip address show " + shell_word(interface)};
 }
@@ -29,7 +29,7 @@ Strings enable_roce_steps(const Nic& nic) {
 }
 
 Finding without_gid(const Node& node, const Nic& nic, Status status) {
-  const Port& port = *nic.best_port();
+  const Port& port = nic.port();
   Finding finding{.code = Code::roce_gid_missing, .status = status, .subjects = {nic.name}};
   if (port.roce_off) {
     finding.message = "The Ethernet port is active, and RoCE is turned off on it.";
@@ -54,20 +54,17 @@ Finding only_a_representor(const Nic& nic, Status weight) {
           .message =
               "The card is in switchdev mode, where jobs use its virtual functions. This process has none of "
               "them, so the card was not tested.",
-          .evidence = {{nic.best_port()->gids.source(), "no GID table, as is normal in switchdev mode"}},
+          .evidence = {{nic.port().gids.source(), "no GID table, as is normal in switchdev mode"}},
           .fix = {{"# Run gdr-doctor in a pod or container that has one of the card's virtual functions."}},
           .secondary = weight != Status::fail,
           .headline = "the NICs are in switchdev mode; test in a pod"};
 }
 
-bool has_gids(const Nic* nic) {
-  const Port* port = nic->best_port();
-  return port && port->gids.known() && !port->gids->empty();
-}
+bool has_gids(const Nic* nic) { return nic->port().gids.known() && !nic->port().gids->empty(); }
 
 bool has_ip_address(const Nic* nic) {
   const auto routable = [](const Gid& gid) { return gid.kind != Gid::Kind::link_local; };
-  return has_gids(nic) && std::ranges::any_of(*nic->best_port()->gids, routable);
+  return has_gids(nic) && std::ranges::any_of(*nic->port().gids, routable);
 }
 
 // The kernel gives every RoCE port link-local GIDs, so a lost address shows only beside the twins.
@@ -82,7 +79,7 @@ void report_lost_addresses(const Facts& facts, const Nics& twins, CheckResult& o
              .subjects = {nic->name},
              .message = "The RoCE port has no IP address, unlike the other NICs of its kind. It reaches itself, but "
                         "jobs will not reach other nodes through it.",
-             .evidence = {{nic->best_port()->gids.source(),
+             .evidence = {{nic->port().gids.source(),
                            say("only link-local GIDs; {} has an IP address", (*addressed)->name)}},
              .fix = {add_address_steps(facts.node, *nic)}});
   }
@@ -90,18 +87,15 @@ void report_lost_addresses(const Facts& facts, const Nics& twins, CheckResult& o
 
 void check_nic_gids(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
-  const auto on_ethernet = [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); };
-  const auto unseen = [](const Nic* nic) {
-    const Port* port = nic->best_port();
-    return !port || (!port->gids.known() && !port->down());
-  };
+  const auto on_ethernet = [](const Nic* nic) { return nic->port().ethernet(); };
+  const auto unseen = [](const Nic* nic) { return !nic->port().gids.known() && !nic->down(); };
   if (std::ranges::all_of(plan.openable, unseen)) out.skipped = "the ports' addresses were not seen";
   if (std::ranges::none_of(plan.openable, on_ethernet)) out.skipped = "no port uses RoCE";
   const LossWeights weights(plan, plan.usable);
   for (const Nic* nic : plan.openable) {
     const auto weight = weights.of(*nic);
-    if (!weight || !on_ethernet(nic) || !nic->best_port()->lacks_gid()) continue;
-    const bool switchdev = nic->best_port()->switchdev;
+    if (!weight || !on_ethernet(nic) || !nic->port().lacks_gid()) continue;
+    const bool switchdev = nic->port().switchdev;
     // Where jobs have one of its functions, the card's own port is as it should be.
     if (switchdev && !plan.is_rail(*nic)) continue;
     out.add(switchdev ? only_a_representor(*nic, *weight) : without_gid(facts.node, *nic, *weight));

@@ -39,8 +39,8 @@ Finding wrong_link_layer(const Facts& facts, const Nic& nic, const Port& usual) 
       .subjects = {nic.name},
       .message =
           say("The NIC is set to {}, and the other NICs of its model beside the GPUs to {}. Jobs cannot use both.",
-              nic.best_port()->link_layer, usual.link_layer),
-      .evidence = {{"link layer of " + nic.name, nic.best_port()->link_layer}},
+              nic.port().link_layer, usual.link_layer),
+      .evidence = {{"link layer of " + nic.name, nic.port().link_layer}},
       .fix = {.steps = {"# Keep jobs off that NIC:", "export NCCL_IB_HCA=" + shell_word("=" + rail_ports(facts)),
                         "# Or change the card and reboot, but only if the port is cabled to the same network as the "
                         "others, as this cuts it off from any other:"}}};
@@ -58,7 +58,7 @@ void check_nic_link_layer(const Facts& facts, CheckResult& out) {
     out.skipped.clear();
     for (const Nic* nic : odd_cards(facts, twins)) {
       const bool in_scope = !plan.is_withheld(*nic) && is_beside_any(facts.node, *nic, plan.gpus);
-      if (in_scope) out.add(wrong_link_layer(facts, *nic, *twins[0]->best_port()));
+      if (in_scope) out.add(wrong_link_layer(facts, *nic, twins[0]->port()));
     }
   }
 }

@@ -35,16 +35,16 @@ std::string slot_of(const Node& node, const std::string& address) {
 
 Location location_of(const Facts& facts, const Nic& nic, Code fault) {
   const std::string& card = nic.is_virtual() ? nic.physical_function : nic.pci;
-  Location location{.nic = is_unnamed(nic) ? "" : nic.name, .slot = slot_of(facts.node, card), .pci = card};
-  const Port* port = nic.best_port();
+  const Port* port = &nic.port();
   for (const Port& other : nic.ports) {
     if (fault == Code::port_down && other.down() && has(facts.plan.named_ports, &other)) port = &other;
   }
-  if (!port) return location;
-  location.interface = port->interface;
-  location.port_guid = port->guid;
-  location.mac = port->mac;
-  return location;
+  return {.nic = is_unnamed(nic) ? "" : nic.name,
+          .interface = port->interface,
+          .slot = slot_of(facts.node, card),
+          .pci = card,
+          .port_guid = port->guid,
+          .mac = port->mac};
 }
 
 bool needs_a_technician(const Finding& finding) {

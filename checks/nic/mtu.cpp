@@ -9,7 +9,7 @@ namespace {
 
 // An MTU that the switch does not carry breaks the port, so the command is not one to paste.
 Finding odd_mtu(const Nic& nic, const Port& usual) {
-  const Port& port = *nic.best_port();
+  const Port& port = nic.port();
   const bool affects_rdma = port.rdma_mtu() != usual.rdma_mtu();
   const std::string effect = affects_rdma ? say("Its RDMA packets are of {} bytes and theirs of {}, which slows or "
                                                 "stops traffic between nodes.",
@@ -29,14 +29,14 @@ Finding odd_mtu(const Nic& nic, const Port& usual) {
 }
 
 void check_nic_mtu(const Facts& facts, CheckResult& out) {
-  const auto mtu_of = [](const Nic* nic) { return nic->best_port() ? nic->best_port()->mtu.value_or(0) : 0; };
+  const auto mtu_of = [](const Nic* nic) { return nic->port().mtu.value_or(0); };
   out.skipped = "no RoCE port has another of its kind to compare with";
   for (const Nics& twins : comparable_rails(facts.plan)) {
     const Nics known = filter(twins, [&](const Nic* nic) { return mtu_of(nic) > 0; });
     if (known.size() < 2) continue;
     out.skipped.clear();
     const int usual_mtu = most_common(collect(known, mtu_of));
-    const Port& usual = *(*std::ranges::find(known, usual_mtu, mtu_of))->best_port();
+    const Port& usual = (*std::ranges::find(known, usual_mtu, mtu_of))->port();
     for (const Nic* nic : known) {
       if (is_working_rail(facts.plan, *nic) && mtu_of(nic) != usual_mtu) out.add(odd_mtu(*nic, usual));
     }

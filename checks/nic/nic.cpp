@@ -35,12 +35,9 @@ const std::string& Nic::uplink() const {
   return pci.empty() ? name : pci;
 }
 
-const Port* Nic::best_port() const {
-  return ports.empty() ? nullptr : &*std::ranges::min_element(ports, {}, steps_from_working);
+const Port& Nic::port() const {
+  static const Port unseen;
+  return ports.empty() ? unseen : *std::ranges::min_element(ports, {}, steps_from_working);
 }
-
-bool Nic::down() const { return !ports.empty() && best_port()->down(); }
-
-bool Nic::link_usable() const { return ports.empty() || !(down() || best_port()->lacks_gid()); }
 
 }  // namespace gdr

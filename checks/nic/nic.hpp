@@ -87,10 +87,14 @@ struct Nic {
   bool is_virtual() const { return !physical_function.empty(); }
   // The same for a physical function and all of its virtual ones, which share one cable.
   const std::string& uplink() const;
-  // The port that a job would use; failing that, the one nearest to working.
-  const Port* best_port() const;
-  bool down() const;
-  bool link_usable() const;
+  // The port that a job would use; failing that, the one nearest to working. Where no port was seen, nothing is known
+  // of the one that this gives.
+  const Port& port() const;
+  const Port* best_port() const { return ports.empty() ? nullptr : &port(); }
+  bool down() const { return port().down(); }
+  bool link_usable() const { return !down() && !port().lacks_gid(); }
+  // 0 where the port is down or shows no rate.
+  double gigabits() const { return port().gigabits.value_or(0); }
 };
 
 }  // namespace gdr

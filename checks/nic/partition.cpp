@@ -7,7 +7,7 @@
 namespace gdr::checks {
 namespace {
 
-const std::vector<int>& partition_keys(const Nic* nic) { return nic->best_port()->partition_keys; }
+const std::vector<int>& partition_keys(const Nic* nic) { return nic->port().partition_keys; }
 
 Finding partition_finding(const Nic& nic, const std::string& message) {
   const Strings keys = collect(partition_keys(&nic), [](int key) { return say("{:#06x}", key); });
@@ -20,7 +20,7 @@ Finding partition_finding(const Nic& nic, const std::string& message) {
 
 bool all_rails_hold(const Plan& plan, std::size_t index, int key) {
   return std::ranges::all_of(plan.all_rails, [&](const Nic* nic) {
-    if (!nic->best_port() || partition_keys(nic).empty()) return true;
+    if (partition_keys(nic).empty()) return true;
     return index < partition_keys(nic).size() && partition_keys(nic)[index] == key;
   });
 }
@@ -67,7 +67,7 @@ void check_nic_partition(const Facts& facts, CheckResult& out) {
   const auto first_key = [](const Nic* nic) { return partition_keys(nic)[0]; };
   out.skipped = "no port shows an InfiniBand partition";
   for (const Nics& twins : comparable_rails(facts.plan)) {
-    const Nics known = filter(twins, [](const Nic* nic) { return nic->best_port() && !partition_keys(nic).empty(); });
+    const Nics known = filter(twins, [](const Nic* nic) { return !partition_keys(nic).empty(); });
     if (known.empty()) continue;
     out.skipped.clear();
     // A site may give each rail a partition of its own, so only a majority sets the norm.

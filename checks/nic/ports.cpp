@@ -78,7 +78,7 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
   const bool infiniband_active = std::ranges::any_of(facts.node.nics, [](const Nic& nic) {
     return std::ranges::any_of(nic.ports, [](const Port& port) { return port.infiniband() && port.active(); });
   });
-  const auto state_seen = [](const Nic* nic) { return nic->best_port() && nic->best_port()->state.known(); };
+  const auto state_seen = [](const Nic* nic) { return nic->port().state.known(); };
   if (std::ranges::none_of(plan.openable, state_seen)) out.skipped = "the state of the ports was not seen";
   for (const Nic* nic : plan.openable) {
     auto weight = weights.of(*nic);

@@ -19,7 +19,7 @@ std::string describe_product(const Plan& plan, const std::string& product, const
   std::size_t unused = 0;
   for (const Nic* nic : nics) {
     if (!nic->down()) {
-      ++up_by_rate[nic->best_port() ? nic->best_port()->gigabits.value_or(0) : 0];
+      ++up_by_rate[nic->gigabits()];
     } else if (plan.is_rail(*nic)) {
       rails_down.push_back(nic->name);
     } else {

@@ -6,16 +6,13 @@
 namespace gdr::checks {
 namespace {
 
-// 0 where the port is down or shows none.
-double port_rate(const Nic* nic) { return nic->best_port() ? nic->best_port()->gigabits.value_or(0) : 0; }
-
 Finding slow_port(const Nic& nic, Status status, const std::string& instead) {
-  const std::string rate = say("{:g} Gb/s", port_rate(&nic));
+  const std::string rate = say("{:g} Gb/s", nic.gigabits());
   return {.code = Code::port_slow,
           .status = status,
           .subjects = {nic.name},
           .message = say("The port runs at {}, and {}.", rate, instead),
-          .evidence = {{say("rate of {} port {}", nic.name, nic.best_port()->number), rate}},
+          .evidence = {{say("rate of {} port {}", nic.name, nic.port().number), rate}},
           .headline = say("{} runs at {}", nic.name, rate)};
 }
 
@@ -35,10 +32,10 @@ void check_nic_rate(const Facts& facts, CheckResult& out) {
       out.add(slow_port(*nic, Status::fail, say("{:g} Gb/s is expected", *expected)));
   }
   for (const Nics& twins : comparable_rails(facts.plan)) {
-    const double fastest = port_rate(std::ranges::max(twins, {}, port_rate));
+    const double fastest = std::ranges::max(twins, {}, &Nic::gigabits)->gigabits();
     for (const Nic* nic : twins) {
       if (!is_working_rail(facts.plan, *nic)) continue;
-      const double rate = port_rate(nic);
+      const double rate = nic->gigabits();
       if (rate > 0 && (expected || twins.size() > 1)) out.skipped.clear();
       if (rate == 0) {
         if (expected) out.add(rate_not_seen(*nic));

@@ -34,8 +34,7 @@ Nics ignored_dead_rails(const Facts& facts) {
 }
 
 bool is_working_rail(const Plan& plan, const Nic& nic) {
-  const Port* port = nic.best_port();
-  return plan.is_rail_in_scope(nic) && !plan.is_withheld(nic) && port && port->active();
+  return plan.is_rail_in_scope(nic) && !plan.is_withheld(nic) && nic.port().active();
 }
 
 }  // namespace gdr::checks

@@ -150,7 +150,7 @@ Nics Plan::controls_for(const Nic& nic) const {
 }
 
 Nics Plan::active_rails() const {
-  return filter(all_rails, [](const Nic* nic) { return nic->best_port() && nic->best_port()->active(); });
+  return filter(all_rails, [](const Nic* nic) { return nic->port().active(); });
 }
 
 Nics Plan::lost_rails(const Gpu& gpu) const {

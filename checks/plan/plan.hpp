@@ -98,9 +98,8 @@ constexpr double far_under_path = 0.1;
 
 // The lesser of the port's rate and that of its PCIe link, in Gb/s. 0 where the port shows no rate.
 inline double path_rate(const Node& node, const Nic& nic) {
-  const double port = nic.best_port() ? nic.best_port()->gigabits.value_or(0) : 0;
   const double link = node.function(nic.uplink()).link.bandwidth() / 10.0;
-  return link > 0 ? std::min(port, link) : port;
+  return link > 0 ? std::min(nic.gigabits(), link) : nic.gigabits();
 }
 
 }  // namespace gdr

@@ -18,12 +18,9 @@ std::string model_of(const Node& node, const Nic& nic) {
 // Its model and link layer; empty where either is unknown.
 std::string kind_of(const Node& node, const Nic& nic) {
   const std::string model = model_of(node, nic);
-  const Port* port = nic.best_port();
-  if (model.empty() || !port || port->link_layer.empty()) return "";
-  return say("{} {}", model, lower(port->link_layer));
+  if (model.empty() || nic.port().link_layer.empty()) return "";
+  return say("{} {}", model, lower(nic.port().link_layer));
 }
-
-bool is_without_roce(const Nic* nic) { return nic->best_port() && nic->best_port()->roce_off; }
 
 // Which of its card's ports it is.
 char place_on_card(const Nic& nic) { return nic.uplink() == nic.card ? '0' : nic.uplink().back(); }
@@ -54,13 +51,13 @@ Nics without_spare_ports(const Node& node, const Nics& nics) {
   using Design = std::pair<std::string, int>;  // the model, and how many ports the card has
   const auto ports_by_card = count_ports_by_card(nics);
   const auto design_of = [&](const Nic* nic) { return Design(model_of(node, *nic), ports_by_card.at(nic->card)); };
-  const auto idle = [](const Nic* nic) { return nic->down() || is_without_roce(nic); };
+  const auto idle = [](const Nic* nic) { return nic->down() || nic->port().roce_off; };
   std::set<Design> cabled_designs;
   std::set<std::pair<Design, char>> cabled_places;
   for (const Nic* nic : nics) {
     if (idle(nic)) continue;
     cabled_designs.insert(design_of(nic));
-    if (nic->best_port() && nic->best_port()->active()) cabled_places.emplace(design_of(nic), place_on_card(*nic));
+    if (nic->port().active()) cabled_places.emplace(design_of(nic), place_on_card(*nic));
   }
   return filter(nics, [&](const Nic* nic) {
     const Design design = design_of(nic);
@@ -82,11 +79,11 @@ std::map<std::string, std::size_t> best_kinds(const Node& node, const Nics& nics
   std::map<std::string, KindMerits> kinds;
   for (const Nic* nic : nics) {
     const std::string kind = kind_of(node, *nic);
-    if (kind.empty() || is_without_roce(nic)) continue;
+    if (kind.empty() || nic->port().roce_off) continue;
     KindMerits& merits = kinds[kind];
     merits.pcie_bandwidth = std::max(merits.pcie_bandwidth, card_function(node, *nic).max_link.bandwidth());
     merits.cards.insert(nic->card);
-    merits.infiniband = nic->best_port()->infiniband();
+    merits.infiniband = nic->port().infiniband();
   }
   // Virtual machines often show no link, so bandwidth is compared only where every kind shows one.
   const bool links_known = std::ranges::all_of(kinds, [](const auto& kind) { return kind.second.pcie_bandwidth > 0; });
@@ -180,13 +177,10 @@ const PciFunction& card_function(const Node& node, const Nic& nic) {
 }
 
 bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& rail) {
-  const Port* port = nic.best_port();
-  const Port* rails_port = rail.best_port();
-  if (!port || !rails_port || nic.board_id.empty()) return false;
-  const bool same_board = nic.board_id == rail.board_id && model_of(node, nic) == model_of(node, rail);
   const bool other_layer =
-      (port->ethernet() && rails_port->infiniband()) || (port->infiniband() && rails_port->ethernet());
-  return same_board && other_layer;
+      (nic.port().ethernet() && rail.port().infiniband()) || (nic.port().infiniband() && rail.port().ethernet());
+  return other_layer && !nic.board_id.empty() && nic.board_id == rail.board_id &&
+         model_of(node, nic) == model_of(node, rail);
 }
 
 Nics one_per_uplink(const Node& node, const Plan& plan) {
@@ -213,7 +207,7 @@ Nics find_rails(const Node& node, const Nics& nics) {
     const auto found = best.find(kind);
     if (found == best.end()) return false;
     // A card with RoCE turned off is a broken rail only where the GPUs are short of one.
-    return !is_without_roce(nic) || found->second < node.gpus.size();
+    return !nic->port().roce_off || found->second < node.gpus.size();
   });
   return without_front_end_boards(node, of_best_kind);
 }
