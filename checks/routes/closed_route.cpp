@@ -1,4 +1,3 @@
-
 #include "checks/routes/route.hpp"
 
 namespace gdr::checks {
@@ -15,19 +14,6 @@ void add_closed_pair(const Facts& facts, ClosedRoute& closed, const PairState& p
   if (!attempt.failed()) return;
   const std::string source = attempt.result.failed() ? attempt.result.call : say("transfer by {}", route_label(route));
   add_once(finding.evidence, Evidence{source, attempt.text()});
-}
-
-Strings subjects_of(const std::vector<const PairState*>& pairs, Blame blame) {
-  Strings subjects;
-  std::set<std::string> seen;
-  const auto note = [&](const std::string& subject) {
-    if (seen.insert(subject).second) subjects.push_back(subject);
-  };
-  for (const PairState* pair : pairs) {
-    if (blame != Blame::nics) note(pair->gpu->pci);
-    if (blame != Blame::gpus) note(pair->nic->name);
-  }
-  return subjects;
 }
 
 bool has_open_route(const PairState* pair) {
@@ -79,7 +65,10 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
     }
   }
   if (!closed) return std::nullopt;
-  closed->finding.subjects = subjects_of(closed->pairs, blame);
+  for (const PairState* pair : closed->pairs) {
+    if (blame != Blame::nics) closed->finding.subjects.emplace_back(pair->gpu->pci);
+    if (blame != Blame::gpus) closed->finding.subjects.emplace_back(pair->nic->name);
+  }
   closed->finding.fix.alternative = way_round_for_jobs(facts, *closed);
   return closed;
 }
@@ -100,13 +89,15 @@ void summarise_route(const Facts& facts, Route route, CheckResult& out) {
   if (reached < states.size()) out.summary += say(" on {} of {} GPU-NIC pairs", reached, states.size());
 }
 
-std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason) {
-  const auto needs_it = [&](const Consumer& library) {
-    return library.wanted && has(library.causes, closed.finding.code);
-  };
-  const bool harmless = closed.finding.status == Status::info && std::ranges::all_of(closed.pairs, has_open_route) &&
+void report_closed_route(const Facts& facts, Code cause, Blame blame, WordClosedRoute word, CheckResult& out) {
+  auto closed = closed_by(facts, cause, blame);
+  if (!closed) return;
+  const std::string reason = word(facts, *closed, closed->finding);
+  const auto needs_it = [&](const Consumer& library) { return library.wanted && has(library.causes, cause); };
+  const bool harmless = closed->finding.status == Status::info && std::ranges::all_of(closed->pairs, has_open_route) &&
                         std::ranges::none_of(facts.consumers, needs_it);
-  return say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
+  out.summary = say("{} ({})", harmless ? "not available, and not needed" : "not available", reason);
+  out.add(closed->finding);
 }
 
 std::string by_routes(const ClosedRoute& closed) {

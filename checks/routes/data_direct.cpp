@@ -22,8 +22,6 @@ bool offers_data_direct(const Facts& facts, const Pair& pair) {
   return !unknown_to_stack && !in_mig_mode && trial.routes[Route::dmabuf].registered;
 }
 
-RouteSetup examine_data_direct(const Facts& /*facts*/, const Pair& /*pair*/) { return {}; }
-
 Code cause_of_data_direct_refusal(const CallResult& /*refusal*/) { return Code::data_direct_blocked; }
 
 // It needs what dma-buf needs, so it is no reserve when a boot closes that.
@@ -59,7 +57,6 @@ const RouteJudge data_direct_judge{
     .errno_of_full_bar1 = ENOMEM,
     .counts_against_memlock = false,
     .is_offered = offers_data_direct,
-    .examine = examine_data_direct,
     .cause_of_refusal = cause_of_data_direct_refusal,
     .after_boot = data_direct_after_boot,
 };

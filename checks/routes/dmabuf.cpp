@@ -119,26 +119,19 @@ Fix fix_proprietary_driver(const Node& node, const Gpu& gpu) {
   return {.steps = install_open_driver(node), .reboot = !driver_runs_in_container(node)};
 }
 
-void report_proprietary_driver(const Facts& facts, CheckResult& out) {
-  auto closed = closed_by(facts, Code::driver_proprietary, Blame::gpus);
-  if (!closed) return;
+std::string word_proprietary_driver(const Facts& facts, const ClosedRoute& closed, Finding& finding) {
   const Driver& driver = facts.node.driver;
-  Finding& finding = closed->finding;
   finding.message =
       "The loaded NVIDIA driver is the proprietary one. Only the open one can share GPU memory by dma-buf.";
   finding.evidence.push_back({driver.flavour.source(), "proprietary module " + driver.version});
-  finding.fix = fix_proprietary_driver(facts.node, closed->first_gpu());
-  out.summary = closed_summary(facts, *closed, "it needs the open NVIDIA driver");
-  out.add(finding);
+  finding.fix = fix_proprietary_driver(facts.node, closed.first_gpu());
+  return "it needs the open NVIDIA driver";
 }
 
-void report_failed_export(const Facts& facts, CheckResult& out) {
-  auto closed = closed_by(facts, Code::dmabuf_export_unsupported, Blame::gpus);
-  if (!closed) return;
+std::string word_failed_export(const Facts& facts, const ClosedRoute& closed, Finding& finding) {
   const Node& node = facts.node;
-  const Gpu& gpu = closed->first_gpu();
-  Finding& finding = closed->finding;
-  if (closed->broke()) {
+  const Gpu& gpu = closed.first_gpu();
+  if (closed.broke()) {
     finding.message = "The GPU driver says that it has dma-buf, and then fails to export one.";
   } else if (is_vgpu(gpu) && driver_is_older_than(node, 580)) {
     finding.message = "The GPU driver exports no dma-buf from a vGPU before release 580.";
@@ -148,8 +141,7 @@ void report_failed_export(const Facts& facts, CheckResult& out) {
   finding.evidence.push_back(
       {"driver", say("{} on {}, {}", node.driver.version, gpu.name, node.platform.architecture)});
   finding.fix.reboot = true;
-  out.summary = closed_summary(facts, *closed, "the GPU driver does not offer it");
-  out.add(finding);
+  return "the GPU driver does not offer it";
 }
 
 void check_dmabuf_export(const Facts& facts, CheckResult& out) {
@@ -158,32 +150,21 @@ void check_dmabuf_export(const Facts& facts, CheckResult& out) {
     const auto& call = facts.trials.gpu(gpu->pci).dmabuf_export;
     if (call && call->failed()) out.skipped = "the GPU did not export one: " + call->text();
   }
-  report_proprietary_driver(facts, out);
-  report_failed_export(facts, out);
+  report_closed_route(facts, Code::driver_proprietary, Blame::gpus, word_proprietary_driver, out);
+  report_closed_route(facts, Code::dmabuf_export_unsupported, Blame::gpus, word_failed_export, out);
 }
 
 // How the NIC's side is said.
 
-// The probe speaks for the NIC's side; a failed export belongs to another finding.
-std::optional<ClosedRoute> import_closed_by(const Facts& facts, Code cause) {
-  auto closed = closed_by(facts, cause, Blame::nics);
-  if (!closed || closed->broke()) return closed;
-  if (const auto probe = import_probe_of(facts, closed->first_nic())) {
-    closed->finding.evidence = {call_evidence(*probe)};
-    closed->finding.confidence = Confidence::proven;
-  }
-  return closed;
+std::string word_old_library(const Node& node, Finding& finding) {
+  finding.scope = library_scope(node);
+  finding.message = "libibverbs is older than rdma-core 34, and cannot register a dma-buf.";
+  finding.evidence.push_back({soname::verbs, node.library(soname::verbs).value_or("unknown file")});
+  return "libibverbs is too old";
 }
 
-void report_old_library(const Facts& facts, CheckResult& out) {
-  auto closed = import_closed_by(facts, Code::dmabuf_library_too_old);
-  if (!closed) return;
-  Finding& finding = closed->finding;
-  finding.scope = library_scope(facts.node);
-  finding.message = "libibverbs is older than rdma-core 34, and cannot register a dma-buf.";
-  finding.evidence.push_back({soname::verbs, facts.node.library(soname::verbs).value_or("unknown file")});
-  out.summary = closed_summary(facts, *closed, "libibverbs is too old");
-  out.add(finding);
+std::string stack_name(const Node& node) {
+  return node.stack.ofed == true ? "OFED " + node.stack.ofed_version : "Linux " + node.platform.kernel;
 }
 
 // Empty where the stack is not known, which leaves the catalogue's advice.
@@ -195,7 +176,7 @@ Strings replace_ib_uverbs(const Node& node, const Nic& nic) {
   if (installed >= (on_ofed ? Version{5, 5} : Version{5, 12})) {
     return {
         say("# {} has dma-buf, so the loaded ib_uverbs comes from an older RDMA package or a stale initramfs.",
-            on_ofed ? "OFED " + stack.ofed_version : "Linux " + node.platform.kernel),
+            stack_name(node)),
         "# Remove that package and rebuild the initramfs. This shows which file is installed:", "modinfo -n ib_uverbs"};
   }
   if (on_ofed && nic.family == NicFamily::mlx5) {
@@ -204,21 +185,17 @@ Strings replace_ib_uverbs(const Node& node, const Nic& nic) {
   return {"# Boot Linux 5.12 or later with its own ib_uverbs, which has dma-buf."};
 }
 
-void report_old_kernel(const Facts& facts, CheckResult& out) {
-  auto closed = import_closed_by(facts, Code::dmabuf_kernel_unsupported);
-  if (!closed) return;
-  const RdmaStack& stack = facts.node.stack;
-  Finding& finding = closed->finding;
+std::string word_old_kernel(const Node& node, const Nic& nic, Finding& finding) {
+  const RdmaStack& stack = node.stack;
   finding.message =
       say("The loaded kernel module ib_uverbs cannot register a dma-buf (errno 93). This node runs {}. The "
           "GPU driver and MLX5_SCATTER_TO_CQE play no part.",
-          stack.ofed == true ? "OFED " + stack.ofed_version : "Linux " + facts.node.platform.kernel);
+          stack_name(node));
   if (stack.dmabuf_import.is(false))
     finding.evidence.push_back({stack.dmabuf_import.source(), say("no {}", dmabuf_symbol)});
-  finding.fix.steps = replace_ib_uverbs(facts.node, closed->first_nic());
+  finding.fix.steps = replace_ib_uverbs(node, nic);
   finding.fix.reboot = true;
-  out.summary = closed_summary(facts, *closed, "the kernel's RDMA modules are too old");
-  out.add(finding);
+  return "the kernel's RDMA modules are too old";
 }
 
 // Empty for mlx5, which leaves the catalogue's advice.
@@ -233,23 +210,29 @@ Strings update_nic_driver(const Nic& nic) {
       "# If that does not help, update the NIC's kernel driver from its maker or with the kernel."};
 }
 
-void report_nic_without_dmabuf(const Facts& facts, CheckResult& out) {
-  auto closed = import_closed_by(facts, Code::dmabuf_nic_unsupported);
-  if (!closed) return;
-  const Nic& nic = closed->first_nic();
-  Finding& finding = closed->finding;
+std::string word_nic_without_dmabuf(const Node& node, const Nic& nic, Finding& finding) {
   finding.message = "The NIC's library or kernel driver cannot register a dma-buf (errno 95).";
-  finding.evidence.push_back(driver_evidence(facts.node, nic));
+  finding.evidence.push_back(driver_evidence(node, nic));
   finding.fix.steps = update_nic_driver(nic);
-  out.summary = closed_summary(facts, *closed, "the NIC's driver lacks it");
-  out.add(finding);
+  return "the NIC's driver lacks it";
+}
+
+std::string word_import_obstacle(const Facts& facts, const ClosedRoute& closed, Finding& finding) {
+  const Nic& nic = closed.first_nic();
+  // The probe is the evidence for the NIC's side; a failed export belongs to another finding.
+  if (const auto probe = import_probe_of(facts, nic); probe && !closed.broke()) {
+    finding.evidence = {call_evidence(*probe)};
+    finding.confidence = Confidence::proven;
+  }
+  if (finding.code == Code::dmabuf_library_too_old) return word_old_library(facts.node, finding);
+  if (finding.code == Code::dmabuf_kernel_unsupported) return word_old_kernel(facts.node, nic, finding);
+  return word_nic_without_dmabuf(facts.node, nic, finding);
 }
 
 void check_dmabuf_import(const Facts& facts, CheckResult& out) {
   summarise_route(facts, Route::dmabuf, out);
-  report_old_library(facts, out);
-  report_old_kernel(facts, out);
-  report_nic_without_dmabuf(facts, out);
+  for (const Code cause : dmabuf_import.codes)
+    report_closed_route(facts, cause, Blame::nics, word_import_obstacle, out);
 }
 
 }  // namespace
@@ -258,7 +241,6 @@ const RouteJudge dmabuf_judge{
     .label = "dma-buf",
     .errno_of_full_bar1 = ENOMEM,
     .counts_against_memlock = false,
-    .is_offered = always_offered,
     .examine = examine_dmabuf,
     .cause_of_refusal = cause_of_dmabuf_refusal,
     .after_boot = dmabuf_after_boot,

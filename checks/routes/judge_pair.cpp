@@ -60,12 +60,9 @@ RouteState state_of(const Facts& facts, const Pair& pair, Route route) {
 
 // The likeliest cause on the path that the site has not ruled out with --ignore.
 std::optional<Code> suspect_on_path(const Facts& facts, const Pair& pair) {
-  std::vector<Code> suspects;
-  if (!redirecting_bridges(facts.node, pair).empty()) suspects.push_back(Code::acs_redirect);
-  if (iommu_translates(facts.node, *pair.nic)) suspects.push_back(Code::iommu_translating);
-  for (const Code suspect : suspects) {
-    if (!has(facts.policy.ignored, suspect)) return suspect;
-  }
+  const auto may_be = [&](Code cause) { return !has(facts.policy.ignored, cause); };
+  if (may_be(Code::acs_redirect) && !redirecting_bridges(facts.node, pair).empty()) return Code::acs_redirect;
+  if (may_be(Code::iommu_translating) && iommu_translates(facts.node, *pair.nic)) return Code::iommu_translating;
   return std::nullopt;
 }
 

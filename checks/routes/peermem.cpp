@@ -234,8 +234,8 @@ std::string word_needs_rebuild(const Node& node, Finding& finding) {
   return "nvidia-peermem must be rebuilt";
 }
 
-std::string word_obstacle(const Node& node, ClosedRoute& closed) {
-  Finding& finding = closed.finding;
+std::string word_obstacle(const Facts& facts, const ClosedRoute& closed, Finding& finding) {
+  const Node& node = facts.node;
   const Nic& nic = closed.first_nic();
   if (nic.family == NicFamily::efa) return word_efa_module(node, nic, finding);
   if (nic.family == NicFamily::dmabuf_only) return word_other_makers_nic(node, nic, finding);
@@ -249,13 +249,7 @@ std::string word_obstacle(const Node& node, ClosedRoute& closed) {
 
 void check_peermem_route(const Facts& facts, CheckResult& out) {
   summarise_route(facts, Route::peermem, out);
-  for (const Code cause : peermem_route.codes) {
-    auto closed = closed_by(facts, cause, Blame::both);
-    if (!closed) continue;
-    const std::string reason = word_obstacle(facts.node, *closed);
-    out.summary = closed_summary(facts, *closed, reason);
-    out.add(closed->finding);
-  }
+  for (const Code cause : peermem_route.codes) report_closed_route(facts, cause, Blame::both, word_obstacle, out);
 }
 
 void check_peermem_legacy(const Facts& facts, CheckResult& out) {
@@ -283,7 +277,6 @@ const RouteJudge peermem_judge{
     .label = "peer memory",
     .errno_of_full_bar1 = EFAULT,
     .counts_against_memlock = true,
-    .is_offered = always_offered,
     .examine = examine_peermem,
     .cause_of_refusal = cause_of_peermem_refusal,
     .after_boot = peermem_after_boot,

@@ -3,12 +3,8 @@
 namespace gdr {
 
 const checks::RouteJudge& checks::judge_of(Route route) {
-  switch (route) {
-    case Route::dmabuf: return dmabuf_judge;
-    case Route::peermem: return peermem_judge;
-    case Route::data_direct: break;
-  }
-  return data_direct_judge;
+  static constexpr PerRoute<const RouteJudge*> judges{{&dmabuf_judge, &peermem_judge, &data_direct_judge}};
+  return *judges[route];
 }
 
 Code checks::usual_cause_of_refusal(Operation operation, const CallResult& refusal) {

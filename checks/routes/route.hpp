@@ -16,7 +16,7 @@ struct Obstacle {
 // Whether a route is set up on one pair.
 struct RouteSetup {
   std::vector<Obstacle> obstacles;
-  bool proven = false;        // a call bears the obstacles out
+  bool proven = false;        // a failed call confirms the obstacles
   bool modules_seen = false;  // files show all that the route needs
 };
 
@@ -36,8 +36,8 @@ struct RouteJudge {
   int errno_of_full_bar1 = 0;
   bool counts_against_memlock = false;
 
-  bool (*is_offered)(const Facts& facts, const Pair& pair);
-  RouteSetup (*examine)(const Facts& facts, const Pair& pair);
+  bool (*is_offered)(const Facts& facts, const Pair& pair) = [](const Facts&, const Pair&) { return true; };
+  RouteSetup (*examine)(const Facts& facts, const Pair& pair) = [](const Facts&, const Pair&) { return RouteSetup{}; };
   // What it means when GPU memory does not register on a route that is set up.
   Code (*cause_of_refusal)(const CallResult& refusal);
   BootOutlook (*after_boot)(const Facts& facts, const PairState& pair);
@@ -48,7 +48,6 @@ extern const RouteJudge peermem_judge;
 extern const RouteJudge data_direct_judge;
 const RouteJudge& judge_of(Route route);
 
-inline bool always_offered(const Facts& /*facts*/, const Pair& /*pair*/) { return true; }
 // On a route that is set up, an errno proves no more than that the GPU driver refused the pair.
 Code usual_cause_of_refusal(Operation operation, const CallResult& refusal);
 
@@ -65,7 +64,8 @@ bool bar1_is_full(const Facts& facts, const Pair& pair);
 
 // The pairs on which one cause closes a route, where that weighs most.
 struct ClosedRoute {
-  Finding finding;  // with its status, subjects, the failed calls and any way round; the check adds the words
+  // With its status, the failed calls and any way round; the check adds the words. A subject may repeat until then.
+  Finding finding;
   std::vector<const PairState*> pairs;
   std::vector<Route> routes;
 
@@ -80,8 +80,10 @@ std::optional<ClosedRoute> closed_by(const Facts& facts, Code cause, Blame blame
 // Sets the check's summary to how far the route gets on the default pairs, such as "works on 7 of 8 pairs". Where it
 // gets nowhere, the check is skipped instead, unless it then adds a finding.
 void summarise_route(const Facts& facts, Route route, CheckResult& out);
-// A check's summary for a route that `reason` closes. It adds that this is harmless, where it is.
-std::string closed_summary(const Facts& facts, const ClosedRoute& closed, const std::string& reason);
+// Adds the words to a closed route's finding. Returns the reason in a few words, for the check's summary.
+using WordClosedRoute = std::string (*)(const Facts& facts, const ClosedRoute& closed, Finding& finding);
+// Where the cause closes a route, adds its finding and sets the summary, which also says if that is harmless.
+void report_closed_route(const Facts& facts, Code cause, Blame blame, WordClosedRoute word, CheckResult& out);
 // "by dma-buf and peer memory"
 std::string by_routes(const ClosedRoute& closed);
 
