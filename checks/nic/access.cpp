@@ -122,25 +122,21 @@ void add_refused_calls(const Facts& facts, ClosedNics& closed) {
   }
 }
 
-// What a container was not given is no fault while it has a rail. Nor does it matter beside a node that it was given
-// and cannot open.
-bool withheld_nics_matter(const Plan& plan) {
-  const auto given_rail = [&](const Nic* nic) { return !plan.is_withheld(*nic); };
-  return std::ranges::none_of(plan.all_rails, given_rail);
-}
-
 void check_nic_access(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
   const Nics open = filter(plan.candidates, [](const Nic* nic) { return !nic->node.closed(); });
-  const bool withheld_matter = withheld_nics_matter(plan);
+  // What a container was not given is no fault while it has a rail. Nor does it matter beside a node that it was given
+  // and cannot open.
+  const bool withheld_matter =
+      std::ranges::all_of(plan.all_rails, [&](const Nic* nic) { return plan.is_withheld(*nic); });
   const bool some_refused = std::ranges::any_of(plan.candidates, [](const Nic* nic) { return nic->node.refusal != 0; });
-  const LossWeights weights(plan, open);
+  out.nothing_left = !plan.has_rail_among(open);
   ClosedNics closed;
   add_refused_calls(facts, closed);
   std::size_t withheld = 0;
   for (const Nic* nic : plan.candidates) {
-    const auto weight = weights.of(*nic);
     if (!nic->node.closed()) continue;
+    const auto weight = weight_of_loss(plan, *nic, !out.nothing_left);
     if (plan.is_withheld(*nic)) {
       ++withheld;
       const bool beside_the_point = open.empty() && some_refused && nic->node.refusal == 0;
@@ -152,7 +148,6 @@ void check_nic_access(const Facts& facts, CheckResult& out) {
   const auto has_node = [](const Nic* nic) { return !nic->node.path.empty(); };
   if (!facts.node.source->shows_a_process && std::ranges::none_of(plan.candidates, has_node))
     out.skipped = "no NIC's device node was seen";
-  out.nothing_left = weights.no_rail_left();
   if (withheld > 0 && !open.empty()) out.summary = say("{} given to this process", open.size());
 }
 

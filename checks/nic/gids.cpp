@@ -91,9 +91,9 @@ void check_nic_gids(const Facts& facts, CheckResult& out) {
   const auto unseen = [](const Nic* nic) { return !nic->port().gids.known() && !nic->down(); };
   if (std::ranges::all_of(plan.openable, unseen)) out.skipped = "the ports' addresses were not seen";
   if (std::ranges::none_of(plan.openable, on_ethernet)) out.skipped = "no port uses RoCE";
-  const LossWeights weights(plan, plan.usable);
+  const bool some_rail_is_left = plan.has_rail_among(plan.usable);
   for (const Nic* nic : plan.openable) {
-    const auto weight = weights.of(*nic);
+    const auto weight = weight_of_loss(plan, *nic, some_rail_is_left);
     if (!weight || !on_ethernet(nic) || !nic->port().lacks_gid()) continue;
     const bool switchdev = nic->port().switchdev;
     // Where jobs have one of its functions, the card's own port is as it should be.

@@ -66,11 +66,10 @@ void report_providers(const Facts& facts, CheckResult& out) {
   const Nics unserved = facts.live()
                             ? without_provider(facts.trials, given)
                             : filter(given, [&](const Nic* nic) { return provider_file_missing(facts.node, *nic); });
-  const Nics served = filter(given, [&](const Nic* nic) { return !std::ranges::binary_search(unserved, nic); });
-  const LossWeights weights(facts.plan, served);
-  out.nothing_left = weights.no_rail_left();
+  const Nics served = filter(given, [&](const Nic* nic) { return !is_among(unserved, nic); });
+  out.nothing_left = !facts.plan.has_rail_among(served);
   for (const Nic* nic : unserved) {
-    const auto weight = weights.of(*nic);
+    const auto weight = weight_of_loss(facts.plan, *nic, !out.nothing_left);
     if (!weight) continue;
     Finding finding = provider_missing(facts, *nic);
     finding.status = *weight;

@@ -9,7 +9,7 @@
 namespace gdr::checks {
 namespace {
 
-bool is_beside_any(const Node& node, const Nic& nic, const std::vector<const Gpu*>& gpus) {
+bool is_beside_any(const Node& node, const Nic& nic, const Gpus& gpus) {
   return std::ranges::any_of(
       gpus, [&](const Gpu* gpu) { return shares_switch(distance(node.function(gpu->pci), node.function(nic.pci))); });
 }

@@ -70,7 +70,7 @@ std::string dead_rails_caveat(const Plan& plan, const Nics& dead) {
 
 void check_nic_ports(const Facts& facts, CheckResult& out) {
   const Plan& plan = facts.plan;
-  const LossWeights weights(plan, plan.usable);
+  const bool some_rail_is_left = plan.has_rail_among(plan.usable);
   const Nics dead = dead_rails(plan);
   const std::string headline = dead.empty() ? "" : dead_rails_headline(plan, dead);
   const std::string caveat = dead.empty() ? "" : dead_rails_caveat(plan, dead);
@@ -81,13 +81,13 @@ void check_nic_ports(const Facts& facts, CheckResult& out) {
   const auto state_seen = [](const Nic* nic) { return nic->port().state.known(); };
   if (std::ranges::none_of(plan.openable, state_seen)) out.skipped = "the state of the ports was not seen";
   for (const Nic* nic : plan.openable) {
-    auto weight = weights.of(*nic);
+    auto weight = weight_of_loss(plan, *nic, some_rail_is_left);
     if (weight == Status::warn && rails_fail) weight = Status::fail;
     for (const Port& port : nic->ports) {
       if (!weight || !port.down()) continue;
       const bool spare = !nic->down() && !has(plan.named_ports, &port);
       Finding finding = port_not_active(*nic, port, spare ? Status::info : *weight, infiniband_active);
-      if (std::ranges::binary_search(dead, nic)) {
+      if (is_among(dead, nic)) {
         finding.headline = headline;
         finding.headline_names_subjects = true;
         finding.caveat = caveat;

@@ -13,7 +13,7 @@ std::string product_of(const Nic& nic) {
 }
 
 // "8 x ConnectX-7 at 400 Gb/s", or "10 x ConnectX-6: 9 up at 200 Gb/s, mlx5_2 down".
-std::string describe_product(const Plan& plan, const std::string& product, const Nics& nics) {
+std::string describe_product(const Plan& plan, const Nics& nics) {
   std::map<double, std::size_t, std::greater<>> up_by_rate;  // 0 where the port shows none
   Strings rails_down;
   std::size_t unused = 0;
@@ -27,7 +27,7 @@ std::string describe_product(const Plan& plan, const std::string& product, const
     }
   }
   const auto at_rate = [](double rate) { return rate > 0 ? say(" at {:g} Gb/s", rate) : ""; };
-  const std::string heading = say("{} x {}", nics.size(), product);
+  const std::string heading = say("{} x {}", nics.size(), product_of(*nics[0]));
   if (up_by_rate.size() == 1 && up_by_rate.begin()->second == nics.size()) {
     return heading + at_rate(up_by_rate.begin()->first);
   }
@@ -39,20 +39,13 @@ std::string describe_product(const Plan& plan, const std::string& product, const
 }
 
 std::string describe_nics(const Facts& facts) {
-  Strings products;
-  std::map<std::string, Nics> by_product;
-  std::size_t idle_functions = 0;
+  Nics listed;
   for (const Nic& nic : facts.node.nics) {
-    if (nic.is_virtual() && !facts.plan.is_rail(nic)) {
-      ++idle_functions;
-      continue;
-    }
-    Nics& alike = by_product[product_of(nic)];
-    if (alike.empty()) products.push_back(product_of(nic));
-    alike.push_back(&nic);
+    if (!nic.is_virtual() || facts.plan.is_rail(nic)) listed.push_back(&nic);
   }
-  Strings parts = collect(
-      products, [&](const std::string& product) { return describe_product(facts.plan, product, by_product[product]); });
+  const std::size_t idle_functions = facts.node.nics.size() - listed.size();
+  Strings parts =
+      collect(group_nics(listed, product_of), [&](const Nics& alike) { return describe_product(facts.plan, alike); });
   if (idle_functions > 0) parts.push_back(counted(idle_functions, "virtual function"));
   if (!facts.node.nvswitch_ports.empty())
     parts.push_back(counted(facts.node.nvswitch_ports.size(), "NVSwitch management port"));
@@ -68,20 +61,16 @@ void check_nic_present(const Facts& facts, CheckResult& out) {
   if (node.nics_listed.is(false)) out.add(not_seen("The list of RDMA devices", node.nics_listed));
   if (!out.nothing_left || node.nics_listed.is(false)) return;
   const bool bus_seen = node.bus_identified.is(true) && node.every_id_read;
+  Finding finding{.code = Code::no_rdma_nic,
+                  .status = Status::fail,
+                  .message = "This node has no RDMA-capable NIC.",
+                  .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}};
   if (!node.nvswitch_ports.empty()) {
-    out.add({.code = Code::no_rdma_nic,
-             .status = Status::fail,
-             .message = "This node has no RDMA-capable NIC. Its only RDMA ports manage the NVSwitches, and reach no "
-                        "other host.",
-             .evidence = {{node.nics_listed.source(), "only " + some_of(node.nvswitch_ports, 4)}}});
-  } else if (node.nics_listed.known() || (listing_seen && bus_seen)) {
-    out.add({.code = Code::no_rdma_nic,
-             .status = Status::fail,
-             .message = "This node has no RDMA-capable NIC.",
-             .evidence = {{node.nics_listed.source(), node.nics_listed.known() ? "empty" : "absent"}}});
-  } else {
-    out.add(not_seen("The list of RDMA devices", node.nics_listed));
+    finding.message += " Its only RDMA ports manage the NVSwitches, and reach no other host.";
+    finding.evidence[0].value = "only " + some_of(node.nvswitch_ports, 4);
   }
+  const bool sure = !node.nvswitch_ports.empty() || node.nics_listed.known() || (listing_seen && bus_seen);
+  out.add(sure ? finding : not_seen("The list of RDMA devices", node.nics_listed));
 }
 
 void check_nic_scope(const Facts& facts, CheckResult& out) {

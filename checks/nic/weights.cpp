@@ -2,13 +2,10 @@
 
 namespace gdr::checks {
 
-LossWeights::LossWeights(const Plan& plan, const Nics& remaining)
-    : plan_(plan), no_rail_left_(std::ranges::none_of(remaining, [&](const Nic* nic) { return plan.is_rail(*nic); })) {}
-
-std::optional<Status> LossWeights::of(const Nic& nic) const {
-  const bool rail = plan_.is_rail(nic);
-  if (rail && no_rail_left_) return Status::fail;
-  if (plan_.is_rail_in_scope(nic)) return Status::warn;
+std::optional<Status> weight_of_loss(const Plan& plan, const Nic& nic, bool some_rail_is_left) {
+  const bool rail = plan.is_rail(nic);
+  if (rail && !some_rail_is_left) return Status::fail;
+  if (plan.is_rail_in_scope(nic)) return Status::warn;
   return rail || nic.is_virtual() ? std::nullopt : std::optional(Status::info);
 }
 
@@ -25,8 +22,7 @@ bool dead_rails_fail(const Facts& facts) {
 }
 
 Nics dead_rails(const Plan& plan) {
-  return filter(plan.rails,
-                [&](const Nic* nic) { return nic->down() && std::ranges::binary_search(plan.openable, nic); });
+  return filter(plan.rails, [&](const Nic* nic) { return nic->down() && is_among(plan.openable, nic); });
 }
 
 Nics ignored_dead_rails(const Facts& facts) {

@@ -1,27 +1,13 @@
 #pragma once
 
-#include <algorithm>
-#include <span>
-
 #include "gdr/check.hpp"
 
-// What a NIC's fault weighs, and what its twins are taken to show.
+// How serious a NIC's fault is, and which rails are judged.
 namespace gdr::checks {
 
-// The loss of a rail in scope warns, and fails if no rail is left. That of another NIC is a note. Rails of other GPUs
-// and idle virtual functions are not reported.
-class LossWeights {
- public:
-  // `remaining` are the NICs that the fault in question has spared.
-  LossWeights(const Plan& plan, const Nics& remaining);
-
-  bool no_rail_left() const { return no_rail_left_; }
-  std::optional<Status> of(const Nic& nic) const;
-
- private:
-  const Plan& plan_;
-  bool no_rail_left_;
-};
+// The loss of a rail in scope warns, and fails if the fault in question has spared no rail. That of another NIC is a
+// note. Rails of other GPUs and idle virtual functions are not reported.
+std::optional<Status> weight_of_loss(const Plan& plan, const Nic& nic, bool some_rail_is_left);
 
 // Whether the rails that are down fail the node, while others are active. docs/rails.md gives the rule in words.
 bool dead_rails_fail(const Facts& facts);

@@ -29,7 +29,7 @@ void explain_distance(const Facts& facts, const Gpu& gpu, Finding& finding) {
   const Plan& plan = facts.plan;
   const Nics lost = plan.lost_rails(gpu);
   const Nics beside = nics_beside(facts.node, gpu);
-  const Nics left_out = filter(beside, [&](const Nic* nic) { return !std::ranges::binary_search(plan.nics, nic); });
+  const Nics left_out = filter(beside, [&](const Nic* nic) { return !is_among(plan.nics, nic); });
   if (!lost.empty()) {
     finding.scope = Scope::process;
     finding.message = "This process was not given the GPU's own NIC, so the GPU reaches another through the CPU.";

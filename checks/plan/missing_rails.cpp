@@ -11,15 +11,15 @@ namespace {
 // PCI functions are counted, and not RDMA devices, since a bond has one device for two functions and a container may
 // see none.
 struct BayContents {
-  std::vector<const Gpu*> gpus;
+  Gpus gpus;
   std::size_t functions = 0;
   Strings undriven;  // of the rails' model, and without an RDMA device
 };
 
 std::map<std::string, BayContents> count_rail_functions(const Node& node, const Nics& rails) {
-  const Bays bays(node);
+  const Bays bays = find_bays(node);
   std::map<std::string, BayContents> contents;
-  for (const auto& [name, gpus] : bays.gpus()) contents[name].gpus = gpus;
+  for (const auto& [name, gpus] : bays) contents[name].gpus = gpus;
 
   std::set<std::pair<int, int>> models;
   std::set<std::string> rail_slots;
@@ -39,7 +39,7 @@ std::map<std::string, BayContents> count_rail_functions(const Node& node, const 
   append(addresses, node.optional_rdma_cards);
   for (const std::string& address : addresses) {
     const PciFunction& function = node.function(address);
-    const auto bay = contents.find(bays.of(address));
+    const auto bay = contents.find(bay_of(node, bays, address));
     if (bay == contents.end() || !models.contains({function.vendor, function.device})) continue;
     const bool driven = driven_slots.contains(pci_slot(address));
     // A container with its own network namespace sees no RDMA device of the host's.
@@ -91,13 +91,15 @@ std::string root_port_above_switch(const PciFunction& function) {
 
 }  // namespace
 
-Bays::Bays(const Node& node) : node_(node) {
-  for (const Gpu& gpu : node.gpus) gpus_[root_port_above_switch(node.function(gpu.pci))].push_back(&gpu);
+Bays find_bays(const Node& node) {
+  Bays bays;
+  for (const Gpu& gpu : node.gpus) bays[root_port_above_switch(node.function(gpu.pci))].push_back(&gpu);
+  return bays;
 }
 
-std::string Bays::of(std::string_view address) const {
-  const std::string port = root_port_above_switch(node_.function(address));
-  return gpus_.contains(port) ? port : "";
+std::string bay_of(const Node& node, const Bays& bays, std::string_view address) {
+  const std::string port = root_port_above_switch(node.function(address));
+  return bays.contains(port) ? port : "";
 }
 
 std::vector<MissingRail> find_missing_rails(const Node& node, const Nics& rails) {

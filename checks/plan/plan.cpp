@@ -11,8 +11,6 @@ namespace {
 
 using Row = std::span<Pair>;  // one GPU with each NIC in scope
 
-bool is_among(const Nics& nics, const Nic* nic) { return std::ranges::binary_search(nics, nic); }
-
 Row row_of(Plan& plan, std::size_t gpu) { return Row(plan.pairs).subspan(gpu * plan.nics.size(), plan.nics.size()); }
 
 std::vector<Pair*> nearest_in_row(Row row, const Nics& pool) {
@@ -63,9 +61,7 @@ void choose_rails(const Node& node, const Policy& policy, Plan& plan) {
   plan.all_rails = named ? distinct : find_rails(node, distinct);
   plan.twin_sets = sort_into_twins(node, plan.all_rails);
   // Registration needs no link, so it is tried even where every rail is down.
-  const bool has_usable_rail =
-      std::ranges::any_of(plan.all_rails, [&](const Nic* nic) { return plan.is_usable(*nic); });
-  const Nics& within_reach = has_usable_rail ? plan.usable : plan.openable;
+  const Nics& within_reach = plan.has_rail_among(plan.usable) ? plan.usable : plan.openable;
   plan.probed = filter(distinct, [&](const Nic* nic) { return is_among(within_reach, nic); });
 }
 
@@ -131,9 +127,9 @@ std::vector<Pair> Plan::default_pairs() const {
   return filter(pairs, [](const Pair& pair) { return pair.is_default; });
 }
 
-bool Plan::is_usable(const Nic& nic) const { return is_among(usable, &nic); }
-bool Plan::is_rail(const Nic& nic) const { return is_among(all_rails, &nic); }
-bool Plan::is_rail_in_scope(const Nic& nic) const { return is_among(rails, &nic); }
+bool Plan::has_rail_among(const Nics& some) const {
+  return std::ranges::any_of(some, [&](const Nic* nic) { return is_rail(*nic); });
+}
 
 bool Plan::is_withheld(const Nic& nic) const {
   return devices_withheld && nic.node.closed() && nic.node.refusal != EACCES;

@@ -6,7 +6,11 @@
 
 namespace gdr {
 
+using Gpus = std::vector<const Gpu*>;
 using Nics = std::vector<const Nic*>;
+
+// `nics` must be in the node's order.
+inline bool is_among(const Nics& nics, const Nic* nic) { return std::ranges::binary_search(nics, nic); }
 
 struct Pair {
   const Gpu* gpu = nullptr;
@@ -18,7 +22,7 @@ struct Pair {
 
 // GPUs beside which there are fewer cards of the rails' kind than beside the others, in no regular pattern.
 struct MissingRail {
-  std::vector<const Gpu*> gpus;
+  Gpus gpus;
   std::size_t functions = 0;  // PCI functions of such cards
   std::size_t usual_functions = 0;
   Strings undriven;  // functions that would fill the gap, if they had an RDMA device
@@ -32,10 +36,9 @@ constexpr bool looks_built_that_way(std::size_t rails_left, std::size_t whole) {
 // Which devices are in scope and which pairs to prove. It points into the Node that it was made from, and every list
 // of devices is in the node's order.
 struct Plan {
-  std::vector<const Gpu*> indexed_gpus;  // as nvidia-smi numbers them here
-  std::vector<const Gpu*> gpus;
-  std::vector<const Gpu*>
-      denied_gpus;  // left out of `gpus`, because the mode of their device nodes keeps this user out
+  Gpus indexed_gpus;  // as nvidia-smi numbers them here
+  Gpus gpus;
+  Gpus denied_gpus;  // left out of `gpus`, because the mode of their device nodes keeps this user out
   Strings missing_gpus;
   Strings missing_nics;
   Strings unplaced_instances;
@@ -48,8 +51,8 @@ struct Plan {
   Nics candidates;                       // those that can do GDR, or all if none can
   Nics openable;                         // of the candidates
   Nics usable;                           // of the openable: with a link and an address
-  Nics probed;  // the usable (or, without a usable rail, the openable), without virtual functions whose card can be
-                // tried
+  // The usable (or, without a usable rail, the openable), without virtual functions whose card can be tried.
+  Nics probed;
 
   // Rails are the NICs that jobs are expected to use, whether or not their ports are up.
   Nics all_rails;                          // of the whole node
@@ -62,12 +65,13 @@ struct Plan {
   std::span<const Pair> pairs_of(const Gpu& gpu) const;
   std::vector<Pair> default_pairs() const;
 
-  bool is_usable(const Nic& nic) const;
+  bool is_usable(const Nic& nic) const { return is_among(usable, &nic); }
   // A container or a cgroup was not given it.
   bool is_withheld(const Nic& nic) const;
   // Whichever GPUs are in scope.
-  bool is_rail(const Nic& nic) const;
-  bool is_rail_in_scope(const Nic& nic) const;
+  bool is_rail(const Nic& nic) const { return is_among(all_rails, &nic); }
+  bool is_rail_in_scope(const Nic& nic) const { return is_among(rails, &nic); }
+  bool has_rail_among(const Nics& some) const;
   // The other rails of its model and link layer, on the whole node. Only a rail has twins.
   Nics twins_of(const Nic& nic) const;
   // The twins that this process can open and that have a link, so that they can show what a sound NIC does.
@@ -88,6 +92,9 @@ Nics without_provider(const Trials& trials, const Nics& nics);
 
 // It is of the rail's board, and set to the other of InfiniBand and Ethernet.
 bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& rail);
+
+// The NICs that have the same key, with the groups in the order of their first members.
+std::vector<Nics> group_nics(const Nics& nics, const std::function<std::string(const Nic&)>& key_of);
 
 // The twin sets, split so that only like is compared with like: where cards have several ports, a site may cable the
 // first and the second of each to different networks.

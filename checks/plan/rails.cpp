@@ -99,18 +99,6 @@ std::map<std::string, std::size_t> best_kinds(const Node& node, const Nics& nics
   return best;
 }
 
-template <class KeyOf>
-std::vector<Nics> group_nics(const Nics& nics, KeyOf key_of) {
-  std::map<std::string, std::size_t> places;
-  std::vector<Nics> groups;
-  for (const Nic* nic : nics) {
-    const auto [place, is_new] = places.emplace(key_of(*nic), groups.size());
-    if (is_new) groups.emplace_back();
-    groups[place->second].push_back(nic);
-  }
-  return groups;
-}
-
 // The product: cards of one model come with one or two ports, and with several board ids.
 class Boards {
  public:
@@ -143,15 +131,15 @@ Nics without_front_end_boards(const Node& node, const Nics& nics) {
   if (cards.choices() < 2) return nics;
   const std::string& commonest = cards.winner();
 
-  const Bays bays(node);
+  const Bays bays = find_bays(node);
   std::map<std::string, std::set<std::string_view>> common_cards;  // by bay
   for (const Nic* nic : nics) {
-    if (boards.of(*nic) == commonest) common_cards[bays.of(nic->pci)].insert(nic->card);
+    if (boards.of(*nic) == commonest) common_cards[bay_of(node, bays, nic->pci)].insert(nic->card);
   }
   const std::size_t usual = most_common(collect(common_cards, [](const auto& bay) { return bay.second.size(); }));
   const auto has_full_share = [&](const std::string& bay) {
     const std::size_t count = common_cards[bay].size();
-    const std::size_t gpus = bays.gpus().contains(bay) ? bays.gpus().at(bay).size() : node.gpus.size();
+    const std::size_t gpus = bays.contains(bay) ? bays.at(bay).size() : node.gpus.size();
     return count >= usual && (looks_built_that_way(count, gpus) || looks_built_that_way(gpus, count));
   };
 
@@ -159,7 +147,7 @@ Nics without_front_end_boards(const Node& node, const Nics& nics) {
   for (const Nic* nic : nics) {
     const std::string& board = boards.of(*nic);
     const bool board_seen = !nic->board_id.empty();
-    if (board_seen && cards.is_minority(board) && has_full_share(bays.of(nic->pci))) front_end.insert(board);
+    if (board_seen && cards.is_minority(board) && has_full_share(bay_of(node, bays, nic->pci))) front_end.insert(board);
   }
   return filter(nics, [&](const Nic* nic) { return !front_end.contains(boards.of(*nic)); });
 }
@@ -170,6 +158,17 @@ std::ptrdiff_t lists_that_name(const Node& node, const Nic& nic) {
 }
 
 }  // namespace
+
+std::vector<Nics> group_nics(const Nics& nics, const std::function<std::string(const Nic&)>& key_of) {
+  std::map<std::string, std::size_t> places;
+  std::vector<Nics> groups;
+  for (const Nic* nic : nics) {
+    const auto [place, is_new] = places.emplace(key_of(*nic), groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(nic);
+  }
+  return groups;
+}
 
 const PciFunction& card_function(const Node& node, const Nic& nic) {
   const PciFunction& parent = node.function(nic.physical_function);
@@ -185,12 +184,12 @@ bool is_rail_on_other_link_layer(const Node& node, const Nic& nic, const Nic& ra
 
 Nics one_per_uplink(const Node& node, const Plan& plan) {
   const auto drawbacks = [&](const Nic* nic) {
-    const bool openable = std::ranges::binary_search(plan.openable, nic);
+    const bool openable = is_among(plan.openable, nic);
     const auto times_named = openable ? lists_that_name(node, *nic) : 0;
     return std::tuple(-times_named, !plan.is_usable(*nic), !openable, nic->is_virtual());
   };
   Nics chosen;
-  for (const Nics& functions : group_nics(plan.candidates, [](const Nic& nic) { return nic.uplink(); })) {
+  for (const Nics& functions : group_nics(plan.candidates, &Nic::uplink)) {
     chosen.push_back(std::ranges::min(functions, {}, drawbacks));
   }
   std::ranges::sort(chosen);

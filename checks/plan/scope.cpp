@@ -10,8 +10,6 @@
 namespace gdr {
 namespace {
 
-using Gpus = std::vector<const Gpu*>;
-
 bool is_instance(std::string_view word) { return lower(word).starts_with("mig-"); }
 
 // On a host, CUDA makes the GPUs' device nodes when it first starts.
@@ -144,9 +142,8 @@ void choose_nics(const Node& node, const Trials& trials, const Policy& policy, P
   if (plan.candidates.empty()) plan.candidates = plan.nics;
   if (node.stack.verbs_running.is(false)) return;
   const Nics unlisted = without_provider(trials, plan.candidates);
-  plan.openable = filter(plan.candidates, [&](const Nic* nic) {
-    return !nic->node.closed() && !std::ranges::binary_search(unlisted, nic);
-  });
+  plan.openable =
+      filter(plan.candidates, [&](const Nic* nic) { return !nic->node.closed() && !is_among(unlisted, nic); });
   plan.usable = filter(plan.openable, [](const Nic* nic) { return nic->link_usable(); });
 }
 
