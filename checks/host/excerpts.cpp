@@ -7,22 +7,17 @@
 namespace gdr {
 namespace {
 
-template <class Test>
-std::string keep(const Strings& pieces, std::string_view separator, Test wanted) {
-  return join(filter(pieces, wanted), separator);
+std::string keep_words(std::string_view text, bool (*wanted)(const std::string& word)) {
+  return join(filter(words(text), wanted), " ");
 }
 
-std::string without_addresses(std::string_view modules) {
-  return join(collect(split(modules, "\n"),
-                      [](const std::string& line) {
-                        return keep(words(line), " ", [](const std::string& word) { return !word.starts_with("0x"); });
-                      }),
-              "\n");
+std::string without_addresses(const std::string& line) {
+  return keep_words(line, [](const std::string& word) { return !word.starts_with("0x"); });
 }
 
 // The builder's user and host, in brackets.
 std::string without_builder(std::string_view banner) {
-  return keep(words(cut(trim(banner), '\n').first), " ", [](const std::string& word) { return !contains(word, "@"); });
+  return keep_words(cut(trim(banner), '\n').first, [](const std::string& word) { return !contains(word, "@"); });
 }
 
 std::string first_cpu(std::string_view cpuinfo) {
@@ -38,13 +33,13 @@ std::string first_cpu(std::string_view cpuinfo) {
 }  // namespace
 
 std::string excerpt_file(std::string_view path, std::string_view text) {
-  if (path == "/proc/modules") return without_addresses(text);
+  if (path == "/proc/modules") return join(collect(split(text, "\n"), without_addresses), "\n");
   if (path == "/proc/cpuinfo") return first_cpu(text);
   if (path == "/proc/version" || path == "/proc/driver/nvidia/version") return without_builder(text);
   if (path.ends_with("/vpd"))
     return std::string(contains(text, nvswitch_management_mark) ? nvswitch_management_mark : "");
   if (path == "/proc/cmdline") {
-    return keep(words(text), " ", [](const std::string& word) {
+    return keep_words(text, [](const std::string& word) {
       return contains(word, "iommu") || word.starts_with("pci=") || contains(cut(word, '=').first, "blacklist");
     });
   }

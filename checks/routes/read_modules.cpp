@@ -119,11 +119,8 @@ void read_peer_markers(const Reader& reader, Node& node) {
        {marker::nv_mem, marker::nv_mem_nc, marker::nvidia_peermem, marker::nv_peer_mem, marker::efa_nv_peermem}) {
     const Answer file = reader.resolve(path);
     const bool listable = reader.exists(path.starts_with("/sys/module") ? "/sys/module" : "/sys/kernel");
-    if (file.known() || (file.absent() && listable)) {
-      node.stack.peer_markers[path] = {file.known(), path};
-    } else {
-      node.stack.peer_markers[path] = {Gap::not_captured, path};
-    }
+    const bool seen = file.known() || (file.absent() && listable);
+    node.stack.peer_markers[path] = seen ? Observed(file.known(), path) : Observed<bool>(Gap::not_captured, path);
   }
 }
 
