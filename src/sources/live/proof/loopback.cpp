@@ -1,36 +1,6 @@
 #include "sources/live/proof/loopback.hpp"
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-
-#include "os/drivers/endpoint.hpp"
-
 namespace gdr {
-
-namespace {
-
-// Mb/s, from about 60 ms of transfers. `move` transfers `size` bytes so many times and waits for them. Where it returns
-// false, there is no rate.
-// Batches double while they are short, so that a slow link ends in time. The best batch counts: a busy CPU can only
-// make one look slower.
-std::optional<std::int64_t> best_rate(std::size_t size, const std::function<bool(unsigned repeats)>& move) {
-  constexpr Seconds window{0.06};
-  const auto start = Clock::now();
-  double best = 0;
-  unsigned batch = 1;
-  do {
-    const auto posted = Clock::now();
-    if (!move(batch)) return std::nullopt;
-    const Seconds taken = Clock::now() - posted;
-    const double megabits = static_cast<double>(size) * batch * 8 / 1e6;
-    best = std::max(best, megabits / taken.count());
-    if (taken < window / 8) batch = std::min(2 * batch, Endpoint::depth);
-  } while (Clock::now() - start < window);
-  return static_cast<std::int64_t>(best);
-}
-
-}  // namespace
 
 // The old endpoint goes first, so that a request of its own cannot land in the next experiment.
 void Loopback::connect_if_needed() {
@@ -67,13 +37,25 @@ Attempt Loopback::move_and_compare(const Registered& from, const Registered& to,
   }
 }
 
+// Batches double while they are short, so that a slow link ends in time. The best batch counts: a busy CPU can only
+// make one look slower.
 std::optional<std::int64_t> Loopback::measure_rate(const Registered& from, const Registered& to, Seconds patience) {
+  constexpr Seconds window{0.06};
   connect_if_needed();
-  return best_rate(from.buffer.size, [&](unsigned repeats) {
-    usable_ = false;
-    usable_ = !attempt_of(endpoint_->transfer(copy_of(from, to, repeats), patience)).failed();
-    return usable_;
-  });
+  const auto start = Clock::now();
+  double best = 0;
+  unsigned batch = 1;
+  do {
+    const auto posted = Clock::now();
+    usable_ = false;  // it stays so if the transfer throws
+    usable_ = !attempt_of(endpoint_->transfer(copy_of(from, to, batch), patience)).failed();
+    if (!usable_) return std::nullopt;
+    const Seconds taken = Clock::now() - posted;
+    const double megabits = static_cast<double>(from.buffer.size) * batch * 8 / 1e6;
+    best = std::max(best, megabits / taken.count());
+    if (taken < window / 8) batch = std::min(2 * batch, Endpoint::depth);
+  } while (Clock::now() - start < window);
+  return static_cast<std::int64_t>(best);
 }
 
 }  // namespace gdr

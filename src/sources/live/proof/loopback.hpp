@@ -14,7 +14,7 @@ class Loopback {
   // Moves a fresh pattern and compares it, filling and reading each buffer without the NIC. A failed call of the NIC's
   // is part of the result; one of CUDA's is thrown as CallFailed.
   Attempt move_and_compare(const Registered& from, const Registered& to, Seconds patience);
-  // Mb/s of repeated transfers, or nothing if one fails. Throws CallFailed.
+  // Mb/s from about 60 ms of transfers, or nothing if one fails. Throws CallFailed.
   std::optional<std::int64_t> measure_rate(const Registered& from, const Registered& to, Seconds patience);
 
  private:

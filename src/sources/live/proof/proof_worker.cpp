@@ -31,15 +31,8 @@ class ProofWorker {
     const Assignment assignment = Assignment::parse(channel_.await());
     if (!assignment.use_gpu) gpu_.reset();
     if (!assignment.default_nics.empty() || !assignment.other_nics.empty()) load_verbs();
-    for (Group& group : groups_of(assignment.default_nics)) {
-      prove(group);
-      if (setup_.time_transfers) time_transfers(group);
-      close(group);
-    }
-    for (Group& group : groups_of(assignment.other_nics)) {
-      prove(group);
-      close(group);
-    }
+    prove_in_groups(assignment.default_nics, setup_.time_transfers);
+    prove_in_groups(assignment.other_nics, /*timed=*/false);
     channel_.tell("moved");
     if (!gpu_) return;
     // Without any NIC, the GPU's half is still tried.
@@ -134,8 +127,12 @@ class ProofWorker {
     }
   }
 
-  void close(Group& group) {
-    channel_.side_by_side(tasks_for(group, [](Lane& lane) { lane.proof.reset(); }));
+  void prove_in_groups(const Strings& names, bool timed) {
+    for (Group& group : groups_of(names)) {
+      prove(group);
+      if (timed) time_transfers(group);
+      channel_.side_by_side(tasks_for(group, [](Lane& lane) { lane.proof.reset(); }));
+    }
   }
 
   Channel& channel_;

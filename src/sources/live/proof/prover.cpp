@@ -62,14 +62,17 @@ Prover::Prover(Supervisor& supervisor, Recording& recording, const Node& node, c
       // CUDA and NVML would load the kernel module, so neither is called before files show it loaded.
       use_gpus_(examination.use_gpus && node.module("nvidia").loaded()),
       user_(std::move(user)),
-      stage_(examination.source->calls_drivers ? Stage::starting : Stage::done) {}
+      stage_(examination.source->calls_drivers ? Stage::placing_instances : Stage::done) {
+  // Only NVML knows on which GPU a MIG instance lies, and the scope depends on it.
+  const Strings instances = named_instances(node_, policy_);
+  if (done() || instances.empty() || !use_gpus_) return;
+  placing_ = supervisor_.start({.body = [instances](Channel& channel) { place_instances(channel, instances); },
+                                .user = user_,
+                                .patience = supervisor_.share_of_timeout(0.3)});
+}
 
 void Prover::advance() {
   caught_up_ = false;
-  if (stage_ == Stage::starting) {
-    place_instances_if_named();
-    stage_ = Stage::placing_instances;
-  }
   if (stage_ == Stage::placing_instances && has_ended(placing_)) {
     plan_probes();
     stage_ = Stage::probing;
@@ -92,15 +95,6 @@ void Prover::advance(Probe& probe) {
   if (probe.proof && !supervisor_.take_told(*probe.proof).empty()) probe.moved_bytes = true;
   if (probe.stage == Probe::Stage::proving && has_ended(probe.proof)) end_proof(probe);
   if (probe.stage == Probe::Stage::running_libraries) run_libraries(probe);
-}
-
-// Only NVML knows on which GPU a MIG instance lies, and the scope depends on it.
-void Prover::place_instances_if_named() {
-  const Strings instances = named_instances(node_, policy_);
-  if (instances.empty() || !use_gpus_) return;
-  placing_ = supervisor_.start({.body = [instances](Channel& channel) { place_instances(channel, instances); },
-                                .user = user_,
-                                .patience = supervisor_.share_of_timeout(0.3)});
 }
 
 void Prover::plan_probes() {

@@ -26,7 +26,7 @@ class Prover {
  private:
   using Worker = std::optional<Supervisor::Id>;
 
-  enum class Stage { starting, placing_instances, probing, controlling, done };
+  enum class Stage { placing_instances, probing, controlling, done };
 
   // The work on one GPU, or on the NICs alone.
   struct Probe {
@@ -43,7 +43,6 @@ class Prover {
     bool moved_bytes = false;
   };
 
-  void place_instances_if_named();
   void plan_probes();
   void advance(Probe& probe);
   void launch_when_locked(Probe& probe);
@@ -66,7 +65,7 @@ class Prover {
   const Policy& policy_;
   bool use_gpus_;
   std::optional<Account> user_;
-  Stage stage_ = Stage::starting;
+  Stage stage_;
   Worker placing_;
   Worker listing_;
   Worker control_;
