@@ -79,25 +79,14 @@ void read_nvidia_gpu(const Reader& reader, Gpu& gpu) {
   gpu.bar1_bytes = reader.text(pci_folder(gpu.pci) + "/resource").then(bar1_size).optional();
 }
 
-// Their paths to the NICs can be judged from files. Beside NVIDIA's GPUs, one of AMD's only drives a display.
-void list_amd_gpus(const Reader& reader, Node& node) {
-  if (!node.gpus.empty()) return;
-  for (const std::string& address : node.amd_gpus) {
-    node.gpus.push_back({.pci = address,
-                         .vbios = reader.text(pci_folder(address) + "/vbios_version").value_or(""),
-                         .vendor = GpuVendor::amd,
-                         .index = node.gpus.size()});
-  }
-}
-
 }  // namespace
 
 void read_gpus(const Reader& reader, Node& node) {
   read_driver(reader, node);
-  list_amd_gpus(reader, node);
   for (Gpu& gpu : node.gpus) {
     const PciFunction& function = read_function(reader, node, gpu.pci);
     if (gpu.vendor == GpuVendor::nvidia) read_nvidia_gpu(reader, gpu);
+    if (gpu.vendor == GpuVendor::amd) gpu.vbios = reader.text(pci_folder(gpu.pci) + "/vbios_version").value_or("");
     if (gpu.name.empty()) gpu.name = read_product(reader, function);
     const Answer config = reader.ask(Kind::pci_config, pci_folder(gpu.pci) + "/config");
     gpu.off_the_bus = decode_excerpt(config.value_or("")).all_ones;

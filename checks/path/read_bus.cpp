@@ -32,73 +32,73 @@ bool is_foreign_gpu(int vendor, int pci_class, int device) {
   return (vendor == vendor_intel || vendor == vendor_habana) && pci_class != class_vga;
 }
 
-// Sorts the functions on the bus, reading as little of each as will do: a server has hundreds, and with SR-IOV
-// thousands.
-class Census {
- public:
-  Census(const Reader& reader, Node& node, Strings driven) : reader_(reader), node_(node), gpus_(std::move(driven)) {}
-
-  // Returns the NVIDIA GPUs.
-  Strings take(const Strings& addresses) {
-    Strings intel;
-    for (const std::string& address : addresses) {
-      if (!is_pci_address(address)) continue;
-      const auto vendor = static_cast<int>(reader_.number(pci_folder(address) + "/vendor", 16).value_or(unread_vendor));
-      if (vendor == vendor_intel) {
-        intel.push_back(address);
-      } else {
-        classify(address, vendor);
-      }
-    }
-    // Most are parts of the CPU. They matter only as the explanation of an empty result.
-    if (gpus_.empty() || (node_.rdma_cards.empty() && virtual_functions_.empty())) {
-      for (const std::string& address : intel) classify(address, vendor_intel);
-    }
-    // On the host, a virtual function without an RDMA device belongs to a guest or a container.
-    if (node_.rdma_cards.empty()) node_.rdma_cards = virtual_functions_;
-    std::ranges::sort(gpus_, [](const std::string& a, const std::string& b) {
-      return std::pair(a.size(), a) < std::pair(b.size(), b);
-    });
-    gpus_.erase(std::unique(gpus_.begin(), gpus_.end()), gpus_.end());
-    return gpus_;
-  }
-
- private:
-  void classify(const std::string& address, int vendor) {
-    const bool maybe_nvidia = vendor == unread_vendor || vendor == vendor_nvidia;
-    const int device = maybe_nvidia ? 0 : read_pci_id(reader_, address, "device");
-    if (vendor == vendor_mellanox && device == data_direct_device) {
-      node_.data_direct_functions.push_back(address);
-      return;
-    }
-    if (is_mellanox_virtual_function(vendor, device)) {
-      virtual_functions_.push_back(address);
-      return;
-    }
-    const auto full_class = reader_.number(pci_folder(address) + "/class", 16);
-    const auto pci_class = static_cast<int>(full_class.value_or(0) >> 8 & 0xffff);
-    const bool may_be_gpu = maybe_nvidia && (!full_class.known() || is_gpu_class(pci_class));
-    if (vendor == unread_vendor || !full_class.known()) {
-      node_.every_id_read = false;
-      if (may_be_gpu && !has(gpus_, address)) node_.bus_identified = {false, pci_folder(address)};
-    } else if (may_be_gpu) {
-      gpus_.push_back(address);
-    } else if (vendor == vendor_nvidia && pci_class == class_other_bridge) {
-      ++node_.nvswitches;
-    } else if (is_gpu_class(pci_class) && is_foreign_gpu(vendor, pci_class, device)) {
-      node_.foreign_gpus.push_back(address);
-      if (vendor == vendor_amd && pci_class != class_vga) node_.amd_gpus.push_back(address);
-    } else if (const auto card = identify_rdma_card(vendor, device); card && is_network_class(pci_class)) {
-      Strings& cards = card->optional_feature ? node_.optional_rdma_cards : node_.rdma_cards;
-      cards.push_back(address);
-    }
-  }
-
-  const Reader& reader_;
-  Node& node_;
-  Strings gpus_;
-  Strings virtual_functions_;
+// What has been found on the bus so far, beyond what goes straight into the node.
+struct Census {
+  Strings nvidia_gpus;
+  Strings amd_gpus;
+  Strings virtual_functions;
 };
+
+void classify_function(const Reader& reader, const std::string& address, int vendor, Node& node, Census& census) {
+  const bool maybe_nvidia = vendor == unread_vendor || vendor == vendor_nvidia;
+  const int device = maybe_nvidia ? 0 : read_pci_id(reader, address, "device");
+  if (vendor == vendor_mellanox && device == data_direct_device) {
+    node.data_direct_functions.push_back(address);
+    return;
+  }
+  if (is_mellanox_virtual_function(vendor, device)) {
+    census.virtual_functions.push_back(address);
+    return;
+  }
+  const auto full_class = reader.number(pci_folder(address) + "/class", 16);
+  const auto pci_class = static_cast<int>(full_class.value_or(0) >> 8 & 0xffff);
+  const bool may_be_gpu = maybe_nvidia && (!full_class.known() || is_gpu_class(pci_class));
+  if (vendor == unread_vendor || !full_class.known()) {
+    node.every_id_read = false;
+    if (may_be_gpu && !has(census.nvidia_gpus, address)) node.bus_identified = {false, pci_folder(address)};
+  } else if (may_be_gpu) {
+    census.nvidia_gpus.push_back(address);
+  } else if (vendor == vendor_nvidia && pci_class == class_other_bridge) {
+    ++node.nvswitches;
+  } else if (is_gpu_class(pci_class) && is_foreign_gpu(vendor, pci_class, device)) {
+    node.foreign_gpus.push_back(address);
+    if (vendor == vendor_amd && pci_class != class_vga) census.amd_gpus.push_back(address);
+  } else if (const auto card = identify_rdma_card(vendor, device); card && is_network_class(pci_class)) {
+    Strings& cards = card->optional_feature ? node.optional_rdma_cards : node.rdma_cards;
+    cards.push_back(address);
+  }
+}
+
+// Reads as little of each function as will do: a server has hundreds, and with SR-IOV thousands.
+void classify_functions(const Reader& reader, const Strings& addresses, Node& node, Census& census) {
+  Strings intel;
+  for (const std::string& address : filter(addresses, is_pci_address)) {
+    const auto vendor = static_cast<int>(reader.number(pci_folder(address) + "/vendor", 16).value_or(unread_vendor));
+    if (vendor == vendor_intel) {
+      intel.push_back(address);
+    } else {
+      classify_function(reader, address, vendor, node, census);
+    }
+  }
+  // Most are parts of the CPU. They matter only as the explanation of an empty result.
+  if (census.nvidia_gpus.empty() || (node.rdma_cards.empty() && census.virtual_functions.empty())) {
+    for (const std::string& address : intel) classify_function(reader, address, vendor_intel, node, census);
+  }
+  // On the host, a virtual function without an RDMA device belongs to a guest or a container.
+  if (node.rdma_cards.empty()) node.rdma_cards = census.virtual_functions;
+}
+
+// The paths of AMD's GPUs can be judged from files. Beside NVIDIA's, one of AMD's only drives a display.
+void list_gpus(const Census& census, const Strings& driven, Node& node) {
+  const GpuVendor vendor = census.nvidia_gpus.empty() ? GpuVendor::amd : GpuVendor::nvidia;
+  Strings addresses = census.nvidia_gpus;
+  std::ranges::sort(addresses, {}, [](const std::string& address) { return std::pair(address.size(), address); });
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+  for (const std::string& address : vendor == GpuVendor::amd ? census.amd_gpus : addresses) {
+    node.gpus.push_back(
+        {.pci = address, .vendor = vendor, .known_to_driver = has(driven, address), .index = node.gpus.size()});
+  }
+}
 
 }  // namespace
 
@@ -112,9 +112,9 @@ void read_bus(const Reader& reader, Node& node) {
     const bool lost_its_links = addresses.empty() && node.source->may_lack_links;
     return std::optional(!lost_its_links && !has(addresses, and_maybe_more));
   });
-  for (const std::string& address : Census(reader, node, driven).take(listing.value_or({}))) {
-    node.gpus.push_back({.pci = address, .known_to_driver = has(driven, address), .index = node.gpus.size()});
-  }
+  Census census{.nvidia_gpus = driven};
+  classify_functions(reader, listing.value_or({}), node, census);
+  list_gpus(census, driven, node);
   node.platform.data_direct = !node.data_direct_functions.empty();
   for (const Strings* addresses : {&node.rdma_cards, &node.optional_rdma_cards, &node.data_direct_functions}) {
     for (const std::string& address : *addresses) read_function(reader, node, address);

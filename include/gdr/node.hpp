@@ -48,7 +48,6 @@ struct Node {
   Observed<bool> bus_identified;  // false: some function may be a GPU, and its ids are unreadable
   bool every_id_read = true;      // else rdma_cards may lack one
   Strings foreign_gpus;           // of every vendor but NVIDIA
-  Strings amd_gpus;               // of those, AMD's accelerators, whose paths can be judged
   Strings rdma_cards;             // cards that exist for RDMA
   Strings optional_rdma_cards;    // Ethernet cards that can also do it
   Strings data_direct_functions;
