@@ -36,14 +36,12 @@ Finding bar1_small(const Gpu& gpu) {
 }
 
 void check_gpu_bar1(const Facts& facts, CheckResult& out) {
-  Strings exhausted;
-  if (const auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus)) {
-    exhausted = closed->finding.subjects.texts();
-    out.add(bar1_exhausted(facts, closed->finding));
-  }
+  const auto closed = closed_by(facts, Code::bar1_exhausted, Blame::gpus);
+  if (closed) out.add(bar1_exhausted(facts, closed->finding));
   for (const Gpu* gpu : facts.plan.gpus) {
     const bool small = gpu->bar1_bytes.value_or(GiB) < GiB;
-    if (small && !is_coherent(facts.node, *gpu) && !has(exhausted, gpu->pci)) out.add(bar1_small(*gpu));
+    const bool exhausted = closed && has(closed->finding.subjects, Subject(gpu->pci));
+    if (small && !exhausted && !is_coherent(facts.node, *gpu)) out.add(bar1_small(*gpu));
   }
 }
 

@@ -1,4 +1,3 @@
-#include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "gdr/check.hpp"

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "base/phrases.hpp"
-#include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "gdr/check.hpp"
 

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "base/quoting.hpp"
-#include "checks/advice.hpp"
 #include "checks/libraries/setting_findings.hpp"
 #include "gdr/check.hpp"
 

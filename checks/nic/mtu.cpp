@@ -1,6 +1,5 @@
 // A RoCE rail's MTU, against its twins.
 #include "base/quoting.hpp"
-#include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "gdr/check.hpp"
 

@@ -1,6 +1,5 @@
 // The InfiniBand partition at index 0, which is the one that jobs use unless they are told otherwise.
 #include "base/numbers.hpp"
-#include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "gdr/check.hpp"
 

@@ -1,5 +1,4 @@
 // A rail's port rate, against its twins and against --expect-rate.
-#include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "gdr/check.hpp"
 
@@ -27,9 +26,9 @@ Finding rate_not_seen(const Nic& nic) {
 void check_nic_rate(const Facts& facts, CheckResult& out) {
   const std::optional<double> expected = facts.policy.expect_rate;
   out.skipped = "no port could be compared with another of its kind or with --expect-rate";
+  const std::string is_expected = say("{:g} Gb/s is expected", expected.value_or(0));
   if (expected) {
-    for (const Nic* nic : ignored_dead_rails(facts))
-      out.add(slow_port(*nic, Status::fail, say("{:g} Gb/s is expected", *expected)));
+    for (const Nic* nic : ignored_dead_rails(facts)) out.add(slow_port(*nic, Status::fail, is_expected));
   }
   for (const Nics& twins : comparable_rails(facts.plan)) {
     const double fastest = std::ranges::max(twins, {}, &Nic::gigabits)->gigabits();
@@ -40,7 +39,7 @@ void check_nic_rate(const Facts& facts, CheckResult& out) {
       if (rate == 0) {
         if (expected) out.add(rate_not_seen(*nic));
       } else if (rate < expected) {
-        out.add(slow_port(*nic, Status::fail, say("{:g} Gb/s is expected", *expected)));
+        out.add(slow_port(*nic, Status::fail, is_expected));
       } else if (rate < fastest) {
         out.add(slow_port(*nic, Status::warn, say("other NICs of its kind run at {:g} Gb/s", fastest)));
       }

@@ -49,11 +49,8 @@ NicDriver identify_driver(const std::string& name, const Answer& path, const Pci
 
 // The last address in the path: a sub-function hangs below its card.
 std::string last_pci_address(const Answer& path) {
-  std::string address;
-  for (const std::string& part : split(path.value_or(""), "/")) {
-    if (is_pci_address(part)) address = part;
-  }
-  return address;
+  const Strings addresses = filter(split(path.value_or(""), "/"), is_pci_address);
+  return addresses.empty() ? "" : addresses.back();
 }
 
 std::string read_pci_parent(const Reader& reader, const std::string& folder, const Answer& path) {

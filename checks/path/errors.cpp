@@ -1,7 +1,6 @@
 // The PCIe error counters of the devices and bridges that carry each pair's traffic.
 #include <set>
 
-#include "checks/advice.hpp"
 #include "checks/nic/weights.hpp"
 #include "checks/path/suspicions.hpp"
 #include "gdr/check.hpp"

@@ -1,7 +1,6 @@
 // PCIe links that run below what both of their ends allow.
 #include <set>
 
-#include "checks/advice.hpp"
 #include "checks/gpu/gpu_traits.hpp"
 #include "checks/path/suspicions.hpp"
 #include "gdr/check.hpp"

@@ -1,6 +1,5 @@
 // Will GPUDirect RDMA still work after the next boot?
 #include "base/phrases.hpp"
-#include "checks/advice.hpp"
 #include "checks/gpu/driver_advice.hpp"
 #include "checks/routes/route.hpp"
 #include "gdr/check.hpp"
