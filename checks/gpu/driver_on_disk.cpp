@@ -16,7 +16,7 @@ Fix keep_open_module(const Node& node) {
   return {.steps = steps};
 }
 
-// It does not ask for the reboot: whether GPUDirect RDMA survives one is another check's question.
+// It does not ask for the reboot: driver.next-boot judges whether GPUDirect RDMA works after one.
 Fix prepare_for_new_driver(const Node& node) {
   Strings steps{
       say("# Reinstall driver {}, unless the change is intended. If it is, run gdr-doctor again after the next boot.",

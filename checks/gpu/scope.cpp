@@ -37,7 +37,7 @@ Finding all_gpus_hidden(const Facts& facts) {
 
 Finding named_gpus_missing(const Facts& facts) {
   const Plan& plan = facts.plan;
-  // An index or a UUID cannot be held against a list that was not seen whole.
+  // An index or a UUID cannot be checked against a list that was not seen whole.
   const auto lacks_uuid = [](const Gpu* gpu) { return gpu->uuid.empty(); };
   const auto is_uuid = [](const std::string& word) { return lower(word).starts_with("gpu-"); };
   const bool uuids_unseen =

@@ -1,4 +1,4 @@
-// A rail's error counters. Loopback never touches the cable, so only these show a bad one.
+// A rail's error counters. Loopback does not use the cable, so only these show a bad one.
 #include <algorithm>
 
 #include "base/phrases.hpp"

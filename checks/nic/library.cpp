@@ -25,7 +25,7 @@ bool provider_is_registered(const Node& node, const Nic& nic) {
 bool is_stable_provider(const Nic& nic) { return is_one_of(nic.provider, {"mlx5", "efa", "bnxt_re"}); }
 constexpr std::int64_t stable_provider_abi = 1;
 
-// Without a call, only the distribution's own library can be held against /etc/libibverbs.d.
+// Without a call, only the distribution's own library can be checked against /etc/libibverbs.d.
 bool provider_file_missing(const Node& node, const Nic& nic) {
   const std::string library = node.library(soname::verbs).value_or("");
   const bool of_distribution = library.starts_with("/usr/lib") || library.starts_with("/lib");

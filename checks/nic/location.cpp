@@ -68,7 +68,7 @@ std::string Location::text() const {
   return say("{}{}{}", name, name.empty() || parts.empty() ? "" : ": ", join(parts, ", "));
 }
 
-// A hypervisor makes its slots up.
+// A virtual machine's slots are not those of the chassis, so they are not read.
 void read_slots(const Reader& reader, Node& node) {
   if (node.platform.virtual_machine) return;
   const Strings on_bus = reader.list("/sys/bus/pci/devices").value_or({});

@@ -52,7 +52,7 @@ Finding port_not_active(const Nic& nic, const Port& port, Status status, bool in
   return finding;
 }
 
-// One line for all of them, since people read no other.
+// One headline for all of them, since it becomes the summary line.
 std::string dead_rails_headline(const Plan& plan, const Nics& dead) {
   const std::size_t rails = plan.all_rails.size();
   const auto down = static_cast<std::size_t>(std::ranges::count_if(plan.all_rails, &Nic::down));

@@ -149,7 +149,7 @@ void read_verbs_nodes(const Reader& reader, Node& node) {
 
 void read_nics(const Reader& reader, Node& node) {
   auto names = reader.list("/sys/class/infiniband");
-  // Its entries are links, like those of the bus. A copy that lost the ones has lost the others.
+  // Its entries are links, like those of the bus. A copy that lost the bus's links has lost these too.
   if (names.is(Strings{}) && node.source->may_lack_links && !node.bus_identified.is(true)) {
     names = {Gap::not_captured, names.source()};
   }

@@ -13,7 +13,7 @@ Strings functions_serving(const Node& node, const Pair& pair) {
   const PciFunction& nic = node.function(pair.nic->pci);
   // A coherent GPU moves no data over PCIe.
   const bool gpu_on_path = !is_coherent(node, *pair.gpu);
-  // A hypervisor makes up the figures above the switch that it shows.
+  // In a virtual machine, the link figures above the switch are not those of the hardware.
   const bool stop_at_switch = node.platform.virtual_machine && gpu_on_path;
   Strings functions = stop_at_switch ? bridges_between(gpu, nic) : nic.bridges;
   if (gpu_on_path && !stop_at_switch) {

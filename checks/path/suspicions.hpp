@@ -2,7 +2,7 @@
 
 #include "gdr/facts.hpp"
 
-// What the PCIe path between a GPU and a NIC gives cause to suspect. The checks, the routes and `topo` all ask here,
+// The possible faults on the PCIe path between a GPU and a NIC. The checks, the routes and `topo` all ask here,
 // and each answer comes from its subject's file in checks/path.
 namespace gdr {
 

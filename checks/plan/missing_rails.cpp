@@ -1,4 +1,4 @@
-// Cards that have left the bus leave no trace in sysfs. What shows them is a bay with fewer cards than the others.
+// sysfs does not list a card that has left the bus, so one is inferred from a bay with fewer cards than the others.
 #include <set>
 
 #include "base/algorithms.hpp"

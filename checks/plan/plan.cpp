@@ -65,7 +65,7 @@ void choose_rails(const Node& node, const Policy& policy, Plan& plan) {
   plan.probed = filter(distinct, [&](const Nic* nic) { return is_among(within_reach, nic); });
 }
 
-// --nic and --expect-rails overrule the guess.
+// With --nic or --expect-rails the site says which rails there are, so none is inferred to be missing.
 std::vector<MissingRail> missing_rails_in_scope(const Node& node, const Policy& policy, const Plan& plan) {
   if (!policy.nics.empty() || policy.expect_rails) return {};
   const auto in_scope = [&](const Gpu* gpu) { return has(plan.gpus, gpu); };

@@ -99,7 +99,7 @@ std::map<std::string, std::size_t> best_kinds(const Node& node, const Nics& nics
   return best;
 }
 
-// The product: cards of one model come with one or two ports, and with several board ids.
+// A card's board is its board id and its number of ports. Cards of one model differ in both.
 class Boards {
  public:
   explicit Boards(const Node& node) {

@@ -24,7 +24,7 @@ bool offers_data_direct(const Facts& facts, const Pair& pair) {
 
 Code cause_of_data_direct_refusal(const CallResult& /*refusal*/) { return Code::data_direct_blocked; }
 
-// It needs what dma-buf needs, so it is no reserve when a boot closes that.
+// It needs what dma-buf needs, so it never counts as the route that is left after a boot.
 BootOutlook data_direct_after_boot(const Facts& /*facts*/, const PairState& /*pair*/) {
   return {.chance = BootOutlook::Chance::closed};
 }

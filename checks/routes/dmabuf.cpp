@@ -106,7 +106,7 @@ BootOutlook dmabuf_after_boot(const Facts& facts, const PairState& pair) {
           .steps = install_open_driver(node)};
 }
 
-// How the GPU's side is said.
+// The findings about the GPU's side.
 
 Fix fix_proprietary_driver(const Node& node, const Gpu& gpu) {
   if (predates_turing(node, gpu)) {
@@ -154,7 +154,7 @@ void check_dmabuf_export(const Facts& facts, CheckResult& out) {
   report_closed_route(facts, Code::dmabuf_export_unsupported, Blame::gpus, word_failed_export, out);
 }
 
-// How the NIC's side is said.
+// The findings about the NIC's side.
 
 std::string word_old_library(const Node& node, Finding& finding) {
   finding.scope = library_scope(node);

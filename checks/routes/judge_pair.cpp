@@ -1,5 +1,5 @@
-// The rules between routes: one is enough, the cheapest fix wins, and a failed transfer promotes a suspicion on its
-// path.
+// The rules between routes: one is enough, the cheapest fix wins, and a failed transfer is blamed on ACS or
+// the IOMMU where they are on its path.
 #include "checks/path/suspicions.hpp"
 #include "checks/routes/route.hpp"
 
@@ -10,7 +10,7 @@ using State = RouteState::State;
 
 RouteState broken_by(Code cause) { return {.state = State::closed, .causes = {cause}, .broke = true, .proven = true}; }
 
-// A route costs as much as its dearest obstacle.
+// A route's cost is the highest of its obstacles' costs.
 RouteState blocked_by(const RouteSetup& setup) {
   return {.state = State::closed,
           .causes = collect(setup.obstacles, [](const Obstacle& obstacle) { return obstacle.code; }),

@@ -38,7 +38,7 @@ bool built_for_another_stack(const Node& node, const ModuleFile& peermem) {
 
 constexpr Obstacle interface_missing{Code::peermem_api_missing, RepairCost::change_stack};
 
-// With no sign of the module or of its interface, loading it is only a hope.
+// With no sign of the module or of its interface, loading it may well fail, so the repair counts as a larger one.
 Obstacle module_not_loaded(const Node& node) {
   const bool may_load =
       node.stack.peer_api.is(true) || node.stack.ofed == true || node.module("nvidia_peermem").file.known();
@@ -86,7 +86,7 @@ RouteSetup examine_peermem(const Facts& facts, const Pair& pair) {
   const bool refused = was_refused(facts, pair, Route::peermem);
   const Node& node = facts.node;
   const Nic& nic = *pair.nic;
-  // A NIC is written off by its name only where no call can be made.
+  // A NIC's name alone closes the route only where no call can be made.
   if (nic.family == NicFamily::no_route && facts.live() && !refused) return {};
   if (const auto obstacle = obstacle_in_files(node, nic)) return {.obstacles = {*obstacle}, .proven = refused};
   const bool loaded = peer_module_loaded(node, nic);
@@ -141,7 +141,7 @@ BootOutlook peermem_after_boot(const Facts& facts, const PairState& pair) {
           .steps = load_module(node, "nvidia-peermem")};
 }
 
-// How it is said. Each function returns the reason in a few words, for the check's summary.
+// The findings. Each function returns the reason in a few words, for the check's summary.
 
 std::string word_efa_module(const Node& node, const Nic& nic, Finding& finding) {
   finding.message = "Peer memory on EFA needs Amazon's module efa_nv_peermem, and the efa driver is not using it.";

@@ -47,7 +47,7 @@ Module read_module(const Reader& reader, const Node& node, const std::string& na
   return module;
 }
 
-// A built-in module without parameters leaves no trace but what it provides.
+// A built-in module without parameters is in neither list of modules, so only its devices show it.
 void infer_running(Module& module, const std::string& source) {
   if (module.loaded()) return;
   module.built_in = module.unloaded();

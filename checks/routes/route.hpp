@@ -4,8 +4,8 @@
 #include "checks/logs/meanings.hpp"
 #include "gdr/check.hpp"
 
-// The table of routes. Each route has one file, which says what closes it, what fixing that costs, and how it is said.
-// judge_pair.cpp holds the few rules between routes.
+// The table of routes. Each route has one file, which says what closes it, what fixing that costs, and how it is
+// worded. judge_pair.cpp holds the few rules between routes.
 namespace gdr::checks {
 
 struct Obstacle {

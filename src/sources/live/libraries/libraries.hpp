@@ -54,7 +54,7 @@ class LibraryProofs {
   std::vector<const Library*> waiting_;
   const Library* running_ = nullptr;
   std::vector<Supervisor::Id> workers_;
-  std::vector<Supervisor::Id> resting_;  // the ranks that have a result, and wait for leave to exit
+  std::vector<Supervisor::Id> resting_;  // the ranks that have a result, and wait for the parent's reply
   bool rank_failed_ = false;
   bool ranks_dismissed_ = false;
   bool abandoned_ = false;

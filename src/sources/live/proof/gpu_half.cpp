@@ -26,7 +26,7 @@ void GpuHalf::allocate() {
   if (memory_) channel_.record(key(Step::dmabuf_export), memory_->probe_export());
 }
 
-// Its failure says nothing of plain memory, so it ends nothing.
+// A failure here is recorded, and the proof of plain memory goes on.
 void GpuHalf::allocate_vmm() {
   if (!memory_ || has_failed() || vmm_tried_) return;
   vmm_tried_ = true;

@@ -76,7 +76,7 @@ class ProofWorker {
     return tasks;
   }
 
-  // The controls hide behind the making of the context. Memory from cuMemCreate comes after every NIC's main proof, so
+  // The controls run while the context is being made. Memory from cuMemCreate comes after every NIC's main proof, so
   // that a hang or a crash with it loses none of those.
   void prove(Group& group) {
     std::latch allocated(1);
