@@ -5,7 +5,7 @@
 namespace gdr::fabric {
 namespace {
 
-// The hosts that the verdict speaks of.
+// The hosts that the verdict is about.
 std::vector<const HostRecord*> hosts_in_view(const RunFacts& facts) {
   const Run& run = facts.run;
   return filter(facts.known_hosts(), [&](const HostRecord* host) { return run.whole || host->rank == run.rank; });
@@ -28,10 +28,9 @@ std::vector<Absence> find_missing(const Run& run) {
   for (std::size_t index = 0; index < run.names.size(); ++index) {
     const auto rank = static_cast<Rank>(index);
     const std::optional<HostRecord>& host = run.records.hosts()[rank];
-    const auto noted = run.records.absences().find(rank);
-    const bool is_noted = noted != run.records.absences().end();
-    const Absence absence = is_noted ? noted->second : Absence{.rank = rank};
-    const bool never_came = !host && (run.whole || is_noted);
+    const Absence* noted = run.records.absence_of(rank);
+    const Absence absence = noted ? *noted : Absence{};
+    const bool never_came = !host && (run.whole || noted);
     const bool left_early = host && !host->finished && absence.reason == Absence::Reason::lost;
     if (never_came || left_early) missing.push_back({rank, absence.reason, absence_text(absence)});
   }
@@ -59,7 +58,7 @@ Strings advice_on(const std::vector<Absence>& missing) {
   return steps;
 }
 
-// The reasons that say most come first, since only a few are shown.
+// The most specific reasons come first, since only a few are shown.
 Finding absence_finding(const RunFacts& facts) {
   Finding finding{.code = Code::not_observed, .status = Status::unknown, .fix = {.steps = advice_on(facts.missing)}};
   std::vector<Absence> telling_first = facts.missing;
@@ -123,9 +122,7 @@ void report_unfinished(RunFacts& facts) {
                   .message = "The time ran out before these hosts had tested all their links.",
                   .fix = {.steps = {"# Run it again with a larger --timeout."}}};
   for (const HostRecord* host : hosts_in_view(facts)) {
-    if (host->finished || facts.is_missing(host->rank)) continue;
-    finding.subjects.push_back(facts.subject(host->rank));
-    add_evidence(finding, {facts.run.names[host->rank], "not done"});
+    if (!host->finished && !facts.is_missing(host->rank)) add_subject(finding, facts.subject(host->rank), "not done");
   }
   facts.add(std::move(finding));
 }
@@ -187,9 +184,7 @@ void check_coverage(RunFacts& facts) {
                   .fix = {.steps = {"# A rail is tested only with the same rail of another host, so give all hosts the "
                                     "same GPUs and NICs. Each must be able to reach the others' TCP port."}}};
   const auto note = [&](Rank rank, const std::string& nic, const std::string& why) {
-    if (why.empty()) return;
-    finding.subjects.push_back(facts.subject(rank, nic));
-    add_evidence(finding, {std::string(trim(say("{} {}", facts.run.names[rank], nic))), why});
+    if (!why.empty()) add_subject(finding, facts.subject(rank, nic), why);
   };
   const std::vector<const HostRecord*> hosts = hosts_in_view(facts);
   for (const HostRecord* host : hosts) {

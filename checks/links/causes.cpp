@@ -21,82 +21,55 @@ std::string version_trait(const RailRecord& rail) { return say("RoCE v{}", rail.
 std::string partition_trait(const RailRecord& rail) { return say("partition {:#06x}", rail.partition & ~full_member); }
 std::string fabric_trait(const RailRecord& rail) { return say("subnet manager at LID {}", rail.subnet_manager); }
 
-// The questions that are put to a link that failed before any byte had arrived.
-class SilentLink {
- public:
-  explicit SilentLink(const TestedLink& link)
-      : link_(link), failure_(*link.record().failure), from_(link.rail(LinkSide::from)), to_(link.rail(LinkSide::to)) {}
+bool connect_gave(const TestedLink& link, int error) {
+  const Failure& failure = *link.record().failure;
+  return failure.step == LinkStep::connect && failure.error_number() == error;
+}
 
-  Diagnosis diagnose() const {
-    if (is_within_one_host()) return {Cause::same_host};
-    return by_settings().value_or(Diagnosis{by_symptom()});
+// Linux drops an ARP request that comes from one of its own IPv4 addresses, unless it is told otherwise.
+bool is_within_one_host(const TestedLink& link) {
+  const HostRecord& one = link.host(LinkSide::from);
+  const HostRecord& other = link.host(LinkSide::to);
+  const bool drops_arp = link.port(LinkSide::from).drops_own_arp || link.port(LinkSide::to).drops_own_arp;
+  const bool ipv4 = link.rail(LinkSide::from).family == Family::ipv4 && link.rail(LinkSide::to).family == Family::ipv4;
+  return one.shares_machine_with(other) && one.network_space == other.network_space && drops_arp && ipv4 &&
+         connect_gave(link, ETIMEDOUT);
+}
+
+Cause cause_by_symptom(const TestedLink& link) {
+  const RailRecord& rail = link.rail(LinkSide::from);
+  const PortView& from = link.port(LinkSide::from);
+  const PortView& to = link.port(LinkSide::to);
+  const bool other_subnet = !from.subnet.empty() && !to.subnet.empty() && from.subnet != to.subnet;
+  if (rail.medium == Medium::efa) return Cause::security_group;
+  if (link.record().cross_rail) return Cause::rails_not_joined;
+  if (connect_gave(link, ENETUNREACH) || connect_gave(link, EHOSTUNREACH)) return Cause::no_route;
+  if (connect_gave(link, ETIMEDOUT)) return other_subnet ? Cause::no_gateway : Cause::no_arp_answer;
+  if (link.record().failure->step == LinkStep::connect) return Cause::no_answer;
+  if (rail.roce_version == 1 && other_subnet) return Cause::version_1_routed;
+  return from.arp_flux || to.arp_flux ? Cause::arp_flux : Cause::no_answer;
+}
+
+// For a link that failed before any byte had arrived. The likeliest cause is tried first.
+Diagnosis diagnose_silence(const TestedLink& link) {
+  const RailRecord& from = link.rail(LinkSide::from);
+  const RailRecord& to = link.rail(LinkSide::to);
+  const auto differ_in = [&](Trait trait) { return trait(from) != trait(to); };
+  if (is_within_one_host(link)) return {Cause::same_host};
+  if (differ_in(medium_trait)) return {.cause = Cause::other_medium, .differing = medium_trait};
+  if (differ_in(family_trait) && from.has_routable_address != to.has_routable_address)
+    return {.cause = Cause::no_ip_address, .at_fault = from.has_routable_address ? LinkSide::to : LinkSide::from};
+  if (differ_in(family_trait)) return {.cause = Cause::other_family, .differing = family_trait};
+  if (differ_in(version_trait)) return {.cause = Cause::other_roce_version, .differing = version_trait};
+  if (from.partition != 0 && to.partition != 0) {
+    if (differ_in(partition_trait)) return {.cause = Cause::other_partition, .differing = partition_trait};
+    if (((from.partition | to.partition) & full_member) == 0) return {Cause::limited_members};
   }
-
- private:
-  bool connect_gave(int error) const { return failure_.step == LinkStep::connect && failure_.error_number() == error; }
-  bool differ_in(Trait trait) const { return trait(from_) != trait(to_); }
-
-  // Linux drops an ARP request that comes from one of its own IPv4 addresses, unless it is told otherwise.
-  bool is_within_one_host() const {
-    const HostRecord& one = link_.host(LinkSide::from);
-    const HostRecord& other = link_.host(LinkSide::to);
-    const bool drops_arp = link_.port(LinkSide::from).drops_own_arp || link_.port(LinkSide::to).drops_own_arp;
-    return one.shares_machine_with(other) && one.network_space == other.network_space && drops_arp &&
-           from_.family == Family::ipv4 && to_.family == Family::ipv4 && connect_gave(ETIMEDOUT);
-  }
-
-  // The end that has only a link-local address, where the other has a real one.
-  std::optional<LinkSide> end_without_address() const {
-    if (from_.has_routable_address == to_.has_routable_address) return std::nullopt;
-    return from_.has_routable_address ? LinkSide::to : LinkSide::from;
-  }
-
-  std::optional<Diagnosis> by_settings() const {
-    const bool partitions_known = from_.partition != 0 && to_.partition != 0;
-    const bool managers_known = from_.subnet_manager != 0 && to_.subnet_manager != 0;
-    const bool same_rail = !link_.record().cross_rail;
-    std::optional<Diagnosis> found;
-    if (differ_in(medium_trait)) {
-      found = {.cause = Cause::other_medium, .differing = medium_trait};
-    } else if (differ_in(family_trait) && end_without_address()) {
-      found = {.cause = Cause::no_ip_address, .at_fault = end_without_address()};
-    } else if (differ_in(family_trait)) {
-      found = {.cause = Cause::other_family, .differing = family_trait};
-    } else if (differ_in(version_trait)) {
-      found = {.cause = Cause::other_roce_version, .differing = version_trait};
-    } else if (partitions_known && differ_in(partition_trait)) {
-      found = {.cause = Cause::other_partition, .differing = partition_trait};
-    } else if (partitions_known && ((from_.partition | to_.partition) & full_member) == 0) {
-      found = {.cause = Cause::limited_members};
-    } else if (managers_known && same_rail && differ_in(fabric_trait)) {
-      found = {.cause = Cause::other_fabric, .differing = fabric_trait};
-    }
-    return found;
-  }
-
-  Cause by_symptom() const {
-    const PortView& from = link_.port(LinkSide::from);
-    const PortView& to = link_.port(LinkSide::to);
-    const bool other_subnet = !from.subnet.empty() && !to.subnet.empty() && from.subnet != to.subnet;
-    const bool connected = failure_.step != LinkStep::connect;
-    const std::pair<bool, Cause> likeliest_first[] = {
-        {from_.medium == Medium::efa, Cause::security_group},
-        {link_.record().cross_rail, Cause::rails_not_joined},
-        {connect_gave(ENETUNREACH) || connect_gave(EHOSTUNREACH), Cause::no_route},
-        {connect_gave(ETIMEDOUT) && other_subnet, Cause::no_gateway},
-        {connect_gave(ETIMEDOUT), Cause::no_arp_answer},
-        {connected && from_.roce_version == 1 && other_subnet, Cause::version_1_routed},
-        {connected && (from.arp_flux || to.arp_flux), Cause::arp_flux},
-    };
-    const auto* found = std::ranges::find(likeliest_first, true, &std::pair<bool, Cause>::first);
-    return found == std::end(likeliest_first) ? Cause::no_answer : found->second;
-  }
-
-  const TestedLink& link_;
-  const Failure& failure_;
-  const RailRecord& from_;
-  const RailRecord& to_;
-};
+  const bool managers_known = from.subnet_manager != 0 && to.subnet_manager != 0;
+  if (managers_known && !link.record().cross_rail && differ_in(fabric_trait))
+    return {.cause = Cause::other_fabric, .differing = fabric_trait};
+  return {cause_by_symptom(link)};
+}
 
 // A NIC that cannot reach a buffer says whether that was its own or the remote one.
 std::optional<LinkSide> end_with_unreachable_memory(const Failure& failure) {
@@ -114,17 +87,11 @@ Diagnosis diagnose_transfer(const TestedLink& link) {
       failure.attempt.stalled || failure.completed_with(completion_status::retries_exceeded) || (efa && !memory_end);
   // A receiver with a smaller MTU than the packets refuses them.
   const bool too_long = failure.completed_with(completion_status::remote_invalid_request);
-  Diagnosis diagnosis{Cause::transfer_error, memory_end};
-  if (failure.step == LinkStep::time) {
-    diagnosis.cause = Cause::fails_under_load;
-  } else if (failure.transfer.gpu_memory) {
-    diagnosis.cause = Cause::gpu_memory_fails;
-  } else if (failure.transfer.large && !efa && (unanswered || too_long)) {
-    diagnosis.cause = Cause::large_messages_lost;
-  } else if (!failure.transfer.large && unanswered) {
-    diagnosis = SilentLink(link).diagnose();
-  }
-  return diagnosis;
+  if (failure.step == LinkStep::time) return {Cause::fails_under_load, memory_end};
+  if (failure.transfer.gpu_memory) return {Cause::gpu_memory_fails, memory_end};
+  if (failure.transfer.large && !efa && (unanswered || too_long)) return {Cause::large_messages_lost, memory_end};
+  if (!failure.transfer.large && unanswered) return diagnose_silence(link);
+  return {Cause::transfer_error, memory_end};
 }
 
 }  // namespace
@@ -144,8 +111,7 @@ Diagnosis diagnose_link(const TestedLink& link) {
   const bool gid_is_empty = failure.step <= LinkStep::connect && failure.error_number() == ENODATA;
   const bool interface_is_gone = failure.step == LinkStep::connect && failure.error_number() == ENODEV;
   if (gid_is_empty || interface_is_gone) return {Cause::gid_unusable, failure.side};
-  return failure.step == LinkStep::connect ? SilentLink(link).diagnose()
-                                           : Diagnosis{Cause::end_not_set_up, failure.side};
+  return failure.step == LinkStep::connect ? diagnose_silence(link) : Diagnosis{Cause::end_not_set_up, failure.side};
 }
 
 }  // namespace gdr::fabric

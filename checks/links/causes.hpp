@@ -40,6 +40,8 @@ struct Diagnosis {
   Cause cause = Cause::no_answer;
   std::optional<LinkSide> at_fault;  // where this link alone shows it
   Trait differing = nullptr;         // where the ends differ, and the one unlike most hosts is at fault
+
+  bool may_blame(LinkSide side) const { return at_fault.value_or(side) == side; }
 };
 
 // From the step that failed, and what both ends show. Only for a link with a failure.

@@ -82,9 +82,8 @@ void compare_counts(RunFacts& facts, std::uint16_t HostRecord::* count, std::str
     return own.code == Code::device_count_low || own.code == Code::no_gpu;
   };
   for (const HostRecord* host : hosts) {
-    if (host->*count >= usual || std::ranges::any_of(host->findings, says_so)) continue;
-    finding.subjects.push_back(facts.subject(host->rank));
-    add_evidence(finding, {facts.run.names[host->rank], counted(host->*count, noun)});
+    if (host->*count < usual && std::ranges::none_of(host->findings, says_so))
+      add_subject(finding, facts.subject(host->rank), counted(host->*count, noun));
   }
   if (finding.subjects.size() == 1) finding.caveat = say("{} lacks a {}", finding.subjects[0].host, noun);
   facts.add(std::move(finding));

@@ -1,39 +1,24 @@
 // What the links show: failures and unlike MTUs.
-#include "checks/links/causes.hpp"
-#include "checks/links/run_facts.hpp"
 #include "checks/links/suspects.hpp"
 
 namespace gdr::fabric {
 namespace {
 
-// Says which end of a link has a setting that fewer hosts share on that rail.
-class OddEndFinder {
- public:
-  explicit OddEndFinder(const RunFacts& facts) : facts_(facts) {}
+using RailVote = Vote<std::pair<std::size_t, std::string>>;  // by position and value
 
-  std::optional<LinkSide> odd_end(const TestedLink& link, Trait trait) {
-    const auto hosts_like = [&](LinkSide side) {
-      return vote_on(trait).count({link.rail(side).position, trait(link.rail(side))});
-    };
-    if (hosts_like(LinkSide::from) == hosts_like(LinkSide::to)) return std::nullopt;
-    return std::ranges::min(both_sides, {}, hosts_like);
-  }
-
- private:
-  using RailVote = Vote<std::pair<std::size_t, std::string>>;  // by position and value
-
-  const RailVote& vote_on(Trait trait) {
-    const auto [vote, is_new] = votes_.try_emplace(trait);
-    if (!is_new) return vote->second;
-    for (const HostRecord* host : facts_.known_hosts()) {
-      for (const RailRecord& rail : host->rails) vote->second.cast({rail.position, trait(rail)});
+// The end whose setting fewer hosts share on that rail. `votes` keeps each count for the next link.
+std::optional<LinkSide> odd_end(const RunFacts& facts, const TestedLink& link, Trait trait,
+                                std::map<Trait, RailVote>& votes) {
+  RailVote& vote = votes[trait];
+  if (vote.choices() == 0) {
+    for (const HostRecord* host : facts.known_hosts()) {
+      for (const RailRecord& rail : host->rails) vote.cast({rail.position, trait(rail)});
     }
-    return vote->second;
   }
-
-  const RunFacts& facts_;
-  std::map<Trait, RailVote> votes_;
-};
+  const auto hosts_like = [&](LinkSide side) { return vote.count({link.rail(side).position, trait(link.rail(side))}); };
+  if (hosts_like(LinkSide::from) == hosts_like(LinkSide::to)) return std::nullopt;
+  return std::ranges::min(both_sides, {}, hosts_like);
+}
 
 std::string end_text(const TestedLink& link, LinkSide side, Trait differing) {
   const RailRecord& rail = link.rail(side);
@@ -45,106 +30,78 @@ std::string end_text(const TestedLink& link, LinkSide side, Trait differing) {
   return join(parts, ", ");
 }
 
-class LinkJudge {
- public:
-  explicit LinkJudge(RunFacts& facts) : facts_(facts), run_(facts.run), odd_ends_(facts) {}
+using FindingsByCause = std::map<Cause, Finding>;
 
-  void run() {
-    find_interrupted_ends();
-    for (TestedLink& link : facts_.links) {
-      link.status = weigh(link);
-      if (link.works()) facts_.working_ends.insert_ends_of(link);
+void accuse(const BadLink& bad, LinkSide side, FindingsByCause& findings) {
+  const auto& [link, diagnosis] = bad;
+  const auto [entry, is_new] = findings.try_emplace(diagnosis.cause);
+  Finding& finding = entry->second;
+  if (is_new) finding = finding_for(diagnosis.cause);
+  finding.subjects.push_back(link.subject(side));
+  add_evidence(finding, {link.name(), link.failure_text()});
+  if (!is_new || finding.status != Status::fail) return;
+  for (const LinkSide end : both_sides)
+    add_evidence(finding, {end_name(link.subject(end)), end_text(link, end, diagnosis.differing)});
+}
+
+// One end has one cause: the earliest among those of its links.
+void accuse_ends(const std::vector<BlamedEnd>& blames, FindingsByCause& findings) {
+  std::map<std::size_t, Cause> cause_of_end;
+  for (const auto& [bad, side] : blames) {
+    Cause& kept = cause_of_end.try_emplace(bad.link.end_number(side), bad.diagnosis.cause).first->second;
+    kept = std::min(kept, bad.diagnosis.cause);
+  }
+  for (const auto& [bad, side] : blames) {
+    if (cause_of_end[bad.link.end_number(side)] == bad.diagnosis.cause) accuse(bad, side, findings);
+  }
+}
+
+EndSet interrupted_ends(const Records& records) {
+  EndSet ends;
+  for (const LinkRecord& link : records.links()) {
+    if (!link.failure || !link.failure->interruption) continue;
+    const LinkEnd& end = link.end(link.failure->side);
+    if (end.rail < most::list_items) ends.insert(end_number(end.rank, end.rail));
+  }
+  return ends;
+}
+
+// Gives each link its status, and returns those that fail. A link that could not be tested is accused at once.
+std::vector<BadLink> weigh_links(RunFacts& facts, FindingsByCause& findings) {
+  const EndSet interrupted = interrupted_ends(facts.run.records);
+  std::map<Trait, RailVote> votes;
+  std::vector<BadLink> failed;
+  for (TestedLink& link : facts.links) {
+    if (!link.record().failure) {
+      facts.working_ends.insert_ends_of(link);
+      continue;
     }
-    set_split_links_aside();
-    accuse_ends();
-    for (auto& [cause, finding] : findings_) facts_.add(std::move(finding));
-  }
-
- private:
-  void find_interrupted_ends() {
-    for (const LinkRecord& link : run_.records.links()) {
-      if (!link.failure || !link.failure->interruption) continue;
-      const LinkEnd& end = link.end(link.failure->side);
-      interrupted_.emplace(end.rank, end.rail);
-    }
-  }
-
-  // A transfer towards a process that has just died fails too, and says nothing of the wire.
-  bool has_vanished(const LinkEnd& end) const {
-    return facts_.is_missing(end.rank) || interrupted_.contains({end.rank, end.rail});
-  }
-
-  LinkStatus weigh(const TestedLink& link) {
-    const LinkRecord& record = link.record();
-    if (!record.failure) return LinkStatus::works;
+    link.status = LinkStatus::untested;
     Diagnosis diagnosis = diagnose_link(link);
+    // A transfer towards a process that has just died fails too, and says nothing of the wire.
+    const auto has_vanished = [&](LinkSide side) {
+      return facts.is_missing(link.end(side).rank) || interrupted.contains(link.end_number(side));
+    };
     if (finding_for(diagnosis.cause).status != Status::fail) {
       for (const LinkSide side : both_sides) {
-        if (diagnosis.at_fault.value_or(side) == side) accuse(link, side, diagnosis);
+        if (diagnosis.may_blame(side)) accuse({link, diagnosis}, side, findings);
       }
-      return LinkStatus::untested;
-    }
-    if (diagnosis.cause != Cause::wrong_bytes && (has_vanished(record.from) || has_vanished(record.to)))
-      return LinkStatus::untested;
-    if (diagnosis.differing) diagnosis.at_fault = odd_ends_.odd_end(link, diagnosis.differing);
-    failed_.push_back({link, diagnosis});
-    return LinkStatus::fails;
-  }
-
-  // The most telling cause among the links that a split explains is added to its message.
-  void set_split_links_aside() {
-    if (failed_.empty()) return;
-    SplitFinder splits(facts_);
-    std::optional<Cause> reason;
-    std::erase_if(failed_, [&](const BadLink& bad) {
-      const Cause cause = bad.diagnosis.cause;
-      if (!may_part_groups(cause) || !splits.explains(bad.link)) return false;
-      reason = std::min(reason.value_or(cause), cause);
-      return true;
-    });
-    if (!reason) return;
-    Finding split = splits.finding();
-    if (reason != Cause::no_answer) split.message += " Between them: " + finding_for(*reason).message;
-    facts_.add(std::move(split));
-  }
-
-  // One end has one cause: the most telling among those of its links.
-  void accuse_ends() {
-    const std::vector<BlamedEnd> blames = blame_ends(failed_, facts_.working_ends);
-    std::map<std::size_t, Cause> cause_of_end;
-    for (const auto& [index, side] : blames) {
-      const Cause cause = failed_[index].diagnosis.cause;
-      Cause& kept = cause_of_end.try_emplace(failed_[index].link.end_number(side), cause).first->second;
-      kept = std::min(kept, cause);
-    }
-    for (const auto& [index, side] : blames) {
-      const auto& [link, diagnosis] = failed_[index];
-      if (cause_of_end[link.end_number(side)] == diagnosis.cause) accuse(link, side, diagnosis);
+    } else if (diagnosis.cause == Cause::wrong_bytes || std::ranges::none_of(both_sides, has_vanished)) {
+      link.status = LinkStatus::fails;
+      if (diagnosis.differing) diagnosis.at_fault = odd_end(facts, link, diagnosis.differing, votes);
+      failed.push_back({link, diagnosis});
     }
   }
+  return failed;
+}
 
-  void accuse(const TestedLink& link, LinkSide side, const Diagnosis& diagnosis) {
-    const auto [entry, is_new] = findings_.try_emplace(diagnosis.cause);
-    Finding& finding = entry->second;
-    if (is_new) finding = finding_for(diagnosis.cause);
-    finding.subjects.push_back(link.subject(side));
-    add_evidence(finding, {link.name(), link.failure_text()});
-    if (!is_new || finding.status != Status::fail) return;
-    for (const LinkSide end : both_sides) {
-      const Subject subject = link.subject(end);
-      add_evidence(finding, {say("{} {}", subject.host, subject.device), end_text(link, end, diagnosis.differing)});
-    }
-  }
-
-  RunFacts& facts_;
-  const Run& run_;
-  OddEndFinder odd_ends_;
-  std::set<std::pair<Rank, std::uint8_t>> interrupted_;  // rank and rail
-  std::vector<BadLink> failed_;
-  std::map<Cause, Finding> findings_;
-};
-
-void check_links(RunFacts& facts) { LinkJudge(facts).run(); }
+void check_links(RunFacts& facts) {
+  FindingsByCause findings;
+  std::vector<BadLink> failed = weigh_links(facts, findings);
+  report_split(facts, failed);
+  accuse_ends(blame_ends(failed, facts.working_ends), findings);
+  for (auto& [cause, finding] : findings) facts.add(std::move(finding));
+}
 
 // Both ends use the smaller MTU, as NCCL does, so such a link works.
 void check_mtus(RunFacts& facts) {

@@ -1,6 +1,5 @@
 // What the load showed: low rates, and packets that were lost.
 #include "checks/links/load_counters.hpp"
-#include "checks/links/run_facts.hpp"
 #include "checks/links/suspects.hpp"
 #include "checks/plan/plan.hpp"
 
@@ -64,8 +63,8 @@ void report_slow_links(RunFacts& facts, const TimedLinks& timed) {
       .fix = {.steps = {"# Run gdr-doctor --bandwidth on the hosts named: it shows a slow port or PCIe link.",
                         "# If it finds nothing, check the cable and the switch port, and whether a job "
                         "was using the rail."}}};
-  for (const auto& [index, side] : blame_ends(slow, fast)) {
-    const TestedLink& link = slow[index].link;
+  for (const auto& [bad, side] : blame_ends(slow, fast)) {
+    const TestedLink& link = bad.link;
     finding.subjects.push_back(link.subject(side));
     add_evidence(finding,
                  {link.name(), say("{:.1f} Gb/s there, {:.1f} Gb/s back", gigabits(link.record().from.megabits),
@@ -84,9 +83,7 @@ void report_losses(RunFacts& facts) {
   for (const TestedLink& link : facts.links) {
     for (const LinkSide side : both_sides) {
       for (const auto& [name, rise] : link.end(side).rises) {
-        if (!counts_losses(name)) continue;
-        const Subject& end = finding.subjects.emplace_back(link.subject(side));
-        add_evidence(finding, {say("{} {}", end.host, end.device), say("{} rose by {}", name, rise)});
+        if (counts_losses(name)) add_subject(finding, link.subject(side), say("{} rose by {}", name, rise));
       }
     }
   }

@@ -196,7 +196,7 @@ struct LinkRecord {
 
 // Why another host could not be worked with.
 struct Absence {
-  // The later ones say more, and replace the earlier.
+  // The later ones are more specific, and replace the earlier.
   enum class Reason { silent, unreached, refused, other_key, other_list, other_options, other_version, lost };
 
   Rank rank = 0;
@@ -213,7 +213,7 @@ constexpr auto names_of(Absence::Reason /*unused*/) {
       {"silent", "unreached", "refused", "other-key", "other-list", "other-options", "other-version", "lost"});
 }
 
-// The records that one host holds. `add` may be given the same record twice, and says whether it was news.
+// The records that one host holds. `add` may be given the same record twice, and returns whether it was new.
 class Records {
  public:
   explicit Records(std::size_t host_count) : hosts_(host_count) {}
@@ -229,6 +229,7 @@ class Records {
   const std::vector<std::optional<HostRecord>>& hosts() const { return hosts_; }
   const std::deque<LinkRecord>& links() const { return links_; }
   const std::map<Rank, Absence>& absences() const { return absences_; }
+  const Absence* absence_of(Rank rank) const { return absences_.contains(rank) ? &absences_.at(rank) : nullptr; }
 
  private:
   std::vector<std::optional<HostRecord>> hosts_;  // by rank

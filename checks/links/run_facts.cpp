@@ -82,6 +82,11 @@ void add_evidence(Finding& finding, const Evidence& evidence) {
   if (finding.evidence.size() < most_evidence && !evidence.value.empty()) add_once(finding.evidence, evidence);
 }
 
+void add_subject(Finding& finding, const Subject& end, const std::string& shown) {
+  finding.subjects.push_back(end);
+  add_evidence(finding, {end_name(end), shown});
+}
+
 Strings folded_subjects(const Subjects& subjects) {
   std::map<std::string, Strings, decltype(&natural_less)> hosts_by_device(natural_less);
   for (const Subject& subject : subjects) hosts_by_device[subject.device].push_back(subject.host);

@@ -53,6 +53,10 @@ class RunFacts {
 
 // Keeps the first few, each once.
 void add_evidence(Finding& finding, const Evidence& evidence);
+// "gpu002 mlx5_3", or "gpu002" for the host as a whole.
+inline std::string end_name(const Subject& end) { return std::string(trim(end.host + " " + end.device)); }
+// Adds the subject, and what it showed as evidence.
+void add_subject(Finding& finding, const Subject& end, const std::string& shown);
 // "gpu[002,007] mlx5_3", once for each group of hosts.
 Strings folded_subjects(const Subjects& subjects);
 // "gpu[002,007]"

@@ -10,10 +10,7 @@ class SettingsComparison {
  public:
   // A host or rail without a value is left out.
   void cast(const std::string& name, const std::string& value, const Subject& holder, std::size_t slot = 0) {
-    if (value.empty()) return;
-    Poll& poll = polls_[{name, slot}];
-    poll.vote.cast(value);
-    poll.holders[value].push_back(holder);
+    if (!value.empty()) polls_[{name, slot}][value].push_back(holder);
   }
 
   Finding finding() const {
@@ -34,20 +31,18 @@ class SettingsComparison {
  private:
   static constexpr std::size_t most_lines = 24;
 
-  struct Poll {
-    Vote<std::string> vote;
-    std::map<std::string, Subjects> holders;  // by value
-  };
+  using Poll = std::map<std::string, Subjects>;  // the holders of each value
   // The name, the odd value and the usual one. Where two values tie, none is usual and all are odd.
   using Oddity = std::array<std::string, 3>;
 
   std::map<Oddity, Subjects> oddities() const {
     std::map<Oddity, Subjects> found;
     for (const auto& [key, poll] : polls_) {
-      const std::size_t most = poll.vote.count(poll.vote.winner());
-      const auto is_commonest = [&](const auto& entry) { return entry.second.size() == most; };
-      const std::string usual = std::ranges::count_if(poll.holders, is_commonest) == 1 ? poll.vote.winner() : "";
-      for (const auto& [value, holders] : poll.holders) {
+      const auto holder_count = [](const Poll::value_type& entry) { return entry.second.size(); };
+      const auto commonest = std::ranges::max_element(poll, {}, holder_count);
+      const std::string usual =
+          std::ranges::count(poll, commonest->second.size(), holder_count) == 1 ? commonest->first : "";
+      for (const auto& [value, holders] : poll) {
         if (value != usual) append<Subject>(found[{key.first, value, usual}], holders);
       }
     }
@@ -84,7 +79,7 @@ void cast_hosts(const RunFacts& facts, SettingsComparison& comparison) {
   }
 }
 
-// All rails are compared with each other, and so a host's twins too.
+// All rails are compared with each other, also those of one host.
 void cast_ports(const RunFacts& facts, SettingsComparison& comparison) {
   EndSet counted_ends;
   for (const TestedLink& link : facts.links) {

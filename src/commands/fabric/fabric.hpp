@@ -1,6 +1,5 @@
 #pragma once
 
-#include "checks/links/records.hpp"
 #include "checks/links/run_facts.hpp"
 #include "commands/fabric/rail_worker.hpp"
 #include "core/pages/page.hpp"

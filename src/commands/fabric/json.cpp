@@ -85,11 +85,6 @@ Json load_json(const Run& run, const HostLoad& load) {
           {"rails", collect(load.rails, rail_json)}};
 }
 
-// A host that was left out cannot tell who else was missing.
-std::vector<Absence> missing_in(const RunFacts& facts) {
-  return filter(facts.missing, [&](const Absence& absence) { return !facts.run.left_out || absence.is_unlike(); });
-}
-
 Json all_but_links(const RunReport& report) {
   const Run& run = report.facts.run;
   const Finding* root = report.root_cause();
@@ -110,7 +105,9 @@ Json all_but_links(const RunReport& report) {
     return entry;
   });
   json["suspects"] = ends_json(report.facts, report.suspects());
-  json["missing"] = collect(missing_in(report.facts), [&](const Absence& absence) {
+  // A host that was left out cannot tell who else was missing.
+  const auto is_known = [&](const Absence& absence) { return !run.left_out || absence.is_unlike(); };
+  json["missing"] = collect(filter(report.facts.missing, is_known), [&](const Absence& absence) {
     return Json{{"rank", absence.rank},
                 {"host", run.names[absence.rank]},
                 {"reason", name_of(absence.reason)},

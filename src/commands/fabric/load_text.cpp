@@ -59,7 +59,7 @@ void write_counters(Page& page, const RunFacts& facts) {
   for (const auto& [name, by_end] : rises) {
     const auto& [end, rise] = *std::ranges::max_element(by_end, {}, [](const auto& entry) { return entry.second; });
     const std::string others = by_end.size() > 1 ? say(", and no more on {} others", by_end.size() - 1) : "";
-    page.item("  ", say("{}: by {} on {} {}{}", name, rise, end.host, end.device, others));
+    page.item("  ", say("{}: by {} on {}{}", name, rise, end_name(end), others));
   }
 }
 
