@@ -1,6 +1,5 @@
 #include "checks/plan/plan.hpp"
 #include "commands/fabric/fabric.hpp"
-#include "commands/fabric/protocol/messages.hpp"
 #include "gdr/library.hpp"
 
 namespace gdr::fabric {
@@ -54,116 +53,97 @@ std::vector<Route> jobs_routes(const Facts& facts, const Nic& nic) {
   return routes;
 }
 
-class HostPlanner {
- public:
-  HostPlanner(const Report& report, const Wishes& wishes)
-      : report_(report), facts_(*report.facts), plan_(facts_.plan), wishes_(wishes) {}
+// A rail that the job's list leaves out is not tested, unless --nic asks for it.
+bool is_wanted_rail(const Facts& facts, const Nic& nic) {
+  const auto is_used = [&](const Port& port) { return jobs_port_choice(facts.node, nic, port).used; };
+  const bool used = !facts.policy.nics.empty() || nic.ports.empty() || std::ranges::any_of(nic.ports, is_used);
+  return used && facts.plan.is_rail_in_scope(nic) && !facts.plan.is_withheld(nic);
+}
 
-  HostSetup plan(Rank rank) {
-    setup_.record.rank = rank;
-    setup_.record.rails_on_host = static_cast<std::uint16_t>(plan_.all_rails.size());
-    setup_.record.gpus_on_host = static_cast<std::uint16_t>(facts_.node.gpus.size());
-    setup_.record.settings = job_settings(facts_);
-    for (std::size_t position = 0; position < plan_.all_rails.size() && setup_.rails.size() < most::rails; ++position) {
-      const Nic& nic = *plan_.all_rails[position];
-      if (is_wanted(nic)) add_rail(nic, position);
+const Port* port_to_test(const Facts& facts, const Nic& nic) {
+  for (const Port& port : nic.ports) {
+    if (has(facts.plan.named_ports, &port)) return &port;
+  }
+  for (const Port& port : nic.ports) {
+    if (facts.policy.nics.empty() && !port.down() && jobs_port_choice(facts.node, nic, port).used) return &port;
+  }
+  return nic.best_port();
+}
+
+// An EFA may be unable to reach itself and yet reach others, so it need only have registered memory.
+bool is_testable(const Facts& facts, const Nic& nic) {
+  const Trials& trials = facts.trials;
+  const auto rules_out = [&](const PairTrial* trial) {
+    if (nic.family == NicFamily::efa) return !trial->host.registered || trial->no_transport;
+    return !trials.control_passed(nic.name);
+  };
+  const bool interrupted = std::ranges::count(trials.interruptions, nic.name, &Interruption::nic) > 0;
+  const bool verbs_work = trials.verbs && !trials.verbs->result.failed();
+  return facts.plan.is_usable(nic) && verbs_work && !interrupted &&
+         std::ranges::none_of(trials.of_nic(nic.name), rules_out);
+}
+
+// By the route that a job would take of those that work. With Data Direct only the driver knows which GPU is the
+// NIC's own, so any that it worked with will do. A GPU that has no rail yet comes first.
+void choose_gpu(const Facts& facts, const Nic& nic, const std::vector<RailSetup>& earlier_rails, RailSetup& rail) {
+  for (const Route route : jobs_routes(facts, nic)) {
+    std::vector<const Gpu*> gpus;
+    for (const PairState& pair : facts.pairs) {
+      if (pair.nic != &nic || (!pair.is_default && route != Route::data_direct)) continue;
+      const PairTrial& trial = facts.trial(pair);
+      const Outcome enough = trial.host.outcome == Outcome::works ? Outcome::works : Outcome::registers;
+      if (trial.routes[route].outcome == enough) gpus.push_back(pair.gpu);
     }
-    add_findings();
-    return std::move(setup_);
+    if (gpus.empty()) continue;
+    const auto rails_of = [&](const Gpu* gpu) { return std::ranges::count(earlier_rails, gpu, &RailSetup::gpu); };
+    rail.gpu = std::ranges::min(gpus, {}, rails_of);
+    rail.route = route;
+    if (facts.plan.instances.contains(rail.gpu->pci)) rail.mig_instance = facts.plan.instances.at(rail.gpu->pci);
+    return;
   }
+}
 
- private:
-  // A rail that the job's list leaves out is none of the job's concern, unless --nic asks for it.
-  bool is_wanted(const Nic& nic) const {
-    const auto is_used = [&](const Port& port) { return jobs_port_choice(facts_.node, nic, port).used; };
-    const bool used = !facts_.policy.nics.empty() || nic.ports.empty() || std::ranges::any_of(nic.ports, is_used);
-    return used && plan_.is_rail_in_scope(nic) && !plan_.is_withheld(nic);
+void add_rail(const Facts& facts, std::size_t position, const Wishes& wishes, HostSetup& setup) {
+  const Nic& nic = *facts.plan.all_rails[position];
+  RailRecord record{.nic = nic.name,
+                    .pci = nic.pci,
+                    .position = static_cast<std::uint16_t>(position),
+                    .usable = is_testable(facts, nic)};
+  record.most_megabits = static_cast<std::int32_t>(path_rate(facts.node, nic) * 1000);
+  RailSetup rail{.nic = nic};
+  if (const Port* port = port_to_test(facts, nic)) {
+    rail.choice = jobs_port_choice(facts.node, nic, *port);
+    describe_port(*port, rail.choice, record);
+    rail.nic.ports = {*port};
   }
+  if (nic.family == NicFamily::efa) record.medium = Medium::efa;
+  if (record.usable && wishes.gpu_memory) choose_gpu(facts, nic, setup.rails, rail);
+  if (rail.gpu) record.gpu = rail.gpu->pci;
+  setup.record.rails.push_back(std::move(record));
+  setup.rails.push_back(std::move(rail));
+}
 
-  const Port* port_of(const Nic& nic) const {
-    for (const Port& port : nic.ports) {
-      if (has(plan_.named_ports, &port)) return &port;
-    }
-    for (const Port& port : nic.ports) {
-      if (facts_.policy.nics.empty() && !port.down() && jobs_port_choice(facts_.node, nic, port).used) return &port;
-    }
-    return nic.best_port();
-  }
-
-  // An EFA may be unable to reach itself and yet reach others, so it need only have registered memory.
-  bool is_usable(const Nic& nic) const {
-    const Trials& trials = facts_.trials;
-    const auto rules_out = [&](const PairTrial* trial) {
-      if (nic.family == NicFamily::efa) return !trial->host.registered || trial->no_transport;
-      return !trials.control_passed(nic.name);
-    };
-    const bool interrupted = std::ranges::count(trials.interruptions, nic.name, &Interruption::nic) > 0;
-    const bool verbs_work = trials.verbs && !trials.verbs->result.failed();
-    return plan_.is_usable(nic) && verbs_work && !interrupted &&
-           std::ranges::none_of(trials.of_nic(nic.name), rules_out);
-  }
-
-  // By the route that a job would take of those that work. With Data Direct only the driver knows which GPU is the
-  // NIC's own, so any that it worked with will do. A GPU that has no rail yet comes first.
-  void choose_gpu(const Nic& nic, RailSetup& rail) const {
-    for (const Route route : jobs_routes(facts_, nic)) {
-      std::vector<const Gpu*> gpus;
-      for (const PairState& pair : facts_.pairs) {
-        if (pair.nic != &nic || (!pair.is_default && route != Route::data_direct)) continue;
-        const PairTrial& trial = facts_.trial(pair);
-        const Outcome enough = trial.host.outcome == Outcome::works ? Outcome::works : Outcome::registers;
-        if (trial.routes[route].outcome == enough) gpus.push_back(pair.gpu);
-      }
-      if (gpus.empty()) continue;
-      const auto rails_of = [&](const Gpu* gpu) { return std::ranges::count(setup_.rails, gpu, &RailSetup::gpu); };
-      rail.gpu = std::ranges::min(gpus, {}, rails_of);
-      rail.route = route;
-      if (plan_.instances.contains(rail.gpu->pci)) rail.mig_instance = plan_.instances.at(rail.gpu->pci);
-      return;
-    }
-  }
-
-  void add_rail(const Nic& nic, std::size_t position) {
-    RailRecord record{
-        .nic = nic.name, .pci = nic.pci, .position = static_cast<std::uint16_t>(position), .usable = is_usable(nic)};
-    record.most_megabits = static_cast<std::int32_t>(path_rate(facts_.node, nic) * 1000);
-    RailSetup rail{.nic = nic};
-    if (const Port* port = port_of(nic)) {
-      rail.choice = jobs_port_choice(facts_.node, nic, *port);
-      describe_port(*port, rail.choice, record);
-      rail.nic.ports = {*port};
-    }
-    if (nic.family == NicFamily::efa) record.medium = Medium::efa;
-    if (record.usable && wishes_.gpu_memory) choose_gpu(nic, rail);
-    if (rail.gpu) record.gpu = rail.gpu->pci;
-    setup_.record.rails.push_back(std::move(record));
-    setup_.rails.push_back(std::move(rail));
-  }
-
-  // Without GPUs, only the findings about the NICs count.
-  void add_findings() {
-    const auto counts = [&](const Finding& finding) {
-      const auto check = std::ranges::find(registry(), finding.check, &Check::id);
-      return wishes_.gpu_memory || (check != registry().end() && !check->needs_gpu());
-    };
-    std::vector<Finding>& findings = setup_.record.findings;
-    findings = filter(report_.findings, counts);
-    if (!wishes_.gpu_memory || !report_.root_index) return;
-    setup_.record.proven_alone = false;
-    findings.at(*report_.root_index).secondary = false;
-  }
-
-  const Report& report_;
-  const Facts& facts_;
-  const Plan& plan_;
-  const Wishes& wishes_;
-  HostSetup setup_;
-};
+bool holds_without_gpus(const Finding& finding) {
+  const auto check = std::ranges::find(registry(), finding.check, &Check::id);
+  return check != registry().end() && !check->needs_gpu();
+}
 
 }  // namespace
 
 HostSetup set_up_host(const Report& own_check, Rank rank, const Wishes& wishes) {
-  return HostPlanner(own_check, wishes).plan(rank);
+  const Facts& facts = *own_check.facts;
+  HostSetup setup{{.rank = rank,
+                   .rails_on_host = static_cast<std::uint16_t>(facts.plan.all_rails.size()),
+                   .gpus_on_host = static_cast<std::uint16_t>(facts.node.gpus.size()),
+                   .settings = job_settings(facts),
+                   .findings = wishes.gpu_memory ? own_check.findings : filter(own_check.findings, holds_without_gpus),
+                   .proven_alone = !wishes.gpu_memory || !own_check.root_index}};
+  if (!setup.record.proven_alone) setup.record.findings.at(*own_check.root_index).secondary = false;
+  for (std::size_t position = 0; position < facts.plan.all_rails.size() && setup.rails.size() < most::rails;
+       ++position) {
+    if (is_wanted_rail(facts, *facts.plan.all_rails[position])) add_rail(facts, position, wishes, setup);
+  }
+  return setup;
 }
 
 }  // namespace gdr::fabric
