@@ -95,7 +95,7 @@ void Collection::call_hosts_that_lack() {
   }
 }
 
-// A parent that was lost may have taken records with it, so a new one gets them all.
+// A parent that was lost may not have passed its records on, so a new one gets them all.
 void Collection::send_all(Tie& tie) {
   for (const std::optional<HostRecord>& host : records_.hosts()) {
     if (host) tie.connection->send(*host);
@@ -112,8 +112,7 @@ void Collection::dismiss(const Goodbye& goodbye) {
 // A host that could not be called may still call. Where many are missing, no one has had the time to try them all.
 bool Collection::is_awaited(Rank rank) const {
   const std::optional<HostRecord>& host = records_.hosts()[rank];
-  const auto found = records_.absences().find(rank);
-  const Absence* absence = found == records_.absences().end() ? nullptr : &found->second;
+  const Absence* absence = records_.absence_of(rank);
   if (absence && absence->reason == Absence::Reason::lost) return false;
   if (host || seen_in_links_[rank]) return !host || !host->finished;
   if (absence && absence->is_unlike()) return false;

@@ -55,7 +55,7 @@ class Collection {
   std::optional<Goodbye> goodbye_;
 };
 
-// Adds the note if it is a record. Returns whether it was news.
+// Adds the note if it is a record. Returns whether it was new.
 bool add_note(Records& records, const Note& note);
 
 }  // namespace gdr::fabric

@@ -225,7 +225,7 @@ void Connection::end(Absence::Reason reason, const std::string& detail) {
   stream_.reset();
 }
 
-// An attempt that has long been without an answer says more than those that failed before it.
+// An attempt that has long been without an answer is reported in place of those that failed before it.
 void Connection::give_up() {
   const bool unanswered = stream_ && exchange_.now - last_sent_ > exchange_.deadlines.last_try / 2;
   if (unanswered && stream_->was_connected()) return end(Absence::Reason::silent, "");

@@ -2,9 +2,19 @@
 
 #include <deque>
 
-#include "commands/fabric/protocol/participant.hpp"
+#include "commands/fabric/protocol/schedule.hpp"
+#include "commands/fabric/protocol/surroundings.hpp"
 
 namespace gdr::fabric {
+
+// How a host introduces itself.
+struct Identity {
+  Rank rank = 0;
+  Strings names;  // of all hosts, by rank
+  Membership membership;
+  Terms terms;
+  bool writes_a_file = false;  // which other hosts may have been told to write too
+};
 
 // What all connections of one host share.
 struct Exchange {

@@ -50,8 +50,8 @@ struct Denial {
   GDR_FIELDS(knows_key)
 };
 
-// How much longer the sender waits for late hosts, and for the last records. It is sent where there is nothing else to
-// say, so that silence means trouble.
+// How much longer the sender waits for late hosts, and for the last records. It is sent on an idle connection, so that
+// a silent host can be counted as lost.
 struct Countdown {
   std::int32_t join_milliseconds = 0;
   std::int32_t report_milliseconds = 0;

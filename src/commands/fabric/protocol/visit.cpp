@@ -33,7 +33,7 @@ void Visit::step() {
     if (!leads()) connection_->send(*replies);
   }
   if (leads() && has_met() && !said_goodbye_ && awaited_.empty()) lead_on();
-  // The host that hears the goodbye hangs up, so that the last record is not lost with the connection.
+  // The host that receives the goodbye closes the connection, so that the last record is not lost with it.
   if (connection_->is_over() || (said_goodbye_ && !leads())) hang_up();
 }
 
