@@ -1,7 +1,5 @@
 #include "commands/fabric/crew.hpp"
 
-#include "commands/fabric/rail_worker.hpp"
-
 namespace gdr::fabric {
 
 Crew::Crew(Supervisor& supervisor, std::vector<RailSetup> rails, const Deadlines& deadlines,
@@ -71,16 +69,12 @@ std::optional<Replies> Crew::take_replies() {
   return std::exchange(replies_, {});
 }
 
-bool Crew::is_at_work() const {
-  return std::ranges::any_of(hands_, [&](const auto& entry) { return !supervisor_.ending(entry.second.id); });
-}
-
 void Crew::send_home(Seconds patience) {
   const auto start = Clock::now();
+  const auto is_at_work = [&](const auto& entry) { return !supervisor_.ending(entry.second.id); };
   for (const auto& [worker, hand] : hands_) supervisor_.reply(hand.id, "");
-  while (is_at_work() && Clock::now() - start < patience) supervisor_.wait();
-  for (const auto& [worker, hand] : hands_) supervisor_.stop(hand.id);
-  while (is_at_work()) supervisor_.wait();
+  while (std::ranges::any_of(hands_, is_at_work) && Clock::now() - start < patience) supervisor_.wait();
+  supervisor_.stop_all();
   for (auto& [worker, hand] : hands_) {
     if (hand.lock && supervisor_.ending(hand.id)->abandoned) hand.lock->mark_orphaned();
   }

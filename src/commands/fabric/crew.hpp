@@ -18,7 +18,7 @@ class Crew final : public Workers {
   void give(const Orders& orders) override;
   std::optional<Replies> take_replies() override;
 
-  // Asks the workers to end, and kills those that have not when `patience` is over.
+  // Asks the workers to end, and waits up to `patience`. Then it kills all that the supervisor still has.
   void send_home(Seconds patience);
 
  private:
@@ -31,7 +31,6 @@ class Crew final : public Workers {
   std::size_t worker_of(std::size_t rail) const;
   Hand& hand_for(std::size_t rail, bool takes_lock = false);
   void take_replies_of(Hand& hand);
-  bool is_at_work() const;
 
   Supervisor& supervisor_;
   std::vector<RailSetup> rails_;

@@ -25,18 +25,6 @@ std::string home_folder(const Environment& environment) {
   return account ? account->pw_dir : "";
 }
 
-// What the body tells from a worker, and the reason where the worker gave up or hung.
-Observed<std::string> ask_worker(const Examination& examination, double share_of_timeout,
-                                 const std::function<void(Channel&)>& body) {
-  Recording unused;
-  Supervisor supervisor(unused, examination);
-  const Supervisor::Id id = supervisor.start({.body = body, .patience = supervisor.share_of_timeout(share_of_timeout)});
-  while (supervisor.has_workers()) supervisor.wait();
-  const Strings told = supervisor.take_told(id);
-  if (!told.empty()) return told[0];
-  return {Gap::absent, supervisor.ending(id)->interruption.value_or(Interruption{}).detail};
-}
-
 void open_credentials(Channel& channel) {
   while (true) {
     const std::string credential = channel.await();
@@ -53,17 +41,20 @@ Membership find_membership(const Examination& examination) {
   const std::string token(trim(environment.value("GDR_DOCTOR_TOKEN")));
   if (!token.empty()) return {.proof = "GDR_DOCTOR_TOKEN", .key = key_from(token), .names_the_run = true};
 
+  const Seconds timeout(examination.policy.timeout);
   const std::string secret = say("{}{}", munge_label, random_key());
-  const Observed<std::string> credential = ask_worker(examination, 0.15, [&](Channel& channel) {
+  const auto seal = [&](Channel& channel) {
     channel.announce("munge_encode");
     if (const auto sealed = seal_with_munge(secret)) channel.tell(*sealed);
-  });
+  };
+  const Observed<std::string> credential = ask_worker(examination, {.body = seal, .patience = 0.15 * timeout});
   if (credential.known()) return {.proof = "MUNGE credential", .key = key_from(secret), .credential = *credential};
 
-  const Observed<std::string> key = ask_worker(examination, 0.25, [&](Channel& channel) {
+  const auto read_key = [&](Channel& channel) {
     channel.announce("reading the key file");
     channel.tell(key_from_file(home_folder(environment) + "/.gdr-doctor.key"));
-  });
+  };
+  const Observed<std::string> key = ask_worker(examination, {.body = read_key, .patience = 0.25 * timeout});
   if (key.known()) return {.proof = "key file", .key = key_from(*key)};
   throw Refusal(Exit::unknown, say("the key file cannot be used: {}. Or set GDR_DOCTOR_TOKEN to the same secret word "
                                    "on every host",
@@ -82,10 +73,6 @@ std::optional<std::string> MungeOpener::key_in(const std::string& credential) {
   if (supervisor_.ending(*worker_)) return "";
   if (!being_opened_) supervisor_.reply(*worker_, being_opened_.emplace(credential));
   return std::nullopt;
-}
-
-void MungeOpener::stop() {
-  if (worker_) supervisor_.stop(*worker_);
 }
 
 }  // namespace gdr::fabric

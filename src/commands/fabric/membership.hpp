@@ -14,7 +14,6 @@ class MungeOpener final : public CredentialOpener {
   explicit MungeOpener(Supervisor& supervisor) : supervisor_(supervisor) {}
 
   std::optional<std::string> key_in(const std::string& credential) override;
-  void stop();
 
  private:
   Supervisor& supervisor_;

@@ -3,15 +3,6 @@
 #include "commands/fabric/presence.hpp"
 
 namespace gdr::fabric {
-namespace {
-
-void identify_machine(HostRecord& host) {
-  host.machine = trim(read_up_to("/proc/sys/kernel/random/boot_id", 64).value_or(""));
-  struct stat status{};
-  if (stat("/proc/self/ns/net", &status) == 0) host.network_space = std::to_string(status.st_ino);
-}
-
-}  // namespace
 
 // The supervisor's own deadline lies beyond the run's, since workers that are idle when time runs out have not hung.
 Presence::Presence(const Examination& whole, const HostList& list, Fd listener, std::vector<RailSetup> rails,
@@ -23,29 +14,22 @@ Presence::Presence(const Examination& whole, const HostList& list, Fd listener, 
       resolver_(supervisor_, list),
       munge_(supervisor_),
       crew_(supervisor_, std::move(rails), deadlines_, user),
-      network_(std::in_place, std::move(listener), list.hosts, resolver_) {}
+      network_(std::move(listener), list.hosts, resolver_) {}
 
-// The connections are closed before the workers are waited for, so that no other host waits with this one.
-Presence::~Presence() {
-  participant_.reset();
-  network_.reset();
-  try {
-    resolver_.stop();
-    munge_.stop();
-    crew_.send_home(std::min(deadlines_.silence, deadlines_.leave_by - elapsed()));
-    while (supervisor_.has_workers()) supervisor_.wait();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
-  }
+void Presence::end_workers() try {
+  crew_.send_home(std::min(deadlines_.silence, deadlines_.leave_by - elapsed()));
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the workers that are left die with the run
 }
 
 Participant& Presence::take_part(const Identity& identity, HostRecord host, Wishes wishes) {
-  identify_machine(host);
+  host.machine = trim(read_up_to("/proc/sys/kernel/random/boot_id", 64).value_or(""));
+  struct stat status{};
+  if (stat("/proc/self/ns/net", &status) == 0) host.network_space = std::to_string(status.st_ino);
   Participant& participant =
-      participant_.emplace(identity, std::move(host), wishes, deadlines_, Surroundings{*network_, crew_, munge_});
+      participant_.emplace(identity, std::move(host), wishes, deadlines_, Surroundings{network_, crew_, munge_});
   for (participant.step(elapsed()); !participant.over(); participant.step(elapsed())) {
     if (whole_.progress) whole_.progress(participant.progress());
-    std::vector<pollfd> sources = network_->sources();
-    supervisor_.wait(sources);
+    supervisor_.wait(network_.sources());
   }
   return participant;
 }

@@ -7,21 +7,19 @@
 
 namespace gdr::fabric {
 
-// This host's presence in a run: its sockets and workers. It leaves no worker behind.
+// This host's sockets and workers in a run. No worker outlives it.
 class Presence {
  public:
   // The workers drive the rails as `user`.
   Presence(const Examination& whole, const HostList& list, Fd listener, std::vector<RailSetup> rails,
            const std::optional<Account>& user);
-  ~Presence();
-  Presence(const Presence&) = delete;
-  Presence& operator=(const Presence&) = delete;
 
   // Returns when the run is over, and always before the examination's timeout.
   Participant& take_part(const Identity& identity, HostRecord host, Wishes wishes);
 
  private:
   Seconds elapsed() const { return Clock::now() - whole_.start; }
+  void end_workers();
 
   const Examination& whole_;
   Deadlines deadlines_;
@@ -31,7 +29,9 @@ class Presence {
   Resolver resolver_;
   MungeOpener munge_;
   Crew crew_;
-  std::optional<TcpNetwork> network_;
+  // The connections are closed before the workers are waited for, so that no other host waits with this one.
+  Release workers_{[this] { end_workers(); }};
+  TcpNetwork network_;
   std::optional<Participant> participant_;
 };
 

@@ -1,7 +1,5 @@
 #include "commands/fabric/run_hosts.hpp"
 
-#include <unistd.h>
-
 #include "base/errors.hpp"
 #include "base/numbers.hpp"
 #include "commands/fabric/network/resolver.hpp"
@@ -76,7 +74,7 @@ Ranks ranks_of_this_host(const HostList& list, const Examination& examination) {
   Ranks ranks = ranks_named(list, examination.process.environment.value("SLURMD_NODENAME"));
   if (ranks.empty()) ranks = ranks_named(list, own);
   if (ranks.empty()) ranks = ranks_where(list, has_own_first_label);
-  if (ranks.empty()) ranks = ranks_named(list, own_name_by_address(list, examination).value_or(""));
+  if (ranks.empty()) ranks = ranks_named(list, own_name_by_address(list, examination));
   return ranks;
 }
 

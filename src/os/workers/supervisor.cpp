@@ -19,7 +19,7 @@ std::string describe_question(Kind kind, const std::string& key) {
 
 }  // namespace
 
-// The time limit covers killing, reaping and the report, so workers stop two spells of grace before it.
+// The time limit covers killing, reaping and the report, so workers are stopped twice `grace_` before it.
 Supervisor::Supervisor(Recording& recording, const Examination& examination)
     : recording_(recording),
       examination_(examination),
@@ -60,7 +60,7 @@ void Supervisor::reply(Id id, const std::string& line) {
   if (worker != workers_.end()) send(worker->socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-void Supervisor::wait(std::span<pollfd> also) {
+void Supervisor::wait(const std::vector<pollfd>& also) {
   sleep_until_news(also);
   for (auto worker = workers_.begin(); worker != workers_.end();) {
     if (!has_ended(*worker)) {
@@ -81,6 +81,11 @@ void Supervisor::stop(Id id) {
   if (worker != workers_.end() && !worker->killed) kill(*worker);
 }
 
+void Supervisor::stop_all() {
+  for (const Worker& worker : workers_) stop(worker.id);
+  while (has_workers()) wait();
+}
+
 const Ending* Supervisor::ending(Id id) const {
   const auto found = endings_.find(id);
   return found == endings_.end() ? nullptr : &found->second;
@@ -96,7 +101,7 @@ Supervisor::Call Supervisor::Worker::oldest_call() const {
   return oldest == calls.end() ? Call{"a worker's own work"} : oldest->second;
 }
 
-void Supervisor::sleep_until_news(std::span<pollfd> also) {
+void Supervisor::sleep_until_news(const std::vector<pollfd>& also) {
   using std::chrono::milliseconds;
   milliseconds longest(5);
   std::vector<pollfd> sources{{.fd = child_signals_.get(), .events = POLLIN}};
@@ -109,9 +114,8 @@ void Supervisor::sleep_until_news(std::span<pollfd> also) {
       sources.push_back({.fd = worker.socket.get(), .events = POLLIN});
     }
   }
-  sources.insert(sources.end(), also.begin(), also.end());
+  append(sources, also);
   poll(sources.data(), sources.size(), static_cast<int>(longest.count()));
-  std::ranges::copy(std::span(sources).last(also.size()), also.begin());
   signalfd_siginfo signal{};
   if (sources[0].revents != 0 && read(child_signals_.get(), &signal, sizeof signal) < 0) child_signals_ = Fd();
 }
@@ -243,6 +247,16 @@ void Supervisor::show_progress() const {
   if (slowest == workers_.end()) return examination_.progress("another run's lock");
   const Call call = slowest->oldest_call();
   examination_.progress(std::string(trim(say("{} {} {}", call.name, slowest->job.gpu, call.nic))));
+}
+
+Observed<std::string> ask_worker(const Examination& examination, Job job) {
+  Recording unused;
+  Supervisor supervisor(unused, examination);
+  const Supervisor::Id id = supervisor.start(std::move(job));
+  while (supervisor.has_workers()) supervisor.wait();
+  const Strings told = supervisor.take_told(id);
+  if (!told.empty()) return told[0];
+  return {Gap::absent, supervisor.ending(id)->interruption.value_or(Interruption{}).detail};
 }
 
 }  // namespace gdr

@@ -4,7 +4,6 @@
 
 #include <deque>
 #include <list>
-#include <span>
 
 #include "checks/proof/trials.hpp"
 #include "os/workers/worker.hpp"
@@ -31,12 +30,14 @@ class Supervisor {
   // Sends a line for the worker's Channel::await. It is dropped if the worker has ended.
   void reply(Id id, const std::string& line);
   // Waits some milliseconds at most. Takes in what has come, kills workers that are late, reaps those that have ended.
-  // It also wakes for the caller's own descriptors, and fills in their `revents`.
-  void wait(std::span<pollfd> also = {});
+  // It also wakes for the caller's own descriptors.
+  void wait(const std::vector<pollfd>& also = {});
   // What the worker has told with Channel::tell since the last call, oldest first.
   Strings take_told(Id id);
   // Kills a worker that is no longer needed, and notes no interruption.
   void stop(Id id);
+  // Stops every worker, and waits until all have ended.
+  void stop_all();
   // Null while the worker runs.
   const Ending* ending(Id id) const;
   bool has_workers() const { return !workers_.empty(); }
@@ -72,7 +73,7 @@ class Supervisor {
     Ending ending;
   };
 
-  void sleep_until_news(std::span<pollfd> also);
+  void sleep_until_news(const std::vector<pollfd>& also);
   void receive(Worker& worker);
   void handle(Worker& worker, WorkerMessage& message);
   void interrupt(Worker& worker, Interruption::Reason reason, const Call& call, const std::string& detail);
@@ -96,5 +97,8 @@ class Supervisor {
   Id last_id_ = 0;
   std::size_t interruptions_ = 0;
 };
+
+// Runs one job to its end. Returns the first thing that it told, or else a gap whose source says what interrupted it.
+Observed<std::string> ask_worker(const Examination& examination, Job job);
 
 }  // namespace gdr

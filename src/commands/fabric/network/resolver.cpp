@@ -8,15 +8,15 @@ namespace {
 constexpr Seconds ask_again_after{1};
 
 // Tells the first name that has an address of this machine. Returns whether asking again could give another answer.
-bool search_for_own_name(Channel& channel, const Strings& names) {
+bool search_for_own_name(Channel& channel, const HostList& list) {
   channel.announce("the look-up of this host in the list");
   const Strings own = own_addresses();
   bool some_unknown = false;
-  for (const std::string& name : names) {
-    const Strings addresses = resolve(name);
+  for (const HostAddress& host : list.hosts) {
+    const Strings addresses = resolve(host.name);
     some_unknown = some_unknown || addresses.empty();
     if (std::ranges::find_first_of(addresses, own) == addresses.end()) continue;
-    channel.tell(name);
+    channel.tell(host.name);
     return false;
   }
   return some_unknown;
@@ -44,23 +44,11 @@ Strings Resolver::addresses_of(const std::string& name) {
   return entry.addresses;
 }
 
-void Resolver::stop() {
-  for (const auto& [name, entry] : entries_) {
-    if (entry.worker) supervisor_.stop(*entry.worker);
-  }
-}
-
-std::optional<std::string> own_name_by_address(const HostList& list, const Examination& examination) {
-  const Strings names = collect(list.hosts, [](const HostAddress& host) { return host.name; });
-  Recording unused;
-  Supervisor supervisor(unused, examination);
-  const Supervisor::Id id = supervisor.start({.body = [&](Channel& channel) {
-    while (search_for_own_name(channel, names)) std::this_thread::sleep_for(ask_again_after / 2);
-  }});
-  while (supervisor.has_workers()) supervisor.wait();
-  const Strings told = supervisor.take_told(id);
-  if (told.empty()) return std::nullopt;
-  return told[0];
+std::string own_name_by_address(const HostList& list, const Examination& examination) {
+  const auto search = [&](Channel& channel) {
+    while (search_for_own_name(channel, list)) std::this_thread::sleep_for(ask_again_after / 2);
+  };
+  return ask_worker(examination, {.body = search}).value_or("");
 }
 
 }  // namespace gdr::fabric

@@ -12,8 +12,6 @@ class Resolver {
 
   // What is known so far; it never waits. Asking starts a look-up where the answer is lacking or old.
   Strings addresses_of(const std::string& name);
-  // Kills the look-ups that are still under way.
-  void stop();
 
  private:
   struct Entry {
@@ -28,7 +26,7 @@ class Resolver {
 };
 
 // The first name in the list that stands for an address of this machine. It waits for names that do not resolve yet,
-// until the examination's timeout.
-std::optional<std::string> own_name_by_address(const HostList& list, const Examination& examination);
+// until the examination's timeout. Empty where there is none.
+std::string own_name_by_address(const HostList& list, const Examination& examination);
 
 }  // namespace gdr::fabric
