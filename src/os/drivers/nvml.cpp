@@ -25,76 +25,56 @@ class GpuSurvey {
 
   void run(const std::string& instance) {
     nvml::Device whole = nullptr;
-    if (ask(nvml::by_address, gpu_.pci.c_str(), &whole).failed()) return;
+    if (ask(nvml::by_address, gpu_.pci.c_str(), &whole) != 0) return;
     nvml::Device given = whole;
-    if (!instance.empty() && ask(nvml::by_uuid, instance.c_str(), &given).failed()) given = whole;
+    if (!instance.empty() && ask(nvml::by_uuid, instance.c_str(), &given) != 0) given = whole;
     keep(state_.processes, count_processes(given));
-    keep(state_.memory_used, used_memory(given));
-    keep(state_.mig, is_in_mig_mode(whole));
-    keep(state_.vgpu, is_virtual(whole));
-    keep(state_.bar1_free, free_bar1(given));
-    keep(state_.vbios, vbios(whole));
-    keep(state_.recovery_action, recovery_action(whole));
+
+    nvml::MemoryUse memory{.version = nvml::memory_use_version};
+    if (ask(nvml::memory_use, given, &memory) == 0) keep(state_.memory_used, static_cast<std::int64_t>(memory.used));
+
+    unsigned mig = 0;
+    unsigned pending_mig = 0;
+    if (ask(nvml::mig_mode, whole, &mig, &pending_mig) == 0) keep(state_.mig, mig == nvml::mig_enabled);
+
+    int virtualization = 0;
+    if (ask(nvml::virtualization, whole, &virtualization) == 0)
+      keep(state_.vgpu, virtualization == nvml::virtualization_vgpu);
+
+    nvml::Bar1 bar1{};
+    if (ask(nvml::bar1, given, &bar1) == 0) keep(state_.bar1_free, static_cast<std::int64_t>(bar1.free));
+
+    std::array<char, nvml::vbios_version_size + 1> vbios{};
+    if (ask(nvml::vbios_version, whole, vbios.data(), nvml::vbios_version_size) == 0) keep(state_.vbios, vbios.data());
+
+    nvml::FieldValue action{.field = nvml::recovery_action_field};  // older drivers do not have it
+    if (ask(nvml::field_values, whole, 1, &action) == 0 && action.result == 0)
+      keep(state_.recovery_action, static_cast<int>(action.value));
   }
 
  private:
   template <class Member>
-  void keep(Member& member, const Member& value) {
+  void keep(Member& member, const std::type_identity_t<Member>& value) {
     member = value;
     channel_.record({.step = Step::gpu_state, .gpu = gpu_.pci}, state_);
   }
 
-  // Any call may be the one that finds the GPU gone.
+  // Returns NVML's result, which is 0 for success. Any call may be the one that finds the GPU gone.
   template <class Signature, class... Arguments>
-  CallResult ask(Symbol<Signature> symbol, Arguments... arguments) {
-    CallResult result = library_.attempt(symbol, arguments...);
-    if (result.code == nvml::gpu_is_lost) keep(state_.lost, true);
-    return result;
+  int ask(Symbol<Signature> symbol, Arguments... arguments) {
+    const int code = library_.attempt(symbol, arguments...).code;
+    if (code == nvml::gpu_is_lost) keep(state_.lost, true);
+    return code;
   }
 
   std::optional<int> count_processes(nvml::Device device) {
     for (const auto& symbol : nvml::processes) {
       unsigned count = 0;
-      const int code = ask(symbol, device, &count, nullptr).code;
+      const int code = ask(symbol, device, &count, nullptr);
       if (code == 0 || code == nvml::insufficient_size) return static_cast<int>(count);
       if (code != CallResult::missing) break;
     }
     return std::nullopt;
-  }
-
-  std::optional<std::int64_t> used_memory(nvml::Device device) {
-    nvml::MemoryUse memory{.version = nvml::memory_use_version};
-    if (ask(nvml::memory_use, device, &memory).failed()) return std::nullopt;
-    return static_cast<std::int64_t>(memory.used);
-  }
-
-  bool is_in_mig_mode(nvml::Device device) {
-    unsigned current = 0;
-    unsigned pending = 0;
-    return !ask(nvml::mig_mode, device, &current, &pending).failed() && current == nvml::mig_enabled;
-  }
-
-  bool is_virtual(nvml::Device device) {
-    int mode = 0;
-    return !ask(nvml::virtualization, device, &mode).failed() && mode == nvml::virtualization_vgpu;
-  }
-
-  std::optional<std::int64_t> free_bar1(nvml::Device device) {
-    nvml::Bar1 bar1{};
-    if (ask(nvml::bar1, device, &bar1).failed()) return std::nullopt;
-    return static_cast<std::int64_t>(bar1.free);
-  }
-
-  // Older drivers do not have the field.
-  std::optional<int> recovery_action(nvml::Device device) {
-    nvml::FieldValue action{.field = nvml::recovery_action_field};
-    if (ask(nvml::field_values, device, 1, &action).failed() || action.result != 0) return std::nullopt;
-    return static_cast<int>(action.value);
-  }
-
-  std::string vbios(nvml::Device device) {
-    std::array<char, nvml::vbios_version_size + 1> text{};
-    return ask(nvml::vbios_version, device, text.data(), nvml::vbios_version_size).failed() ? "" : text.data();
   }
 
   Channel& channel_;
