@@ -11,7 +11,7 @@ extern const Check proof_control;
 
 namespace {
 
-// A twin that came past the point at which this attempt failed.
+// A NIC of the same model and role that passed the step at which this attempt failed.
 const Nic* twin_that_passed(const Facts& facts, const Nic& nic, const Attempt& failed) {
   const auto came_further = [&](const PairTrial* trial) {
     return trial->host.outcome == Outcome::works || (trial->host.registered && !failed.registered);
@@ -76,7 +76,7 @@ Finding control_failed(const Facts& facts, const Nic& nic, const Attempt& host, 
       .evidence = {{failed_step(host) + " on host memory", host.text()}},
       .secondary = true};
   if (fault == Code::host_pin_failed) word_pinning(host, finding);
-  // A transfer that never completes may only have met a loaded machine.
+  // A transfer that never completes may only be due to a loaded machine.
   const bool conclusive = facts.plan.is_usable(nic) && !host.stalled;
   const Nic* twin = conclusive ? twin_that_passed(facts, nic, host) : nullptr;
   if (!facts.plan.is_rail(nic)) {

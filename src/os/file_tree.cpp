@@ -98,7 +98,10 @@ std::optional<Gap> FileTree::scan(const std::string& path, std::int64_t limit,
   const int error = read_all(fd.get(), 64 * KiB, [&](std::string_view piece) {
     size += std::ssize(piece);
     const std::size_t whole = piece.rfind('\n') + 1;
-    if (whole > 0) take(block.append(piece.substr(0, whole))), block.clear();
+    if (whole > 0) {
+      take(block.append(piece.substr(0, whole)));
+      block.clear();
+    }
     block.append(piece.substr(whole));
     if (std::ssize(block) > limits::tree_file) size = limit + 1;
     return size <= limit;

@@ -8,7 +8,7 @@
 
 namespace gdr {
 
-// The one door to a machine's files. Links are resolved here, as if the root were "/", so none leads out of a sysroot.
+// All of a machine's files are read here. Links are resolved as if the root were "/", so none leads out of a sysroot.
 class FileTree {
  public:
   explicit FileTree(std::string root) : root_(std::move(root)) {}

@@ -108,7 +108,7 @@ void read_text(const std::string& name, PeekedStream& stream, const TakePiece& t
   for (auto piece = stream.pull(); !piece.empty(); piece = stream.pull()) take(piece);
 }
 
-// Goes through one input, and holds it to the limits.
+// Goes through one input, and enforces the limits.
 class InputWalk {
  public:
   InputWalk(const std::string& path, const TextVisitor& visitor)
@@ -163,13 +163,12 @@ class InputWalk {
     }
     if (depth >= limits::packing_depth) refuse_input(text.name, say("lies within more than {} archives", depth));
     Unpacker unpacker(text.name, [&] { return stream.pull(); });
-    const Pull unpacked = [&] { return unpacker.pull(); };
     const auto first = unpacker.next_member();
     if (first && !first->path.empty()) {
       visit_archive(unpacker, first, text, depth);
       return;
     }
-    PeekedStream content(first ? Pull([&] { return count_bytes(unpacked()); }) : Pull([] { return ""; }));
+    PeekedStream content(first ? Pull([&] { return count_bytes(unpacker.pull()); }) : Pull([] { return ""; }));
     visit_text(content, text);
   }
 

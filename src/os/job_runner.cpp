@@ -8,7 +8,6 @@
 
 #include <csignal>
 #include <cstring>
-#include <system_error>
 
 #include "base/algorithms.hpp"
 #include "base/quoting.hpp"

@@ -1,4 +1,4 @@
-// Every step works on the descriptor of the file's folder, so a link that is planted meanwhile leads nowhere.
+// Every step works on the descriptor of the file's folder, so a link that is made meanwhile is not followed.
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/stat.h>

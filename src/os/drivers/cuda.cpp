@@ -17,7 +17,7 @@ DriverLibrary load_cuda(Channel& channel, const Gpu& gpu, const std::string& ins
 }  // namespace
 
 void confine_cuda(const Gpu& gpu, const std::string& instance) {
-  // With one GPU in sight CUDA starts sooner, and a sick neighbour cannot stop it.
+  // With one GPU visible CUDA starts sooner, and a fault of another GPU cannot stop it.
   const std::string& uuid = instance.empty() ? gpu.uuid : instance;
   if (uuid.empty()) {
     unsetenv("CUDA_VISIBLE_DEVICES");

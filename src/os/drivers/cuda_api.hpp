@@ -5,7 +5,7 @@
 
 #include "os/shared_library.hpp"
 
-// The part of the CUDA driver API that we use. tests/abi holds it against NVIDIA's own cuda.h.
+// The part of the CUDA driver API that we use. tests/abi compares it with NVIDIA's own cuda.h.
 namespace gdr::cu {
 
 using Result = int;

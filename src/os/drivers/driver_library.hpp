@@ -26,7 +26,7 @@ struct Owned {
   T* operator->() const { return pointer; }
 };
 
-// The way into a driver's library: every call is announced, and every failure is recorded. Several threads may use
+// Calls a driver's library: every call is announced, and every failure is recorded. Several threads may use
 // it, and a copy is cheap.
 class DriverLibrary {
  public:

@@ -7,11 +7,10 @@ constexpr int most_entries_tried = 8;
 
 // Two limited members of a partition cannot talk, not even when they are the same port.
 int partition_with_full_membership(Adapter& adapter, const PortState& state) {
-  constexpr int full_member = 0x8000;
   for (int index = 0; index < std::min(state.partition_count, most_entries_tried); ++index) {
     const std::optional<int> key = adapter.partition_key(index);
     if (!key) break;
-    if (*key > full_member) return index;
+    if (is_full_member(*key)) return index;
   }
   return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "os/shared_library.hpp"
 
-// The part of NVML that we use. tests/abi holds it against NVIDIA's own nvml.h.
+// The part of NVML that we use. tests/abi compares it with NVIDIA's own nvml.h.
 namespace gdr::nvml {
 
 using Result = int;

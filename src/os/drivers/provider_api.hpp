@@ -8,7 +8,7 @@
 #include "os/shared_library.hpp"
 
 // The parts of libmlx5 and libefa that we use. The headers of older distributions lack some of them, so they are
-// declared here, and tests/abi holds them against those of a recent rdma-core.
+// declared here, and tests/abi compares them with those of a recent rdma-core.
 namespace gdr::mlx5 {
 
 constexpr const char* soname = "libmlx5.so.1";

@@ -57,7 +57,7 @@ std::optional<Completion> QueuePair::await(Seconds patience) {
   DriverLibrary::require(port_.verbs.guarded("ibv_poll_cq", [&] {
     const auto start = Clock::now();
     while (!done()) {
-      // The clock is read before the poll, so that a worker that was not scheduled still gets a last look.
+      // The clock is read before the poll, so that a worker that was not scheduled still polls once more.
       const Seconds waited = Clock::now() - start;
       const int polled = ibv_poll_cq(completions_.pointer, 1, &last);
       if (polled < 0) return -polled;

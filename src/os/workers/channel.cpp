@@ -35,7 +35,7 @@ void report_crash(int signal) {
 
 }  // namespace
 
-// Without its parent, a worker has no one to work for.
+// A worker exits where it cannot reach its parent.
 void Channel::send(WorkerMessage message) {
   message.thread = thread_number;
   const std::scoped_lock lock(sending_);

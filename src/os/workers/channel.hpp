@@ -11,7 +11,7 @@ namespace gdr {
 
 using Task = std::function<void()>;
 
-// A worker's line to its parent. Each call is announced before it is made, so that a hang or a crash has a name.
+// A worker's socket to its parent. Each call is announced before it is made, so that a hang or a crash can be named.
 // The threads of `side_by_side` share it, and the parent follows each of them on its own.
 class Channel {
  public:
@@ -19,7 +19,7 @@ class Channel {
 
   void announce(const std::string& call, const std::string& nic = "");
   void announce_question(Kind kind, const std::string& key);
-  // This thread will wait for another, so a hang from here on is not its doing.
+  // This thread will wait for another, so it is not named for a hang from here on.
   void announce_idle();
   // From here to the next announcement, a crash of this thread is ours and not a library's.
   static void note_return();

@@ -44,7 +44,7 @@ GpuLock::State GpuLock::try_acquire() {
   if (!workers_) return State::acquired;
   if (!set_run_lock(F_WRLCK)) return State::held_by_run;
   if (flock(workers_.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
-    clear_mark();
+    if (read_mark(run_)) std::ignore = ftruncate(run_.get(), 0);
     return State::acquired;
   }
   mark_orphaned();
@@ -55,11 +55,6 @@ GpuLock::State GpuLock::try_acquire() {
 void GpuLock::mark_orphaned() {
   if (!run_ || read_mark(run_)) return;
   if (lseek(run_.get(), 0, SEEK_SET) == 0) write_all(run_.get(), say("{}\n", seconds_since_boot()));
-}
-
-void GpuLock::clear_mark() {
-  if (!read_mark(run_)) return;
-  [[maybe_unused]] const int result = ftruncate(run_.get(), 0);
 }
 
 Seconds GpuLock::orphan_age() const {

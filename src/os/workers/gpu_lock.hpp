@@ -29,7 +29,6 @@ class GpuLock {
 
  private:
   bool set_run_lock(short type);
-  void clear_mark();
 
   std::string path_;
   Fd run_;

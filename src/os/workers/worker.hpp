@@ -25,7 +25,7 @@ struct Job {
   Priority priority = Priority::normal;
 };
 
-// In the child of a fork: cuts it loose from the caller's descriptors, ties its life to the parent's, runs the job.
+// In the child of a fork: closes the caller's descriptors, asks to be killed with the parent, and runs the job.
 [[noreturn]] void run_worker(const Job& job, int socket, pid_t parent);
 
 // Takes the user's groups and real ids, and keeps the effective ones.

@@ -119,16 +119,12 @@ Strings resolve(const std::string& name) {
 }
 
 std::string slurm_address(const std::string& node) {
-  constexpr std::string_view field = "NodeAddr=";
   auto [output, childs_end] = connected_sockets();
   if (!output) return "";
   const pid_t child = start_scontrol(node, Fd(std::move(childs_end)));  // our copy of that end is closed at once
   const std::string text = read_up_to(output, 64 * KiB).value_or("");
   if (child > 0) waitpid(child, nullptr, 0);
-  for (const std::string& word : words(text)) {
-    if (word.starts_with(field)) return word.substr(field.size());
-  }
-  return "";
+  return std::string(word_after(text, "NodeAddr=", " \t\r\n"));
 }
 
 Strings own_addresses() {
