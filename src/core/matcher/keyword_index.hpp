@@ -19,8 +19,9 @@ inline bool starts_with_phrase(std::string_view text, std::string_view phrase) {
 
 // Finds hundreds of keywords in one pass over a text, in any case.
 //
-// It looks at the text in groups of four bytes. However a keyword lies in the text, one group falls on its first seven
-// bytes, so the index holds the four groups that start at each keyword's first four bytes.
+// It looks at the text in groups of four bytes. A keyword can lie across them in four ways, and for each way the index
+// holds one group that then falls inside the keyword. It takes the group that the fewest keywords have, since a common
+// one such as "nccl" would make every line pay for dozens of comparisons.
 class KeywordIndex {
  public:
   // The keywords are in lower case, and outlive the index.
@@ -60,20 +61,36 @@ class KeywordIndex {
   // Knuth's multiplicative hash.
   static std::size_t bucket_of(std::uint32_t group) { return (group * 2654435761U) >> (32 - bucket_bits); }
 
+  void add(Entry entry);
+
   const Strings& keywords_;
   std::vector<Entry> entries_{1};
   std::array<std::uint16_t, std::size_t{1} << bucket_bits> buckets_{};
 };
 
 inline KeywordIndex::KeywordIndex(const Strings& keywords) : keywords_(keywords) {
-  for (std::size_t keyword = 0; keyword < keywords.size(); ++keyword) {
-    for (std::size_t offset = 0; offset < group_size; ++offset) {
-      const std::uint32_t group = group_at(keywords[keyword].data() + offset);
-      std::uint16_t& bucket = buckets_.at(bucket_of(group));
-      entries_.push_back({.group = group, .keyword = keyword, .offset = offset, .next = bucket});
-      bucket = static_cast<std::uint16_t>(entries_.size() - 1);
+  std::vector<std::uint16_t> uses(buckets_.size());
+  for (const std::string& keyword : keywords) {
+    for (std::size_t at = 0; at + group_size <= keyword.size(); ++at) ++uses[bucket_of(group_at(&keyword[at]))];
+  }
+  for (std::size_t number = 0; number < keywords.size(); ++number) {
+    const std::string& keyword = keywords[number];
+    const auto uses_at = [&](std::size_t offset) { return uses[bucket_of(group_at(&keyword[offset]))]; };
+    for (std::size_t way = 0; way < group_size; ++way) {
+      std::size_t rarest = way;
+      for (std::size_t at = way; at + group_size <= keyword.size(); at += group_size) {
+        if (uses_at(at) <= uses_at(rarest)) rarest = at;
+      }
+      add({.group = group_at(&keyword[rarest]), .keyword = number, .offset = rarest});
     }
   }
+}
+
+inline void KeywordIndex::add(Entry entry) {
+  std::uint16_t& bucket = buckets_.at(bucket_of(entry.group));
+  entry.next = bucket;
+  bucket = static_cast<std::uint16_t>(entries_.size());
+  entries_.push_back(entry);
 }
 
 }  // namespace gdr
