@@ -26,19 +26,25 @@ std::size_t start_of_prefix(std::string_view text) {
   return text.rfind(' ', bracket - 1) + 1;
 }
 
+constexpr std::string_view xid_label = "NVRM: Xid";
+
+// A message has one label.
+bool starts_with_label(std::string_view text) {
+  return text.starts_with("NCCL INFO ") || text.starts_with("NCCL WARN ") || text.starts_with("UCX  ") ||
+         text.starts_with(xid_label);
+}
+
 // Where further messages start in a line whose newlines were lost, or that several processes wrote at once. In order.
 std::vector<std::size_t> later_message_starts(std::string_view line) {
-  constexpr std::string_view xid = "NVRM: Xid";
-  // Each of these stands once in a message.
-  std::vector<std::size_t> labels;
-  for (const std::string_view label : {std::string_view("NCCL INFO "), {"NCCL WARN "}, {"UCX  "}, xid}) {
-    for (auto at = line.find(label); at != line.npos; at = line.find(label, at + 1)) labels.push_back(at);
-  }
-  std::ranges::sort(labels);
   std::vector<std::size_t> starts;
-  for (std::size_t i = 1; i < labels.size(); ++i) {
-    const std::string_view between = line.substr(labels[i - 1], labels[i] - labels[i - 1]);
-    starts.push_back(line.substr(labels[i]).starts_with(xid) ? labels[i] : labels[i - 1] + start_of_prefix(between));
+  std::size_t last_label = line.npos;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const bool may_be_label = line[at] == 'N' || line[at] == 'U';
+    if (!may_be_label || !starts_with_label(line.substr(at))) continue;
+    const std::size_t previous = std::exchange(last_label, at);
+    if (previous == line.npos) continue;
+    const std::string_view between = line.substr(previous, at - previous);
+    starts.push_back(line.substr(at).starts_with(xid_label) ? at : previous + start_of_prefix(between));
   }
   return starts;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "commands/explain/explain.hpp"
 #include "commands/explain/hosts.hpp"
@@ -42,6 +43,11 @@ class MessageTally {
   template <class Value>
   using ByName = std::map<std::string, Value, std::less<>>;
 
+  // Lets a table be searched without copying the name.
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   struct Group {
     LogMessage message;
     std::int64_t count = 0;
@@ -62,7 +68,7 @@ class MessageTally {
   std::optional<Match> match_for(const Group& group, std::string_view suspect) const;
 
   std::map<std::pair<const Rule*, std::string_view>, Group> groups_;  // by rule and hint
-  std::map<Sign, std::set<std::string, std::less<>>> hosts_by_sign_;
+  std::map<Sign, std::unordered_set<std::string, NameHash, std::equal_to<>>> hosts_by_sign_;
   ByName<std::string> host_by_address_;
   std::set<std::pair<std::string, std::string>> lost_peers_;  // a peer, and a host that lost it
   ProcessTable processes_;
