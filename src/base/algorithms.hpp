@@ -30,15 +30,18 @@ void append(std::vector<Item>& items, const std::vector<Item>& more) {
 }
 
 template <class Item, class Test>
-std::vector<Item> filter(std::vector<Item> items, Test keep) {
-  std::erase_if(items, [&](const Item& item) { return !keep(item); });
-  return items;
+std::vector<Item> filter(const std::vector<Item>& items, Test keep) {
+  std::vector<Item> kept;
+  for (const Item& item : items) {
+    if (keep(item)) kept.push_back(item);
+  }
+  return kept;
 }
 
 template <class Range, class Function>
 auto collect(const Range& range, Function function) {
   std::vector<std::decay_t<decltype(function(*std::begin(range)))>> results;
-  std::transform(std::begin(range), std::end(range), std::back_inserter(results), function);
+  for (const auto& item : range) results.push_back(function(item));
   return results;
 }
 

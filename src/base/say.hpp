@@ -10,7 +10,7 @@ std::string vsay(fmt::string_view format, fmt::format_args arguments);
 
 // fmt::format, with fmt's implementation compiled once instead of in every file.
 template <class... Arguments>
-std::string say(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+std::string say(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) {
   return vsay(format, fmt::make_format_args(arguments...));
 }
 
