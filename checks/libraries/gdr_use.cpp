@@ -80,10 +80,7 @@ PairStates nearest_pairs(const PairStates& pairs) {
 }
 
 PairStates best_pairs(const PairStates& pairs) {
-  const auto rank = [](const PairState* pair) {
-    const Port* port = pair->nic->best_port();
-    return port ? port->gigabits.value_or(0) : 0;
-  };
+  const auto rank = [](const PairState* pair) { return pair->nic->gigabits(); };
   const PairStates nearest = nearest_pairs(pairs);
   const double fastest = std::ranges::max(collect(nearest, rank));
   return filter(nearest, [&](const PairState* pair) { return rank(pair) == fastest; });

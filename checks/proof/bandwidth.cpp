@@ -68,8 +68,7 @@ Finding rail_moves_nothing(const Nic& nic, double expected) {
 void report_untimed_rails(const Facts& facts, double expected, CheckResult& out) {
   for (const Nic* nic : ignored_dead_rails(facts)) out.add(rail_moves_nothing(*nic, expected));
   for (const Nic* nic : facts.plan.rails) {
-    const Port* port = nic->best_port();
-    const bool lacks_address = port && port->lacks_gid() && !port->switchdev;
+    const bool lacks_address = nic->port().lacks_gid() && !nic->port().switchdev;
     if (lacks_address && !facts.plan.is_withheld(*nic)) out.add(rail_moves_nothing(*nic, expected));
   }
 }

@@ -9,8 +9,7 @@ namespace {
 using State = RouteState::State;
 
 Verdict pair_verdict_from_files(const Node& node, const PairState& pair) {
-  const Port* port = pair.nic->best_port();
-  const bool link_seen = port && port->active() && pair.nic->link_usable();
+  const bool link_seen = pair.nic->port().active() && pair.nic->link_usable();
   const bool driver_seen = node.module("nvidia").loaded() && !lacks_driver(node, *pair.gpu);
   return pair.any_route_is(State::plausible) && link_seen && driver_seen ? Verdict::likely_ready : Verdict::unknown;
 }
@@ -63,10 +62,7 @@ std::vector<Evidence> unseen_files(const Facts& facts) {
   note(node.module("nvidia").running, "/proc/modules");
   note(node.driver.flavour, "/proc/driver/nvidia/version");
   note(node.stack.verbs_running, "/sys/class/infiniband_verbs");
-  for (const Pair& pair : facts.plan.default_pairs()) {
-    const Port* port = pair.nic->best_port();
-    note(port ? port->state : Answer(), "the NIC's ports");
-  }
+  for (const Pair& pair : facts.plan.default_pairs()) note(pair.nic->port().state, "the NIC's ports");
   return unseen;
 }
 

@@ -37,7 +37,7 @@ bool nvshmem_admits(const std::optional<Setting>& list, const Nic& nic) {
   if (!list) return true;
   const bool excludes = list->value.starts_with('^');
   const Strings entries = split(list->value.substr(excludes ? 1 : 0), ",");
-  const int port = nic.best_port() ? nic.best_port()->number : 1;
+  const int port = nic.port().number;
   const auto matches = [&](const std::string& entry) {
     const auto [name, rest] = cut(entry, ':');
     return name == nic.name && (rest.empty() || parse_integer(cut(rest, ':').first) == port);
@@ -174,8 +174,7 @@ const Check jobs_ibgda{
 };
 
 bool has_roce_rail(const Facts& facts) {
-  return std::ranges::any_of(facts.plan.rails,
-                             [](const Nic* nic) { return nic->best_port() && nic->best_port()->ethernet(); });
+  return std::ranges::any_of(facts.plan.rails, [](const Nic* nic) { return nic->port().ethernet(); });
 }
 
 constexpr std::array nvshmem_defects{Defect{"3.4.5", "3.5.19", nvshmem::unset_address_handle,

@@ -21,7 +21,7 @@ class VerbsAdapter final : public Adapter {
   VerbsAdapter(const DriverLibrary& verbs, ibv_device* device, const Nic& nic)
       : verbs_(verbs.about({.nic = nic.name})),
         is_efa_(nic.family == NicFamily::efa),
-        port_(static_cast<std::uint8_t>(nic.best_port() ? nic.best_port()->number : 1)),
+        port_(static_cast<std::uint8_t>(nic.port().number)),
         context_(verbs_.own(verbs_.create(GDR_VERB(ibv_open_device), device), GDR_VERB(ibv_close_device))),
         domain_(verbs_.own(verbs_.create(GDR_VERB(ibv_alloc_pd), context_.pointer), GDR_VERB(ibv_dealloc_pd))) {}
 

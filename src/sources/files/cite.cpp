@@ -91,7 +91,7 @@ Strings commands_to_ask_for(const Ticket& ticket, const Facts& facts, const Find
   const bool hardware_decides =
       root_cause && has(std::array{Code::no_gpu, Code::gpu_unsupported, Code::no_rdma_nic}, root_cause->code);
   if (hardware_decides) return {};
-  const auto state_is_seen = [](const Nic& nic) { return nic.best_port() && nic.best_port()->state.known(); };
+  const auto state_is_seen = [](const Nic& nic) { return nic.port().state.known(); };
   const auto is_efa = [](const Nic& nic) { return nic.family == NicFamily::efa; };
   const bool shows_ports =
       node.nics_listed.absent() || (node.nics_listed.is(true) && std::ranges::all_of(node.nics, state_is_seen));

@@ -33,7 +33,7 @@ std::string ucx_devices(const LibraryTask& task, const ucx::Settings& settings) 
   if (admitted.empty()) return "lo";
   const auto drawbacks = [&](const Nic* nic) {
     const auto apart = distance(task.node.function(task.gpu.pci), task.node.function(nic->pci));
-    return std::pair(apart.value_or(Distance::sys), nic->best_port() ? -nic->best_port()->gigabits.value_or(0) : 0);
+    return std::pair(apart.value_or(Distance::sys), -nic->gigabits());
   };
   const Nic* best = std::ranges::min(admitted, {}, drawbacks);
   return say("{}:{},lo", best->name, settings.port_of(*best).value_or(1));
