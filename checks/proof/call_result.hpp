@@ -8,15 +8,11 @@ namespace gdr {
 
 namespace cuda_result {
 constexpr int out_of_memory = 2;
-constexpr int stub_library = 34;
 constexpr int device_unavailable = 46;
 constexpr int no_device = 100;
 constexpr int invalid_device = 101;
 constexpr int ecc_uncorrectable = 214;
 constexpr int nvlink_uncorrectable = 220;
-constexpr int system_not_ready = 802;
-constexpr int driver_mismatch = 803;
-constexpr int compat_not_supported = 804;
 constexpr int first_of_mps = 805;
 constexpr int last_of_mps = 810;
 }  // namespace cuda_result

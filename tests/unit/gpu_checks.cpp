@@ -40,7 +40,8 @@ TEST_CASE_METHOD(Healthy, "a GPU is idle only if NVML says so") {
 
 TEST_CASE_METHOD(Healthy, "error 802 has a fix for each kind of machine") {
   pair_trial().routes = {};
-  gpu_trial().cuda = {.failure = {"cuInit", cuda_result::system_not_ready, "", Domain::cuda}};
+  constexpr int system_not_ready = 802;
+  gpu_trial().cuda = {.failure = {"cuInit", system_not_ready, "", Domain::cuda}};
   const auto advice = [&] { return fix(Code::fabric_manager_not_ready); };
   CHECK(contains(advice(), "systemctl start nvidia-fabricmanager"));
   node.platform.driver_container = true;
