@@ -7,10 +7,10 @@
 namespace gdr {
 
 // Follows the nesting of JSON text without parsing it: to find where a value ends, and to refuse one that is past
-// the limits before a parser builds it.
+// the limits before a parser builds it, by throwing std::invalid_argument.
 class JsonShape {
  public:
-  // Throws std::invalid_argument. It runs for every byte, and a call would cost more than its work.
+  // It runs for every byte, and a call would cost more than its work.
   [[gnu::always_inline]] void step(char c) {
     if (in_string_) {
       in_string_ = escaped_ || c != '"';
@@ -35,5 +35,12 @@ class JsonShape {
   std::size_t values_ = 0;
   bool in_string_ = false, escaped_ = false;
 };
+
+// Holds a whole text to the limits. Returns how many brackets it leaves open.
+inline int check_json_limits(std::string_view text) {
+  JsonShape shape;
+  for (const char c : text) shape.step(c);
+  return shape.depth();
+}
 
 }  // namespace gdr

@@ -139,9 +139,7 @@ std::string file_name(const std::string& value) {
 
 // A capture from anyone may hold this text.
 std::string json_within_limits(const std::string& text) {
-  JsonShape shape;
-  for (const char c : text) shape.step(c);
-  if (shape.depth() != 0) throw std::invalid_argument("holds a report of a good node that is cut short");
+  if (check_json_limits(text) != 0) throw std::invalid_argument("holds a report of a good node that is cut short");
   return text;
 }
 

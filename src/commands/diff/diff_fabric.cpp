@@ -15,9 +15,8 @@ std::optional<SavedJson> fabric_report_in(const DiffInput& input) {
     if (text_of(json, "schema") != schema) return std::nullopt;
     return json;
   };
-  JsonShape shape;
   try {
-    for (const char c : input.text) shape.step(c);
+    check_json_limits(input.text);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(say("{} {}", input.source, error.what()));
   }

@@ -18,9 +18,7 @@ using CaptureJson = nlohmann::json;
 CaptureJson parse_capture_json(std::string_view text) {
   if (trim(text).empty()) reject("is empty");
   if (!trim(text).starts_with('{')) reject("is not a gdr-doctor capture: it does not start with {");
-  JsonShape shape;
-  for (const char c : text) shape.step(c);
-  if (shape.depth() > 0) reject(say("is cut off after {} bytes", text.size()));
+  if (check_json_limits(text) > 0) reject(say("is cut off after {} bytes", text.size()));
   try {
     return CaptureJson::parse(text);
   } catch (const CaptureJson::parse_error& error) {

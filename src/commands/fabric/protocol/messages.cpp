@@ -38,8 +38,7 @@ std::string write_note(Note note) {
 
 std::optional<Note> read_note(std::string_view line) try {
   if (line.size() > most::line_bytes) return std::nullopt;
-  JsonShape shape;
-  for (const char c : line) shape.step(c);
+  check_json_limits(line);
   Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
   if (!json.is_object() || json.size() != 1) return std::nullopt;
   cut_to_limits(json);
