@@ -2,10 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
-
-#include "base/quoting.hpp"
-
 namespace gdr {
 
 const std::vector<Command>& commands() {
@@ -29,10 +25,6 @@ Style style_for(const Options& options) {
   return {.colour = options.colour == "always" || (options.colour == "auto" && automatic),
           .verbose = options.verbose,
           .pretty = terminal};
-}
-
-void print_aside(std::string_view message) {
-  (void)std::fprintf(stderr, "gdr-doctor: %s\n", printable(message).c_str());
 }
 
 }  // namespace gdr

@@ -63,7 +63,5 @@ Command fabric_command();
 const std::vector<Command>& commands();
 
 Style style_for(const Options& options);
-// One line on standard error, behind the program's name.
-void print_aside(std::string_view message);
 
 }  // namespace gdr

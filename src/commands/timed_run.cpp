@@ -43,9 +43,9 @@ PolicyOptions TimedRun::site_policy() {
   return policy;
 }
 
-void TimedRun::write(const std::string& text) const {
+void TimedRun::write(const std::string& path, const std::string& text) const {
   const Watchdog watchdog = watch(Exit::cannot_write, "the output could not be written within the timeout");
-  write_output(options_.output, text);
+  write_output(path, text);
 }
 
 // The last half second is always allowed, or a busy machine could lose a finished report.

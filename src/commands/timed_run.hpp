@@ -14,7 +14,7 @@ class TimedRun {
   // Under both lies what follows from the good node of --like. The config file's timeout counts from then on.
   PolicyOptions site_policy();
 
-  void write(const std::string& text) const;
+  void write(const std::string& path, const std::string& text) const;
 
   // Ends the process if it still exists at the timeout.
   Watchdog watch(Exit status, const std::string& message) const;

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "base/algorithms.hpp"
-#include "base/quoting.hpp"
+#include "os/system.hpp"
 
 namespace gdr {
 namespace {
@@ -26,8 +26,6 @@ std::vector<char*> as_c_strings(const Strings& words) {
   pointers.push_back(nullptr);
   return pointers;
 }
-
-void warn(const std::string& message) { write_all(STDERR_FILENO, say("gdr-doctor: {}\n", printable(message))); }
 
 // Whoever is at the other end of a pipe must see it close when the job closes it.
 void let_go_of(int descriptor) {
@@ -92,7 +90,7 @@ JobRunner::JobRunner(const Strings& command, const Environment& environment) {
   int error = job_ < 0 ? errno : 0;
   childs_end = Fd();
   if (error != 0 || read(outcome.get(), &error, sizeof error) == sizeof error) {
-    warn(say("cannot run {}: {}", command.front(), std::strerror(error)));
+    print_aside(say("cannot run {}: {}", command.front(), std::strerror(error)));
     _exit(error == ENOENT ? 127 : 126);
   }
   let_go_of(STDIN_FILENO);
@@ -101,7 +99,7 @@ JobRunner::JobRunner(const Strings& command, const Environment& environment) {
 void JobRunner::start_companion(bool shares_output, const std::function<void(int job_ended)>& body) {
   auto [job_ended, job_running] = connected_sockets();
   companion_ = job_ended ? fork() : -1;
-  if (companion_ < 0) warn(say("the job runs on without a report: {}", std::strerror(errno)));
+  if (companion_ < 0) print_aside(say("the job runs on without a report: {}", std::strerror(errno)));
   if (companion_ != 0) {
     job_running_ = std::move(job_running);
     return;
@@ -112,7 +110,7 @@ void JobRunner::start_companion(bool shares_output, const std::function<void(int
   try {
     body(job_ended.get());
   } catch (const std::exception& error) {
-    warn(error.what());
+    print_aside(error.what());
   }
   _exit(0);
 }

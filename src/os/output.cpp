@@ -12,6 +12,7 @@
 
 #include "base/errors.hpp"
 #include "base/limits.hpp"
+#include "base/quoting.hpp"
 #include "os/handles.hpp"
 #include "os/input_texts.hpp"
 #include "os/system.hpp"
@@ -140,6 +141,8 @@ std::string path_to_write(const std::string& path) {
 }
 
 }  // namespace
+
+void print_aside(std::string_view message) { write_all(STDERR_FILENO, say("gdr-doctor: {}\n", printable(message))); }
 
 void write_output(const std::string& path, std::string_view text) {
   const bool to_standard_output = path.empty() || path == "-" || path == "/dev/stdout";

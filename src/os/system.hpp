@@ -60,5 +60,7 @@ void allow_replacing(const std::string& path);
 // A regular file is replaced atomically; a device or a mount point is written in place. Empty or "-" is standard
 // output. Throws a Refusal, also for a file that was read as an input.
 void write_output(const std::string& path, std::string_view text);
+// One line on standard error, behind the program's name.
+void print_aside(std::string_view message);
 
 }  // namespace gdr

@@ -140,7 +140,7 @@ int judge_and_print(const Options& typed, const Source& usual_source, std::span<
   watchdog.reset();
   const bool shows_notes = options.command->name == "check" && is_one_of(options.format, {"text", "json"});
   if (!shows_notes) std::ranges::for_each(report.notes, print_aside);
-  run.write(text);
+  run.write(options.output, text);
   return exit_status(report);
 }
 
@@ -170,7 +170,7 @@ int run_capture(const Options& typed) {
   }
   const std::string text = save_capture(capture, style_for(options).pretty);
   watchdog.reset();
-  run.write(text);
+  run.write(options.output, text);
   return 0;
 }
 

@@ -119,10 +119,7 @@ int report_and_dismiss(const Options& options, const TimedRun& run, Participant&
   const bool whole = report.facts.run.whole;
   const Goodbye own_goodbye{whole, report_file_id(options.output), whole && report.facts.missing.empty()};
   const std::string text = render_as(fabric_formats, options.format, report, style_for(options));
-  {
-    const Watchdog watchdog = run.watch(Exit::cannot_write, "the output could not be written within the timeout");
-    write_output(spares_file ? "" : options.output, text);
-  }
+  run.write(spares_file ? "" : options.output, text);
   if (participant.goodbye() || participant.is_top()) participant.dismiss(participant.goodbye().value_or(own_goodbye));
   return report.exit_status;
 }

@@ -38,7 +38,8 @@ void write_report(const ObservedJob& job, const Options& options) {
     write_output(options.output, text);
   } catch (const Refusal& refusal) {
     // The job cannot be run again for its report.
-    write_all(STDERR_FILENO, say("gdr-doctor: {}\n{}", printable(refusal.what()), text));
+    print_aside(refusal.what());
+    write_all(STDERR_FILENO, text);
   }
 }
 
