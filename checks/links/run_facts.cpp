@@ -15,7 +15,6 @@ Strings hosts_of(const Subjects& subjects) {
 
 // The last line says where the fault is, as exactly as fits behind the code.
 std::string headline_for(const Finding& finding, const Subjects& ends) {
-  constexpr std::size_t longest_summary = 80;
   const std::string pattern = finding.headline.empty() ? "HOSTS" : finding.headline;
   for (const std::string& names : {join(folded_subjects(ends), ", "), folded_hosts(ends)}) {
     std::string headline = replace_all(pattern, "HOSTS", names);

@@ -5,6 +5,9 @@
 
 namespace gdr {
 
+// The last line of a report fits one line of a terminal.
+constexpr std::size_t longest_summary = 80;
+
 template <>
 inline std::optional<Code> from_name<Code>(std::string_view name) {
   return find_code(name);

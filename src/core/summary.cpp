@@ -5,8 +5,6 @@
 namespace gdr {
 namespace {
 
-constexpr std::size_t longest_summary = 80;
-
 // Schedulers pass the line through a shell.
 bool is_shell_safe(std::string_view text) {
   return text == printable_ascii(text) && text.find_first_of("'\"`$\\|;&<>") == text.npos;

@@ -71,7 +71,6 @@ class HostText {
 
   // Anyone may have edited a report, so its summary is shown without the command that it may end in.
   std::string cause_text() const {
-    constexpr std::size_t longest_summary = 80;
     const bool has_summary = !outcome_.uses_gdr && outcome_.summary.starts_with(outcome_.root_cause + ":");
     std::string text = has_summary ? std::string(cut(outcome_.summary, ';').first.substr(0, longest_summary))
                                    : code_with_title(outcome_.root_cause);
