@@ -16,6 +16,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_QUICK -Og)
 add_compile_options(-ffunction-sections -fdata-sections -fstack-protector-strong)
+# Clang warns of a call inside GCC 12's own std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_compile_definitions(_GLIBCXX_ASSERTIONS GDR_DOCTOR_VERSION="${PROJECT_VERSION}")
 if(GDR_SANITIZE)
   add_compile_options(-fsanitize=${GDR_SANITIZE} -fno-sanitize-recover=all)

@@ -14,11 +14,32 @@ file(GLOB_RECURSE product_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
 list(FILTER product_files EXCLUDE REGEX "/main.cpp$")
 set(library_files ${product_files})
 list(FILTER library_files EXCLUDE REGEX "^src/sources/job/watcher/")
-add_library(gdr STATIC ${library_files})
+
+# Every byte of a log, of a fleet's reports, of a message or of a proof passes through these. So they are optimised, as
+# one unit, even where the rest is not.
+set(hot_files
+  checks/libraries/nccl/log_rules.cpp
+  src/base/launchers.cpp
+  src/base/text.cpp
+  src/base/wrapped/container_records.cpp
+  src/base/wrapped/object_text.cpp
+  src/commands/explain/hosts.cpp
+  src/commands/explain/log_scanner.cpp
+  src/commands/explain/processes.cpp
+  src/commands/explain/tally.cpp
+  src/commands/fabric/protocol/messages.cpp
+  src/core/matcher/recognise.cpp
+  src/os/workers/messages.cpp
+  src/sources/live/proof/transfer.cpp)
+add_library(gdr_hot OBJECT ${hot_files})
+gdr_compile(gdr_hot)
+target_compile_options(gdr_hot PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+set_target_properties(gdr_hot PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+list(REMOVE_ITEM library_files ${hot_files})
+
+add_library(gdr STATIC ${library_files} $<TARGET_OBJECTS:gdr_hot>)
 gdr_compile(gdr)
 target_link_libraries(gdr PUBLIC ${CMAKE_DL_LIBS} rt -pthread)
-target_precompile_headers(gdr PRIVATE
-  <algorithm> <array> <chrono> <functional> <map> <memory> <optional> <set> <span> <string> <vector> <fmt/core.h>)
 
 # Takes the files that match the pattern out of the list `from`, and puts them into `taken`.
 macro(gdr_take from pattern)
@@ -59,22 +80,7 @@ macro(gdr_unit name pattern)
   set_source_files_properties(${taken} PROPERTIES UNITY_GROUP ${name})
 endmacro()
 
-gdr_unit(watch "^src/(sources/job/|os/job_runner|commands/job/own_node/)|^checks/job/")
-gdr_unit(fabric "^src/commands/fabric/|^checks/links/")
-gdr_unit(fleet "^src/commands/(fleet|diff|like)/")
-gdr_unit(job "^src/commands/(job|explain)/")
-gdr_unit(options "^src/commands/[^/]*$")
-gdr_unit(commands "^src/commands/")
-gdr_unit(files "^src/sources/files/")
-gdr_unit(sources "^src/sources/|^checks/.*/live/")
-gdr_unit(os "^src/os/")
-gdr_unit(core "^src/(base|core)/")
-gdr_unit(devices "^checks/(gpu|nic|plan)/")
-gdr_unit(jobs "^checks/(libraries|kernel_log|logs)/")
+gdr_unit(system "^src/(base|os|sources)/|^checks/.*/live/")
+gdr_unit(hosts "^src/commands/(fabric|job|explain)/|^checks/links/")
+gdr_unit(commands "^src/")
 gdr_unit(subjects "^checks/")
-
-# Every byte of a log, of a fleet's reports or of a message passes through these, so they are worth the optimiser's time.
-set_source_files_properties(src/core/matcher/recognise.cpp src/commands/explain/log_scanner.cpp
-  src/commands/explain/tally.cpp src/base/text.cpp src/base/wrapped/object_text.cpp
-  src/os/workers/messages.cpp src/commands/fabric/protocol/messages.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Quick,MinSizeRel>:-O2> SKIP_PRECOMPILE_HEADERS ON)

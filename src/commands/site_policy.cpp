@@ -8,7 +8,7 @@
 namespace gdr {
 namespace {
 
-constexpr std::size_t longest_quote = 60;
+constexpr std::size_t longest_quoted_entry = 60;
 
 bool can_name_gpu(const std::string& entry) {
   const bool is_uuid = lower(entry).starts_with("gpu-") || lower(entry).starts_with("mig-");
@@ -64,15 +64,15 @@ void require_equals_sign(const std::string& line) {
   const std::string name = option_spelling(before_sign[0]);
   if (!has(policy_option_names(), name)) return;
   throw std::invalid_argument(
-      say("'{}' lacks = after the name; write {} = VALUE", trim(line.substr(0, longest_quote)), name));
+      say("'{}' lacks = after the name; write {} = VALUE", trim(line.substr(0, longest_quoted_entry)), name));
 }
 
 const PolicyOption& option_named(const ConfigLine& line) {
   if (!line.section.empty()) {
     throw std::invalid_argument(
-        say("'{}' is not a policy option; the file has no sections", line.section.substr(0, longest_quote)));
+        say("'{}' is not a policy option; the file has no sections", line.section.substr(0, longest_quoted_entry)));
   }
-  const std::string typed = line.name.substr(0, longest_quote);
+  const std::string typed = line.name.substr(0, longest_quoted_entry);
   const std::string name = option_spelling(typed);
   for (const PolicyOption& option : policy_options()) {
     if (option.name == name) return option;
@@ -89,15 +89,15 @@ Policy parse_typed_policy(const PolicyOptions& options) {
   Policy policy = parse_policy(options);
   for (const std::string& entry : policy.gpus) {
     if (can_name_gpu(entry)) continue;
-    throw std::invalid_argument(
-        say("gpu: '{}' is not an index, a range such as 0-3, a UUID or a PCI address", entry.substr(0, longest_quote)));
+    throw std::invalid_argument(say("gpu: '{}' is not an index, a range such as 0-3, a UUID or a PCI address",
+                                    entry.substr(0, longest_quoted_entry)));
   }
   for (const std::string& entry : policy.nics) {
     if (can_name_nic(entry)) continue;
     throw std::invalid_argument(
         say("nic: '{}' is not a name such as mlx5_0 or mlx5_0:1, a range such as mlx5_0-mlx5_3, an interface or a PCI "
             "address",
-            entry.substr(0, longest_quote)));
+            entry.substr(0, longest_quoted_entry)));
   }
   return policy;
 }

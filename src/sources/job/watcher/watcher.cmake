@@ -25,6 +25,5 @@ gdr_watcher_image_end:
 )");
 ]])
 target_sources(gdr PRIVATE ${watcher_image})
-set_source_files_properties(${watcher_image} PROPERTIES OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/libgdr-watcher.so
-  SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${watcher_image} PROPERTIES OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/libgdr-watcher.so)
 add_dependencies(gdr gdr-watcher)
