@@ -21,14 +21,14 @@ target_link_libraries(fabric-judge PRIVATE gdr)
 # Optimising the tests would cost more time than it saves.
 add_compile_options(-O0)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-if(TARGET Catch2::Catch2WithMain AND Catch2_VERSION VERSION_GREATER_EQUAL 3)
+if(TARGET Catch2::Catch2WithMain)
   list(FILTER unit_sources EXCLUDE REGEX "/main.cpp$")
   set(catch_main Catch2::Catch2WithMain)
 endif()
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE gdr_fuzz_targets ${catch_main})
-# Catch2's header costs more than most tests, so they are compiled in two batches.
-set_target_properties(unit-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 14)
+# The headers cost more than most tests, so all are compiled as one.
+set_target_properties(unit-tests gdr_fuzz_targets PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # main.cpp holds only Catch2's own code, which needs no sanitizer.
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 add_test(NAME unit COMMAND unit-tests)
