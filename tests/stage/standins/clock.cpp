@@ -3,6 +3,7 @@
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -42,24 +43,19 @@ bool has_only_sleeping_children() {
   return has_children;
 }
 
-template <class Function>
-Function* real(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
-}
-
 }  // namespace
 
 extern "C" {
 
+// AddressSanitizer's allocator reads the clock while it holds a lock, so this must not call dlsym, which allocates.
 int clock_gettime(clockid_t clock, timespec* out) noexcept {
-  static auto* const read_clock = real<int(clockid_t, timespec*)>("clock_gettime");
-  const int result = read_clock(clock, out);
+  const auto result = static_cast<int>(syscall(SYS_clock_gettime, clock, out));
   if (result == 0 && clock == CLOCK_MONOTONIC) out->tv_sec += skipped_seconds;
   return result;
 }
 
 int poll(pollfd* sources, nfds_t count, int milliseconds) {
-  static auto* const wait = real<int(pollfd*, nfds_t, int)>("poll");
+  static auto* const wait = reinterpret_cast<decltype(&poll)>(dlsym(RTLD_NEXT, "poll"));
   const int ready = wait(sources, count, milliseconds);
   if (ready != 0 || !standin::something_hangs() || !has_only_sleeping_children()) return ready;
   // A child may have spoken just before it fell asleep.
