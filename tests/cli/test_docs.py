@@ -115,6 +115,7 @@ def test_page_of_codes_has_every_check_and_its_codes():
     assert names <= set(re.findall(r"`(.+?)`", page))
 
 
+@pytest.mark.slow
 def test_examples_of_output(staged):
     shown = set()
 

@@ -112,7 +112,13 @@ def test_from_files(tree, check_scenario, scenario):
     check_scenario(scenario, root, lambda *words: run(*words, "--sysroot", root, *scenario.args, env=scenario.env))
 
 
-@pytest.mark.parametrize("scenario", LIVE, ids=lambda scenario: scenario.name)
+def marked_by_size(scenario):
+    """A proof on a whole server takes four times as long as one on a single GPU."""
+    is_small = scenario.machine.startswith("one-switch")
+    return pytest.param(scenario, id=scenario.name, marks=[] if is_small else [pytest.mark.slow])
+
+
+@pytest.mark.parametrize("scenario", [marked_by_size(scenario) for scenario in LIVE])
 def test_live(staged, check_scenario, scenario):
     machine = staged(scenario.machine, *scenario.stage, **scenario.node)
     check_scenario(scenario, machine.tree, lambda *words: machine.run(*words, *scenario.args, env=scenario.env))
