@@ -23,8 +23,8 @@ class RunFacts {
  public:
   RunFacts(Run recorded, Policy wanted);
   // It cannot be copied, since its links point into its run.
-  RunFacts(RunFacts&&) = default;
-  RunFacts& operator=(RunFacts&&) = default;
+  RunFacts(RunFacts&&) noexcept = default;
+  RunFacts& operator=(RunFacts&&) noexcept = default;
 
   // Adds a finding that has subjects, with those in the order of their ranks and each once. HOSTS in its headline
   // stands for them.

@@ -28,7 +28,7 @@ class Ballot {
  public:
   void cast(const Fact& fact, const Device* device, const Cohort& cohort) {
     votes_[fact.name].cast(fact, cohort.nodes.size());
-    voters_[fact].push_back({device, &cohort});
+    voters_[fact].emplace_back(device, &cohort);
   }
 
   void add_minorities(std::vector<Outlier>& outliers) const {
