@@ -116,6 +116,7 @@ def test_page_of_codes_has_every_check_and_its_codes():
 
 
 @pytest.mark.slow
+@pytest.mark.same_paths
 def test_examples_of_output(staged):
     shown = set()
 

@@ -106,7 +106,9 @@ def test_answer_and_cause(watch, script, node, expected):
     assert expected[0] in ("no", "partly", "unknown") or not alarms(report)
 
 
-@pytest.mark.parametrize("way", ["lazy", pytest.param("now", marks=pytest.mark.slow), "no-plt"])
+@pytest.mark.parametrize("way", ["lazy", "now", "no-plt"])
+@pytest.mark.slow
+@pytest.mark.same_paths
 def test_calls_are_seen_however_the_job_is_linked(watch, scratch, way):
     build_job(scratch, way)
     report = watch("job gpu nic peermem connect")

@@ -46,6 +46,7 @@ def test_the_only_rail_is_slow_and_the_site_may_ignore_that(staged, saved):
     assert staged().report("--like", saved(slow.run("--json")))["verdict"] == "ready"
 
 
+@pytest.mark.slow
 def test_rails_count_by_slot(tree, saved):
     def judge(overrides, *flags):
         return run("--sysroot", tree("dgx-a100", **overrides), "--json", *flags)
@@ -106,6 +107,7 @@ def test_a_capture_whose_good_report_is_damaged(good, status):
     assert run("--from", "-", input=json.dumps(capture)).returncode == status
 
 
+@pytest.mark.slow
 def test_the_first_release_took_front_end_nics_for_rails_and_judged_libraries_otherwise(tree, scratch):
     node = tree("xe9680-h100")
     old = json.loads(run("--sysroot", node, "--json").stdout)

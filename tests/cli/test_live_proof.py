@@ -75,6 +75,7 @@ def test_a_fatal_error_in_clean_up_counts(staged):
     [((), 0), (("ibv_open_device=5,nic=mlx5_3",), 1), (("transfer=status:12/0x81",), 3)],
     ids=["healthy", "one rail fails", "all fail"],
 )
+@pytest.mark.slow
 def test_twins_are_opened_only_until_one_passes(staged, fault, controls):
     opened = controls_alone(trials(staged("xe9680-h100", *faults(*fault)), "--gpu", "1"))
     assert len(opened) == controls and "mlx5_3" not in opened

@@ -6,6 +6,8 @@ import pytest
 from fabric_hosts import ON_THE_NETWORK, Hosts
 from harness import finding, report_of, run
 
+pytestmark = pytest.mark.slow
+
 XE = "xe9680-h100"
 SLOT_38 = {"sys/bus/pci/slots/38/address": "0000:4d:00\n", "sys/bus/pci/slots/2/address": "0000:01:00\n"}
 DEAD = {"ports": {"mlx5_4": "down"}, "write": SLOT_38}

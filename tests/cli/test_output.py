@@ -39,6 +39,7 @@ def test_colour_and_layout_follow_the_terminal():
     )
 
 
+@pytest.mark.slow
 def test_a_slow_run_shows_progress_on_a_terminal_only(staged):
     machine = staged("one-switch", "--fault", "cuInit=delay:2000")
     assert "waiting for cuInit" in on_terminal(machine.command(BINARY))

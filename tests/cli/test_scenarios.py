@@ -101,24 +101,32 @@ def check_scenario(pytestconfig):
     return check
 
 
-def marked_for_the_emulator(scenario):
-    """The emulator is slow, so it gets only the scenarios about ACS, which decode raw bytes."""
-    return pytest.param(scenario, id=scenario.name, marks=[pytest.mark.files] if "acs" in scenario.name else [])
+def is_whole_server(scenario):
+    """That takes four times as long as one GPU with its NIC."""
+    return not scenario.machine.startswith("one-switch")
 
 
-@pytest.mark.parametrize("scenario", [marked_for_the_emulator(scenario) for scenario in FROM_FILES])
+def case_from_files(scenario):
+    marks = [pytest.mark.slow] if is_whole_server(scenario) else []
+    # The emulator is slow, so it gets only the scenarios about ACS, which decode raw bytes.
+    if "acs" in scenario.name:
+        marks.append(pytest.mark.files)
+    return pytest.param(scenario, id=scenario.name, marks=marks)
+
+
+def live_case(scenario):
+    """The sweep and the tests of the live proof take a whole server's paths too."""
+    marks = [pytest.mark.slow, pytest.mark.same_paths] if is_whole_server(scenario) else []
+    return pytest.param(scenario, id=scenario.name, marks=marks)
+
+
+@pytest.mark.parametrize("scenario", [case_from_files(scenario) for scenario in FROM_FILES])
 def test_from_files(tree, check_scenario, scenario):
     root = tree(scenario.machine, **scenario.node)
     check_scenario(scenario, root, lambda *words: run(*words, "--sysroot", root, *scenario.args, env=scenario.env))
 
 
-def marked_by_size(scenario):
-    """A proof on a whole server takes four times as long as one on a single GPU."""
-    is_small = scenario.machine.startswith("one-switch")
-    return pytest.param(scenario, id=scenario.name, marks=[] if is_small else [pytest.mark.slow])
-
-
-@pytest.mark.parametrize("scenario", [marked_by_size(scenario) for scenario in LIVE])
+@pytest.mark.parametrize("scenario", [live_case(scenario) for scenario in LIVE])
 def test_live(staged, check_scenario, scenario):
     machine = staged(scenario.machine, *scenario.stage, **scenario.node)
     check_scenario(scenario, machine.tree, lambda *words: machine.run(*words, *scenario.args, env=scenario.env))

@@ -275,6 +275,7 @@ def test_real_ibstat(staged, save):
     assert "State: Down" in cited_line(finding(report, "port-down")["evidence"][0])
 
 
+@pytest.mark.slow
 def test_real_sosreport(staged, scratch):
     need_programs("sos", "ibstat", "lspci")
     bus = {"proc/bus/pci/00/00.0": ""}  # without which sos runs no lspci
