@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/errors.hpp"
-#include "base/quoting.hpp"
 #include "os/handles.hpp"
 #include "sources/job/rdma_resources.hpp"
 #include "sources/job/running_process.hpp"
